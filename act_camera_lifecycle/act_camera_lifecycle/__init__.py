@@ -1,0 +1,1 @@
+"""Camera lifecycle node, drivers and frame buffer."""

@@ -1,0 +1,1 @@
+"""The episode file: layouts, writer, store and quality rules. Needs no ROS."""

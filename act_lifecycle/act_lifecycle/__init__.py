@@ -1,0 +1,1 @@
+"""Managed-node base, parameter loading, composition container and lifecycle manager."""

@@ -1,0 +1,1 @@
+"""Recorder lifecycle node: buttons, episode states and alignment."""

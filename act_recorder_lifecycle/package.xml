@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>act_recorder_lifecycle</name>
+  <version>0.1.0</version>
+  <description>Recorder lifecycle node: buttons, episode states and alignment.</description>
+  <maintainer email="maintainers@example.invalid">The project maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>act_camera_lifecycle</exec_depend>
+  <exec_depend>act_dataset</exec_depend>
+  <exec_depend>act_lifecycle</exec_depend>
+  <exec_depend>act_lifecycle_msgs</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

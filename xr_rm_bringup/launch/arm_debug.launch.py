@@ -1,0 +1,1 @@
+"""The rig, for `ros2 launch`."""

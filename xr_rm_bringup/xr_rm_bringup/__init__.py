@@ -1,0 +1,1 @@
+"""Launch file, configuration, the process list and the act command."""

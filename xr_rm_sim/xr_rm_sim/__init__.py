@@ -1,0 +1,1 @@
+"""MuJoCo scene, controller emulator, simulated cameras and scripted operator."""

@@ -1,0 +1,1 @@
+"""Operator input, control cycle, limits, and the arm and gripper drivers."""
