@@ -1,0 +1,60 @@
+"""The start and end of a ROS process."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from act_lifecycle.dds import use_loopback
+from act_lifecycle.errors import Refusal
+
+
+class Stop:
+    """Set by SIGINT or SIGTERM. A plain flag: an Event's lock can deadlock inside a signal handler."""
+
+    def __init__(self) -> None:
+        self.signal: int | None = None
+
+    def is_set(self) -> bool:
+        return self.signal is not None
+
+    def set(self, signal_number: int = signal.SIGTERM) -> None:
+        self.signal = self.signal or signal_number
+
+
+@contextmanager
+def ros_process() -> Iterator[Stop]:
+    """Run ROS on loopback. A signal only sets the Stop, so last messages can still be sent.
+
+    A Refusal ends the process with its one line and status 2.
+    """
+    stop = Stop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _frame: stop.set(number))
+    use_loopback()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield stop
+    except Refusal as refusal:
+        print(f"error: {refusal}", file=sys.stderr)
+        raise SystemExit(2) from None
+    finally:
+        rclpy.try_shutdown()
+
+
+def spin_until(node: Node, stop: Stop | threading.Event) -> None:
+    """Serve one node on this thread."""
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    try:
+        while not stop.is_set():
+            executor.spin_once(timeout_sec=0.05)
+    finally:
+        executor.remove_node(node)
+        executor.shutdown(timeout_sec=1.0)
