@@ -1,0 +1,59 @@
+"""What a camera driver must do."""
+
+import pkgutil
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.errors import Refusal
+
+_NAMED_DRIVERS = {"realsense": "act_camera_lifecycle.realsense:RealSenseCamera"}
+
+
+@dataclass(frozen=True)
+class CameraInfo:
+    serial: str
+    model: str
+    width: int
+    height: int
+    fps: int
+    simulated: bool = False
+
+
+@dataclass(frozen=True)
+class Frame:
+    image: NDArray[np.uint8]
+    """RGB, (height, width, 3), C-contiguous. The driver's own copy, never written to again."""
+    number: int
+    """The device's frame counter."""
+    hardware_ms: float
+    """The device's clock. Not comparable between cameras."""
+    host_ns: int
+    """CLOCK_MONOTONIC, read as soon as the wait for this frame returned."""
+    received_count: int = 0
+    """Frames that this host has received from the camera, this one included. The buffer fills it in."""
+
+
+class CameraDriver(Protocol):
+    """Made from a CameraSettings. Every method raises Refusal when it cannot do its job."""
+
+    def start(self) -> CameraInfo:
+        """Check serial, model and mode, and start streaming. Works again after `stop` or a replug."""
+
+    def read(self, timeout_s: float) -> Frame | None:
+        """The next frame, or None if none came in time. Raises Refusal if the device is gone."""
+
+    def stop(self) -> None:
+        """Release the device, even one that is gone."""
+
+
+def make_driver(settings: CameraSettings) -> CameraDriver:
+    try:
+        driver_class = pkgutil.resolve_name(_NAMED_DRIVERS.get(settings.driver, settings.driver))
+    except (ImportError, AttributeError) as error:
+        raise Refusal(f"driver {settings.driver} cannot be loaded ({error}); check `driver`") from error
+    driver: CameraDriver = driver_class(settings)
+    return driver

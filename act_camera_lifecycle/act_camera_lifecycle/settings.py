@@ -1,0 +1,31 @@
+"""One camera's settings."""
+
+from pydantic import Field, model_validator
+
+from act_lifecycle.settings import Settings
+
+
+class CameraSettings(Settings):
+    driver: str = Field("realsense", pattern=r"^(realsense|[\w.]+:\w+)$")
+    """`realsense`, or `module:Class` for another CameraDriver."""
+    serial: str = Field(min_length=1)
+    """The device to open. No other is ever opened in its place."""
+    model: str = Field(min_length=1)
+    """Text that the device's name must contain, such as D455."""
+    address: str = ""
+    """Where a driver that is not on USB finds its device."""
+    width: int = Field(640, ge=16, le=4096)
+    height: int = Field(480, ge=16, le=4096)
+    fps: int = Field(30, ge=1, le=120)
+    min_fps: float = Field(27.0, gt=0)
+    """A slower stream fails the warm-up, and afterwards is a fault."""
+    warm_up_s: float = Field(5.0, ge=0.5, le=30)
+    """How long the camera must stream before it counts as active."""
+    silence_s: float = Field(0.5, ge=0.1, le=5)
+    """No frame for this long is a fault."""
+
+    @model_validator(mode="after")
+    def _fast_enough(self) -> "CameraSettings":
+        if self.fps < self.min_fps:
+            raise ValueError(f"fps is {self.fps}, below min_fps {self.min_fps:g}; raise fps or lower min_fps")
+        return self
