@@ -1,0 +1,17 @@
+"""The thresholds of the quality rules. Each episode stores those it was recorded under."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class QualityLimits:
+    min_duration_s: float = 2.0
+    max_duration_s: float = 60.0
+    min_sample_rate_hz: float = 27.0
+    max_sample_gap_ms: float = 100.0
+    max_feedback_age_ms: float = 50.0
+    min_camera_fps: float = 27.0
+    max_frame_loss_ratio: float = 0.01
+    max_repeat_skip_ratio: float = 0.01
+    max_frame_age_ms: float = 50.0
+    max_camera_skew_ms: float = 50.0

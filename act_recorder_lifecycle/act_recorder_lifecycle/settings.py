@@ -1,0 +1,94 @@
+"""The recorder's settings. Importing them needs neither ROS nor h5py."""
+
+import dataclasses
+from pathlib import Path
+
+from pydantic import Field, field_validator, model_validator
+
+from act_dataset.limits import QualityLimits
+from act_lifecycle.settings import Settings, UserPath
+
+_DEFAULT = QualityLimits()
+_TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
+
+
+class RecorderSettings(Settings):
+    data_root: UserPath = Path("~/ACT_Data")
+    """The folder that holds one folder per task."""
+    task_name: str = "tomato_pick"
+    """The task's folder under `data_root`."""
+    prompt: str = Field("Pick the tomato and put it in the basket.", min_length=1, max_length=2000)
+    """The task in words, stored in each episode for policies that read language."""
+
+    stride: int = Field(3, ge=1, le=30)
+    """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz."""
+    min_duration_s: float = Field(_DEFAULT.min_duration_s, gt=0)
+    """A shorter take is rejected."""
+    max_duration_s: float = Field(_DEFAULT.max_duration_s, gt=0, le=600)
+    """A take that reaches this length is rejected."""
+    discard_hold_s: float = Field(1.0, gt=0, le=10)
+    """How long Y must be held to discard a take."""
+    gripper_wait_s: float = Field(3.0, ge=0, le=30)
+    """How long saving waits for a gripper command that is still running."""
+
+    min_sample_rate_hz: float = Field(_DEFAULT.min_sample_rate_hz, gt=0)
+    """Lowest mean rate of a take's samples."""
+    max_sample_gap_ms: float = Field(_DEFAULT.max_sample_gap_ms, gt=0)
+    """Longest time between two samples."""
+    max_feedback_age_ms: float = Field(_DEFAULT.max_feedback_age_ms, gt=0)
+    """Oldest joint feedback that a sample may hold."""
+    min_camera_fps: float = Field(_DEFAULT.min_camera_fps, gt=0)
+    """Lowest mean frame rate of each camera over a take."""
+    max_frame_loss_ratio: float = Field(_DEFAULT.max_frame_loss_ratio, ge=0, le=1)
+    """Largest share of a camera's frames that may fail to reach the host."""
+    max_repeat_skip_ratio: float = Field(_DEFAULT.max_repeat_skip_ratio, ge=0, le=1)
+    """Largest share of samples that may repeat or skip a frame, beyond what the two clocks' beat explains."""
+    max_frame_age_ms: float = Field(_DEFAULT.max_frame_age_ms, gt=0)
+    """Oldest image that a sample may hold."""
+    max_camera_skew_ms: float = Field(_DEFAULT.max_camera_skew_ms, gt=0)
+    """Largest difference between the arrival times of a sample's images."""
+
+    min_free_gib: float = Field(4.0, ge=0)
+    """Free space needed to start a take."""
+    reserve_gib: float = Field(0.25, ge=0.01)
+    """A take is rejected once less than this is free, while its file can still be closed."""
+    write_backlog_s: float = Field(2.0, ge=0.1, le=10)
+    """How far the disk may fall behind. Each second holds 55 MB of memory."""
+    sample_timeout_s: float = Field(0.5, ge=0.1, le=10)
+    """No control sample for this long is a fault."""
+
+    sample_topic: str = Field("/xr_rm/right_rm75/act_control_sample", pattern=_TOPIC)
+    """Where teleop publishes ActControlSample."""
+    status_topic: str = Field("/act/recording_status", pattern=_TOPIC)
+    """Where the recorder publishes its state as text. Fixed when the node starts."""
+    command_topic: str = Field("/recorder/command", pattern=_TOPIC)
+    """Where Int32 commands arrive: 1 start, 2 save, 0 discard."""
+
+    @field_validator("task_name")
+    @classmethod
+    def _one_folder_name(cls, name: str) -> str:
+        # Letters of any script, and nothing that exFAT or a shell would read differently.
+        plain = all(letter.isalnum() or letter in "_-." for letter in name)
+        if not (plain and 0 < len(name.encode()) <= 100 and name[0] not in ".-" and name[-1] != "."):
+            raise ValueError(
+                f"{name!r:.60} is not one folder name; use up to 100 bytes of letters, digits, _ - and . "
+                "such as tomato_pick"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _durations_in_order(self) -> "RecorderSettings":
+        if self.min_duration_s >= self.max_duration_s:
+            raise ValueError(
+                f"min_duration_s is {self.min_duration_s:g}, not below max_duration_s {self.max_duration_s:g}; "
+                "every take would be rejected"
+            )
+        return self
+
+    @property
+    def task_folder(self) -> Path:
+        return self.data_root / self.task_name
+
+    @property
+    def limits(self) -> QualityLimits:
+        return QualityLimits(**{field.name: getattr(self, field.name) for field in dataclasses.fields(QualityLimits)})
