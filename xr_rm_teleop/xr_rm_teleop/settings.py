@@ -1,0 +1,185 @@
+"""Settings of the UDP receiver and of one arm's teleop."""
+
+import ipaddress
+import math
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from act_lifecycle.settings import Settings
+from xr_rm_teleop.gripper_maps import PRESETS, RegisterMap, Write
+from xr_rm_teleop.rm75 import FLANGE_OFFSET_M, joint_limits_rad
+
+
+def _ipv4(text: str) -> str:
+    try:
+        return str(ipaddress.IPv4Address(text.strip()))
+    except ValueError:
+        raise ValueError(f"got {text!r:.60}; write an IPv4 address, four numbers with dots between them") from None
+
+
+Address = Annotated[str, AfterValidator(_ipv4)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+# Bounded, so that millimetres typed for metres are refused.
+Metres = Annotated[float, Field(ge=-3, le=3)]
+Degrees = Annotated[float, Field(ge=-360, le=360)]
+WriteText = Annotated[str, AfterValidator(lambda text: str(Write.parse(text)))]
+
+
+class ReceiverSettings(Settings):
+    host: Address = "127.0.0.1"
+    """The address to listen on. Whoever can reach it can move the arm."""
+    port: Port = 15000
+
+
+class KeepOut(Settings):
+    """A cylinder along the base's z axis that the TCP stays out of."""
+
+    radius_m: float = Field(gt=0, le=3)
+    centre_m: tuple[Metres, ...] = Field((0.0, 0.0), min_length=2, max_length=2)
+    z_min_m: Metres = -3.0
+    z_max_m: Metres = 3.0
+
+    @model_validator(mode="after")
+    def _has_height(self) -> "KeepOut":
+        if self.z_min_m >= self.z_max_m:
+            raise ValueError(f"z_min_m {self.z_min_m:g} is not below z_max_m {self.z_max_m:g}; swap them")
+        return self
+
+
+class WorkspaceSettings(Settings):
+    """Where the TCP may be, in the base frame."""
+
+    min_m: tuple[Metres, ...] = Field(min_length=3, max_length=3)
+    max_m: tuple[Metres, ...] = Field(min_length=3, max_length=3)
+    keep_out: KeepOut | None = None
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> "WorkspaceSettings":
+        for axis, low, high in zip("xyz", self.min_m, self.max_m, strict=True):
+            if high - low < 0.01:
+                raise ValueError(f"{axis} runs from {low:g} to {high:g} m; put max_m at least 0.01 above min_m")
+        return self
+
+
+class LimitSettings(Settings):
+    """The defaults are slow, for a rig's first run."""
+
+    tcp_speed_m_s: float = Field(0.1, ge=0.005, le=1.5)
+    tcp_angular_speed_deg_s: float = Field(30.0, ge=1, le=360)
+    joint_speed_deg_s: float = Field(30.0, ge=1, le=170)
+    """The arm ignores targets that imply 180 degrees a second."""
+    joint_acceleration_deg_s2: float = Field(300.0, ge=50, le=3000)
+    homing_speed_deg_s: float = Field(15.0, ge=1, le=90)
+    homing_timeout_s: float = Field(2.0, ge=0.1, le=30)
+    """How much longer than planned a homing move may take."""
+    input_timeout_s: float = Field(0.2, ge=0.05, le=1)
+    """A controller that has been silent for this long is stale, and the arm holds."""
+    feedback_timeout_s: float = Field(0.1, ge=0.02, le=0.5)
+    """Without joint feedback for this long, nothing is sent."""
+    hand_jump_m: float = Field(0.15, ge=0.01, le=0.4)
+    """A longer move of the hand between two packets is a tracking fault."""
+    hand_jump_deg: float = Field(45.0, ge=5, le=80)
+    following_error_deg: float = Field(20.0, ge=2, le=60)
+    """A joint this far from its target is a fault: the arm is blocked, or ignores its targets."""
+
+
+class GripperSettings(Settings):
+    model: str
+    """dh_ag95, inspire_eg2, changingtek, omnipicker, custom or none."""
+    open_on_start: bool = False
+    """Open once, when the arm first connects. Otherwise the first Trigger press does."""
+    device: int = Field(1, ge=1, le=247)
+    """The Modbus slave address."""
+    baud_rate: Literal[9600, 115200, 460800] = 115200
+    tool_voltage_v: Literal[12, 24] | None = None
+    """Switches the tool connector's supply on. Unset, the supply is left as it is."""
+    setup: tuple[WriteText, ...] = ()
+    """Writes such as "0x0101=30", made before the first move. These four keys replace a preset's."""
+    ready: WriteText | None = None
+    """What a register reads once set-up has finished, such as "0x0200=1"."""
+    open: tuple[WriteText, ...] = ()
+    close: tuple[WriteText, ...] = ()
+
+    @field_validator("model")
+    @classmethod
+    def _known(cls, model: str) -> str:
+        if model not in (*PRESETS, "custom", "none"):
+            raise ValueError(f"got {model!r:.60}; use one of {', '.join(PRESETS)}, custom or none")
+        return model
+
+    @model_validator(mode="after")
+    def _can_move(self) -> "GripperSettings":
+        if self.model == "custom" and not (self.open and self.close):
+            raise ValueError('a custom model needs open and close; add them, such as open: ["0x0103=1000"]')
+        return self
+
+    def registers(self) -> RegisterMap:
+        preset = PRESETS.get(self.model, RegisterMap((), (), ()))
+        return RegisterMap(
+            setup=tuple(map(Write.parse, self.setup)) or preset.setup,
+            open=tuple(map(Write.parse, self.open)) or preset.open,
+            close=tuple(map(Write.parse, self.close)) or preset.close,
+            ready=Write.parse(self.ready) if self.ready else preset.ready,
+        )
+
+
+class TeleopSettings(Settings):
+    side: Literal["left", "right"] = "right"
+    """Which arm this is, and which hand drives it."""
+    driver: Literal["realman", "mock"] = "realman"
+    simulated: bool = False
+    """Marks every sample as simulated. The mock driver's always are."""
+    address: Address | None = None
+    """The arm controller's. Only the mock driver runs without one."""
+    port: Port = 8080
+    feedback_port: Port | None = None
+    """Where this computer receives joint feedback. Unset, 8089 for the right arm and 8090 for the left."""
+    variant: str
+    """The letters after RM75 on the arm's plate: B, ZF, 6F, 6FB, B-V or 6FB-V."""
+    mounting_rpy_deg: tuple[Degrees, ...] = Field(min_length=3, max_length=3)
+    """Roll, pitch and yaw of the base in a level world with z up. An upright arm has 0, 0, 0."""
+    tool_length_m: float = Field(ge=0, le=0.6)
+    """From the flange to the TCP, along the flange's z axis."""
+    home_deg: tuple[float, ...] = ()
+    """The joint angles that A returns to. Unset, A is refused."""
+    workspace: WorkspaceSettings
+    gripper: GripperSettings
+    limits: LimitSettings = LimitSettings()
+    position_scale: float = Field(1.0, ge=0.05, le=3)
+    """Metres of TCP motion for each metre of hand motion."""
+    forward_yaw_deg: Degrees = 0.0
+    """Where the operator's forward points: anticlockwise from the world's x axis, seen from above."""
+    control_rate_hz: float = Field(90.0, ge=20, le=200)
+
+    @field_validator("variant")
+    @classmethod
+    def _known(cls, variant: str) -> str:
+        if variant not in FLANGE_OFFSET_M:
+            raise ValueError(f"got {variant!r:.60}; use one of {', '.join(FLANGE_OFFSET_M)}")
+        return variant
+
+    @field_validator("home_deg")
+    @classmethod
+    def _reachable(cls, home_deg: tuple[float, ...]) -> tuple[float, ...]:
+        limits = joint_limits_rad()
+        if home_deg and len(home_deg) != len(limits):
+            raise ValueError(f"has {len(home_deg)} angles; give {len(limits)}, one for each joint")
+        for number, (angle, (_, upper)) in enumerate(zip(home_deg, limits, strict=False), start=1):
+            if abs(angle) > (limit := round(math.degrees(upper)) - 1):
+                raise ValueError(f"joint {number} is at {angle:g} degrees; keep it within {limit} of zero")
+        return home_deg
+
+    @model_validator(mode="after")
+    def _has_address(self) -> "TeleopSettings":
+        if self.driver != "mock" and self.address is None:
+            raise ValueError("address is not set and has no default; add the arm controller's IP address")
+        return self
+
+    @property
+    def arm_name(self) -> str:
+        return f"{self.side}_rm75"
+
+    @property
+    def sample_topic(self) -> str:
+        return f"/xr_rm/{self.arm_name}/act_control_sample"
