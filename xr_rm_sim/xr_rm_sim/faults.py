@@ -1,0 +1,37 @@
+"""What can be made to go wrong. Every default is healthy."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from act_lifecycle.settings import Settings
+
+
+class ArmFaults(Settings):
+    link_silent: bool = False
+    """The controller neither reads nor sends. What was sent meanwhile arrives when the link returns."""
+    bad_feedback: float = Field(0.0, ge=0, le=1)
+    """The share of feedback packets that lack their joints."""
+    disabled_joint: int = Field(0, ge=0, le=7)
+    """This joint, counted from 1, has lost its enable, and the arm stands still."""
+    system_error: int = Field(0, ge=0, le=0xFFFF)
+    """The arm stands still and reports this code, until it is cleared here or by `clear_system_err`."""
+    modbus_delay_s: float = Field(0.0, ge=0, le=10)
+    """Added to each Modbus call, before it takes effect and is answered."""
+    modbus_fails: bool = False
+    """Modbus calls are refused and move nothing."""
+    sag_rad: float = Field(0.0, ge=-0.2, le=0.2)
+    """Every joint settles this far from its target."""
+    stuck: bool = False
+    """The arm takes targets and reports no error, but does not move."""
+    lag_s: Annotated[float, Field(ge=0, le=2)] | None = None
+    """Replaces the arm's usual lag."""
+
+
+class CameraFaults(Settings):
+    unplugged: bool = False
+    """Reading fails, and the device cannot be found."""
+    silent: bool = False
+    """The device is there but delivers nothing."""
+    fps: Annotated[float, Field(ge=1, le=120)] | None = None
+    """The rate that it really delivers, whatever mode it was opened in."""
