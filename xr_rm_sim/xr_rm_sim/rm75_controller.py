@@ -4,6 +4,8 @@ with Rm75Controller(generation=4) as controller:
     arm.rm_create_robot_arm("127.0.0.1", controller.port)
     controller.inject(modbus_delay_s=0.3)
     targets = [command.joints_deg for command in controller.received("movej_canfd")]
+
+The SDK silently stops listening once one process has used five different feedback ports, so reuse one.
 """
 
 import contextlib
