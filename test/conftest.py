@@ -22,3 +22,11 @@ def ros_domain(monkeypatch):
     with claim_domain() as domain_id:
         monkeypatch.setenv("ROS_DOMAIN_ID", str(domain_id))
         yield domain_id
+
+
+@pytest.fixture
+def peer(ros_domain):
+    from ros_peer import RosPeer
+
+    with RosPeer(ros_domain) as peer:
+        yield peer

@@ -1,0 +1,105 @@
+"""The lifecycle node of one camera."""
+
+import math
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from act_camera_lifecycle.driver import CameraDriver, CameraInfo, make_driver
+from act_camera_lifecycle.feed import CameraFeed, CameraProblem
+from act_camera_lifecycle.frame_buffer import FrameBuffer
+from act_camera_lifecycle.settings import CameraSettings
+from act_camera_lifecycle.stream_watch import TICK_S, StreamWatch
+from act_lifecycle.errors import Refusal
+from act_lifecycle.managed_node import ManagedNode
+
+# How far behind the control cycle the recorder may run and still find that cycle's frame.
+_BUFFER_S = 0.6
+_FIRST_FRAME_S = 3.0
+_READ_TIMEOUT_S = 0.1
+
+
+class CameraNode(ManagedNode[CameraSettings]):
+    """`configure` proves that the device opens; `activate` opens it and warms it up.
+
+    The device is held only while active, so the same two transitions recover from a replug.
+    """
+
+    settings_model = CameraSettings
+
+    def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
+        super().__init__(name, shared, **node_options)
+        self._inactive = CameraProblem("camera_inactive", f"{name} is not active")
+        self._feed = shared[name] = CameraFeed(self._inactive)
+        self._watch: StreamWatch | None = None
+        self._read_problem: CameraProblem | None = None
+
+    def configure(self, undo: ExitStack) -> None:
+        with ExitStack() as trial:
+            self._start_driver(trial)
+
+    def activate(self, undo: ExitStack) -> None:
+        driver, self._feed.info = self._start_driver(undo)
+        self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * self.settings.fps))
+        self._watch = watch = StreamWatch(self.get_name(), self.settings)
+        self._read_problem = None
+        done = threading.Event()
+        reader = threading.Thread(
+            target=self._read, args=(driver, watch, self._feed.frames, done), name=self.get_name(), daemon=True
+        )
+        reader.start()
+        undo.callback(reader.join, 2.0)
+        undo.callback(done.set)
+        undo.callback(self._withdraw)
+
+        self._warm_up(watch)
+        undo.callback(self.destroy_timer, self.create_timer(TICK_S, lambda: self._judge(watch)))
+        self._feed.problem = None
+
+    def health_details(self) -> Mapping[str, str]:
+        watch, info = self._watch, self._feed.info
+        return {"fps": f"{watch.fps:.1f}", "model": info.model, "serial": info.serial} if watch and info else {}
+
+    def _start_driver(self, undo: ExitStack) -> tuple[CameraDriver, CameraInfo]:
+        try:
+            driver = make_driver(self.settings)
+            info = driver.start()
+        except Refusal as refusal:
+            raise Refusal(f"{self.get_name()}: {refusal}") from refusal
+        undo.callback(driver.stop)
+        return driver, info
+
+    def _withdraw(self) -> None:
+        self._feed.problem = self._feed.problem or self._inactive
+        self._feed.frames = FrameBuffer(0)
+        self._watch = None
+
+    def _read(self, driver: CameraDriver, watch: StreamWatch, frames: FrameBuffer, done: threading.Event) -> None:
+        try:
+            while not done.is_set():
+                if frame := driver.read(_READ_TIMEOUT_S):
+                    frames.append(frame)
+                    watch.frame(frame.number, frame.host_ns)
+        except Exception as error:
+            self._read_problem = CameraProblem("camera_gone", f"{self.get_name()}: {error}")
+
+    def _warm_up(self, watch: StreamWatch) -> None:
+        started_s = time.monotonic()
+        while not self.stopping.wait(TICK_S):
+            warm = watch.warm  # read first, so that the rate is judged on the whole warm-up
+            if problem := self._read_problem or watch.tick():
+                raise Refusal(problem.detail)
+            if warm:
+                return
+            waited_s = time.monotonic() - started_s
+            if waited_s > _FIRST_FRAME_S + (2 * self.settings.warm_up_s if watch.streaming else 0):
+                what = "a frame counter that keeps restarting" if watch.streaming else "no frame"
+                raise Refusal(f"{self.get_name()}: {what} after {waited_s:.0f} s; check its cable and power")
+        raise Refusal(f"{self.get_name()}: shut down during the warm-up")
+
+    def _judge(self, watch: StreamWatch) -> None:
+        if not self._feed.problem and (problem := self._read_problem or watch.tick()):
+            self._feed.problem = problem
+            self.latch_fault(problem.detail)

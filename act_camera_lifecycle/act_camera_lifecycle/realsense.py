@@ -1,0 +1,92 @@
+"""Colour frames from an Intel RealSense camera."""
+
+import contextlib
+import time
+from typing import Any
+
+import numpy as np
+
+from act_camera_lifecycle.driver import CameraInfo, Frame
+from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.errors import Refusal
+
+
+class RealSenseCamera:
+    """A CameraDriver on pyrealsense2. `context` is for devices that only one context can see."""
+
+    def __init__(self, settings: CameraSettings, context: Any = None) -> None:
+        # Imported here: before rclpy, it makes the process crash at exit.
+        try:
+            import pyrealsense2
+        except ImportError as error:
+            raise Refusal(f"pyrealsense2 does not import ({error}); install it for this Python") from error
+        self._rs = pyrealsense2
+        self._settings = settings
+        # With DDS on, the SDK would search the LAN for cameras.
+        self._context = context or pyrealsense2.context({"dds": {"enabled": False}})
+        self._pipeline: Any = None
+
+    def start(self) -> CameraInfo:
+        rs, wanted = self._rs, self._settings
+        # Look first: starting on an absent serial blocks for 15 s, holding the GIL.
+        devices = self._devices()
+        if wanted.serial not in devices:
+            found = ", ".join(f"{serial} ({self._name(device)})" for serial, device in devices.items()) or "none"
+            raise Refusal(f"no RealSense has serial {wanted.serial}; found {found}; plug it in or correct `serial`")
+        device = devices[wanted.serial]
+        name = self._name(device)
+        if wanted.model.lower() not in name.lower():
+            raise Refusal(f"serial {wanted.serial} is an {name}, not a {wanted.model}; are the serials swapped?")
+
+        config = rs.config()
+        config.enable_device(wanted.serial)
+        config.enable_stream(rs.stream.color, wanted.width, wanted.height, rs.format.rgb8, wanted.fps)
+        pipeline = rs.pipeline(self._context)
+        if not config.can_resolve(pipeline):
+            usb = rs.camera_info.usb_type_descriptor
+            link = f" on USB {device.get_info(usb)}" if device.supports(usb) else ""
+            mode = f"{wanted.width}x{wanted.height} RGB at {wanted.fps} fps"
+            raise Refusal(f"the {name}{link} offers no {mode}; use a USB 3 port and cable, or another mode")
+        try:
+            self._hold_frame_rate(device)
+            pipeline.start(config)
+        except RuntimeError as error:
+            cause = " ".join(str(error).split())
+            raise Refusal(f"the {name} did not start ({cause}); close any other program that uses it") from error
+        self._pipeline = pipeline
+        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps)
+
+    def read(self, timeout_s: float) -> Frame | None:
+        try:
+            arrived, frames = self._pipeline.try_wait_for_frames(round(timeout_s * 1000))
+        except RuntimeError as error:
+            raise Refusal(f"the camera is gone ({error}); plug it in again") from error
+        host_ns = time.monotonic_ns()
+        colour = frames.get_color_frame() if arrived else None
+        if not colour:
+            return None
+        # A copy: an array over the SDK's memory pins the frame, and with 16 pinned the stream stops.
+        return Frame(np.array(colour.get_data(), order="C"), colour.get_frame_number(), colour.get_timestamp(), host_ns)
+
+    def stop(self) -> None:
+        pipeline, self._pipeline = self._pipeline, None
+        if pipeline is not None:
+            with contextlib.suppress(RuntimeError):  # it has already stopped if the device is gone
+                pipeline.stop()
+
+    def _devices(self) -> dict[str, Any]:
+        serial, devices, listed = self._rs.camera_info.serial_number, {}, self._context.query_devices()
+        for index in range(len(listed)):
+            with contextlib.suppress(RuntimeError):  # one that is resetting must not hide the others
+                if (device := listed[index]).supports(serial):
+                    devices[device.get_info(serial)] = device
+        return devices
+
+    def _name(self, device: Any) -> str:
+        return str(device.get_info(self._rs.camera_info.name))
+
+    def _hold_frame_rate(self, device: Any) -> None:
+        """By default, auto-exposure lowers the frame rate in dim light."""
+        for sensor in device.query_sensors():
+            if sensor.supports(self._rs.option.auto_exposure_priority):
+                sensor.set_option(self._rs.option.auto_exposure_priority, 0)

@@ -1,0 +1,58 @@
+"""The camera node on the real RealSense pipeline."""
+
+import functools
+import threading
+import time
+
+import pytest
+from rclpy.parameter import Parameter
+
+from act_camera_lifecycle import realsense
+from act_camera_lifecycle.node import CameraNode
+from act_lifecycle.container import Component
+from isolation import wait_for
+from software_realsense import SoftwareBus
+
+
+@pytest.fixture
+def bus(monkeypatch):
+    bus = SoftwareBus()
+    monkeypatch.setattr(realsense, "RealSenseCamera", functools.partial(realsense.RealSenseCamera, context=bus.context))
+    yield bus
+    bus.close()
+
+
+@pytest.fixture
+def feed(bus, peer):
+    shared = {}
+    values = {"serial": "234222303366", "model": "D455", "warm_up_s": 1}
+    overrides = [Parameter(name, value=value) for name, value in values.items()]
+    component = Component(CameraNode("cam_high", shared, context=peer.context, parameter_overrides=overrides))
+    yield shared["cam_high"]
+    component.close()
+
+
+def test_configure_fails_until_the_camera_is_plugged_in(bus, peer, feed):
+    assert not peer.transition("cam_high", "configure")
+    wait_for(lambda: "cam_high: no RealSense has serial 234222303366" in peer.health["cam_high"].fault, "the cause")
+    bus.plug("Intel RealSense D455", "234222303366")
+    assert peer.transition("cam_high", "configure")
+    assert feed.problem.reason == "camera_inactive"
+
+
+def test_an_active_camera_is_warm_and_a_silent_one_latches_a_fault(bus, peer, feed):
+    device = bus.plug("Intel RealSense D455", "234222303366")
+    assert peer.transition("cam_high", "configure")
+    device.start()
+    assert peer.transition("cam_high", "activate")
+    assert feed.problem is None
+    frame = feed.frames.newest_not_after(time.monotonic_ns())
+    assert frame.received_count >= 27
+    assert frame.image[0, 0, 0] == frame.number % 256
+
+    device.stop()
+    wait_for(lambda: "cam_high: no frame for 0.5 s" in peer.health["cam_high"].fault, "the fault")
+    assert (peer.state("cam_high"), feed.problem.reason) == ("active", "camera_silent")
+    assert peer.transition("cam_high", "deactivate")
+    assert "cam_high" not in [thread.name for thread in threading.enumerate()]
+    assert not peer.transition("cam_high", "activate")

@@ -1,0 +1,82 @@
+import time
+
+import pytest
+
+from act_camera_lifecycle.realsense import RealSenseCamera
+from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.errors import Refusal
+from software_realsense import SoftwareBus, rs
+
+
+@pytest.fixture
+def bus():
+    bus = SoftwareBus()
+    bus.plug("Intel RealSense D455", "234222303366")
+    bus.plug("Intel RealSense D405", "012622272532")
+    yield bus
+    bus.close()
+
+
+@pytest.fixture
+def make_camera(bus):
+    cameras = []
+
+    def make(serial, model, **more):
+        cameras.append(RealSenseCamera(CameraSettings(serial=serial, model=model, **more), bus.context))
+        return cameras[-1]
+
+    yield make
+    for camera in cameras:
+        camera.stop()
+
+
+def test_each_serial_gives_its_own_cameras_pixels_numbers_and_clock(bus, make_camera):
+    cameras = {6: make_camera("234222303366", "D455"), 2: make_camera("012622272532", "d405")}
+    assert [camera.start().model for camera in cameras.values()] == ["Intel RealSense D455", "Intel RealSense D405"]
+    for device in bus.cameras:
+        device.start()
+    for digit, camera in cameras.items():
+        before_ns = time.monotonic_ns()
+        frame = camera.read(5.0)
+        assert before_ns <= frame.host_ns <= time.monotonic_ns()
+        assert frame.image.shape == (480, 640, 3)
+        assert (frame.image == (frame.number, digit, 0)).all()
+        assert frame.hardware_ms == pytest.approx(1000 + frame.number * 1000 / 30)
+
+
+def test_keeping_more_frames_than_the_sdks_pool_does_not_stop_the_stream(bus, make_camera):
+    camera = make_camera("234222303366", "D455")
+    camera.start()
+    bus.cameras[0].sensor.set_option(rs.option.frames_queue_size, 16)
+    bus.cameras[0].start()
+    kept = [camera.read(5.0) for _ in range(24)]
+    assert all(frame and frame.image[0, 0, 0] == frame.number for frame in kept)
+
+
+def test_a_stalled_camera_gives_no_frame_and_can_be_started_again(bus, make_camera):
+    camera = make_camera("234222303366", "D455")
+    camera.start()
+    assert camera.read(0.05) is None
+    camera.stop()
+    camera.start()
+    bus.cameras[0].start()
+    assert camera.read(5.0) is not None
+
+
+@pytest.mark.parametrize(
+    ("serial", "model", "more", "message"),
+    [
+        ("999", "D455", {}, r"no RealSense has serial 999; found .*234222303366 \(Intel RealSense D455\)"),
+        ("012622272532", "D455", {}, "is an Intel RealSense D405, not a D455"),
+        ("234222303366", "D455", {"fps": 90}, "offers no 640x480 RGB at 90 fps"),
+    ],
+)
+def test_no_other_camera_or_mode_is_ever_substituted(make_camera, serial, model, more, message):
+    with pytest.raises(Refusal, match=message):
+        make_camera(serial, model, **more).start()
+
+
+def test_a_camera_in_use_is_refused(bus, make_camera):
+    make_camera("234222303366", "D455").start()
+    with pytest.raises(Refusal, match="close any other program"):
+        make_camera("234222303366", "D455").start()
