@@ -29,6 +29,7 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
+NOT_SET = "is not set and has no default"
 
 
 def _not_blank(text: object) -> object:
@@ -53,6 +54,7 @@ class BadSetting(Refusal):
     def __init__(self, key: tuple[str, ...], problem: str) -> None:
         super().__init__(f"{'.'.join(key)}: {problem}" if key else problem)
         self.key = key
+        self.problem = problem
 
 
 def validate(model: type[S], values: Mapping[str, Any]) -> S:
@@ -61,18 +63,20 @@ def validate(model: type[S], values: Mapping[str, Any]) -> S:
         return model.model_validate(values)
     except ValidationError as invalid:
         # A misspelt key also makes the real one missing; the misspelling is the cause.
-        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        error = min(invalid.errors(), key=lambda error: {"extra_forbidden": 0, "missing": 2}.get(error["type"], 1))
     key = tuple(str(part) for part in error["loc"])
     if error["type"] == "extra_forbidden":
         known = _keys_at(model, key[:-1])
         close = difflib.get_close_matches(key[-1], known, n=1)
         problem = "unknown key; " + (f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}")
     elif error["type"] == "missing":
-        problem = "is not set and has no default; add it"
+        problem = f"{NOT_SET}; add it"
     elif error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
     elif error["type"] in ("model_type", "dict_type"):
         problem = f"got {error['input']!r:.60}; write it as indented `key: value` lines"
+    elif error["type"] in ("tuple_type", "list_type"):
+        problem = f"got {error['input']!r:.60}; write a list, in square brackets with commas between the items"
     else:
         problem = f"got {error['input']!r:.60}; {error['msg'].replace('Input should', 'it should')}"
     raise BadSetting(key, problem)

@@ -1,0 +1,77 @@
+"""One process for several managed nodes, so that they can pass data by reference."""
+
+import argparse
+import gc
+import pkgutil
+import sys
+import threading
+import time
+import traceback
+from typing import Any
+
+from rclpy.utilities import remove_ros_args
+
+from act_lifecycle.managed_node import ManagedNode
+from act_lifecycle.process import ros_process, spin_until
+
+# Long enough for a take that is being saved to reach a slow disk.
+_STOP_DEADLINE_S = 10.0
+
+
+class Component:
+    """A node with a thread and executor of its own, so that its slow transitions block no neighbour."""
+
+    def __init__(self, node: ManagedNode[Any]) -> None:
+        self.node = node
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._serve, name=f"{node.get_name()}-executor", daemon=True)
+        node.heartbeat.start()
+        self._thread.start()
+
+    def close(self) -> None:
+        """Shut the node down from whatever state it is in, and destroy it."""
+        self.node.stopping.set()
+        self._done.set()
+        self._thread.join(_STOP_DEADLINE_S)
+        if self._thread.is_alive():
+            self.node.get_logger().error(f"did not shut down within {_STOP_DEADLINE_S:g} s; abandoning it")
+        else:
+            self.node.destroy_node()
+
+    def _serve(self) -> None:
+        while not self._done.is_set():
+            try:
+                spin_until(self.node, self._done)
+            except Exception as error:
+                # The node must go on answering, or the manager could neither deactivate nor restore it.
+                self.node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1.0)
+                self.node.latch_fault(f"{type(error).__name__}: {error}")
+                self._done.wait(0.01)
+        if self.node.state_label != "finalized":
+            self.node.trigger_shutdown()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("components", nargs="+", metavar="NAME=MODULE:CLASS", help="they stop in the reverse order")
+    arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
+
+    # A camera's thread must get the GIL within a millisecond, or its frames are stamped late.
+    sys.setswitchinterval(0.001)
+    with ros_process() as stop:
+        shared: dict[str, object] = {}
+        nodes = [
+            pkgutil.resolve_name(node_class)(name, shared)
+            for name, _, node_class in (component.partition("=") for component in arguments.components)
+        ]
+        # A full collection of everything imported so far would pause every thread for 10 ms.
+        gc.freeze()
+        components = [Component(node) for node in nodes]
+        while not stop.is_set() and any(node.state_label != "finalized" for node in nodes):
+            time.sleep(0.05)
+        for component in reversed(components):
+            component.close()
+
+
+if __name__ == "__main__":
+    main()
