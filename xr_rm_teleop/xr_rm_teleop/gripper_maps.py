@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_MOST_REGISTERS = 10  # in one request
+
 
 @dataclass(frozen=True)
 class Write:
@@ -15,7 +17,7 @@ class Write:
         """Read `0x0103=1000`, or `0x0102=0,9000` for several registers in one request."""
         address, _, values = text.partition("=")
         try:
-            return cls(_word(address), tuple(_word(value) for value in values.split(",")))
+            return cls(_word(address), tuple(_word(value) for value in values.split(",", _MOST_REGISTERS - 1)))
         except ValueError:
             raise ValueError(
                 f"got {text!r:.60}; write ADDRESS=VALUE with numbers from 0 to 65535, such as 0x0103=1000"

@@ -65,22 +65,22 @@ class WorkspaceSettings(Settings):
 class LimitSettings(Settings):
     """The defaults are slow, for a rig's first run."""
 
-    tcp_speed_m_s: float = Field(0.1, ge=0.005, le=1.5)
-    tcp_angular_speed_deg_s: float = Field(30.0, ge=1, le=360)
-    joint_speed_deg_s: float = Field(30.0, ge=1, le=170)
+    tcp_speed_m_s: float = Field(default=0.1, ge=0.005, le=1.5)
+    tcp_angular_speed_deg_s: float = Field(default=30.0, ge=1, le=360)
+    joint_speed_deg_s: float = Field(default=30.0, ge=1, le=170)
     """The arm ignores targets that imply 180 degrees a second."""
-    joint_acceleration_deg_s2: float = Field(300.0, ge=50, le=3000)
-    homing_speed_deg_s: float = Field(15.0, ge=1, le=90)
-    homing_timeout_s: float = Field(2.0, ge=0.1, le=30)
+    joint_acceleration_deg_s2: float = Field(default=300.0, ge=50, le=3000)
+    homing_speed_deg_s: float = Field(default=15.0, ge=1, le=90)
+    homing_timeout_s: float = Field(default=2.0, ge=0.1, le=30)
     """How much longer than planned a homing move may take."""
-    input_timeout_s: float = Field(0.2, ge=0.05, le=1)
+    input_timeout_s: float = Field(default=0.2, ge=0.05, le=1)
     """A controller that has been silent for this long is stale, and the arm holds."""
-    feedback_timeout_s: float = Field(0.1, ge=0.02, le=0.5)
+    feedback_timeout_s: float = Field(default=0.1, ge=0.02, le=0.5)
     """Without joint feedback for this long, nothing is sent."""
-    hand_jump_m: float = Field(0.15, ge=0.01, le=0.4)
+    hand_jump_m: float = Field(default=0.15, ge=0.01, le=0.4)
     """A longer move of the hand between two packets is a tracking fault."""
-    hand_jump_deg: float = Field(45.0, ge=5, le=80)
-    following_error_deg: float = Field(20.0, ge=2, le=60)
+    hand_jump_deg: float = Field(default=45.0, ge=5, le=80)
+    following_error_deg: float = Field(default=20.0, ge=2, le=60)
     """A joint this far from its target is a fault: the arm is blocked, or ignores its targets."""
 
 
@@ -89,7 +89,7 @@ class GripperSettings(Settings):
     """dh_ag95, inspire_eg2, changingtek, omnipicker, custom or none."""
     open_on_start: bool = False
     """Open once, when the arm first connects. Otherwise the first Trigger press does."""
-    device: int = Field(1, ge=1, le=247)
+    device: int = Field(default=1, ge=1, le=247)
     """The Modbus slave address."""
     baud_rate: Literal[9600, 115200, 460800] = 115200
     tool_voltage_v: Literal[12, 24] | None = None
@@ -146,11 +146,11 @@ class TeleopSettings(Settings):
     workspace: WorkspaceSettings
     gripper: GripperSettings
     limits: LimitSettings = LimitSettings()
-    position_scale: float = Field(1.0, ge=0.05, le=3)
+    position_scale: float = Field(default=1.0, ge=0.05, le=3)
     """Metres of TCP motion for each metre of hand motion."""
     forward_yaw_deg: Degrees = 0.0
     """Where the operator's forward points: anticlockwise from the world's x axis, seen from above."""
-    control_rate_hz: float = Field(90.0, ge=20, le=200)
+    control_rate_hz: float = Field(default=90.0, ge=20, le=200)
 
     @field_validator("variant")
     @classmethod

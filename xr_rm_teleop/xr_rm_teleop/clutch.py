@@ -1,0 +1,30 @@
+"""From the hand's motion since Grip was pressed to a TCP target."""
+
+import numpy as np
+
+from xr_rm_teleop.geometry import Array, Pose, from_rpy_deg
+from xr_rm_teleop.settings import TeleopSettings
+
+# The headset has x right, y up and z backward. The operator has x forward, y left and z up.
+_OPERATOR_FROM_HEADSET = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
+
+
+def base_from_headset(settings: TeleopSettings) -> Array:
+    world_from_base = from_rpy_deg(*settings.mounting_rpy_deg)
+    rotation: Array = world_from_base.T @ from_rpy_deg(0, 0, settings.forward_yaw_deg) @ _OPERATOR_FROM_HEADSET
+    return rotation
+
+
+class Clutch:
+    """One press of Grip. Translation and rotation are both applied about the world's axes, not the tool's."""
+
+    def __init__(self, hand: Pose, tcp: Pose, base_from_headset: Array, position_scale: float) -> None:
+        self._hand_start, self._tcp_start = hand.position, tcp.position
+        self._axes, self._scale = base_from_headset, position_scale
+        self._tcp_in_hand = hand.rotation.T @ base_from_headset.T @ tcp.rotation
+
+    def target(self, hand: Pose) -> Pose:
+        return Pose(
+            self._tcp_start + self._scale * (self._axes @ (hand.position - self._hand_start)),
+            self._axes @ hand.rotation @ self._tcp_in_hand,
+        )

@@ -1,0 +1,115 @@
+"""Who drives the arm in each cycle, and where to."""
+
+import enum
+import math
+from dataclasses import dataclass
+
+from act_lifecycle.errors import Refusal
+from xr_rm_teleop.clutch import Clutch, base_from_headset
+from xr_rm_teleop.geometry import Array, Pose, largest
+from xr_rm_teleop.guard import SETTLED_RAD
+from xr_rm_teleop.hand import Hand
+from xr_rm_teleop.homing import Homing
+from xr_rm_teleop.kinematics import Kinematics
+from xr_rm_teleop.limiter import Limiter
+from xr_rm_teleop.notices import Say
+from xr_rm_teleop.settings import TeleopSettings
+
+_PRESS_AGAIN = "release Grip and press it again"
+
+
+class Source(enum.IntEnum):
+    """The values are those of ActControlSample."""
+
+    NONE = 0
+    OPERATOR = 1
+    HOMING = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A source's wish for one cycle. With no target, the arm brakes and holds."""
+
+    source: Source = Source.NONE
+    target: Pose | Array | None = None
+    speed_rad_s: float = math.inf
+    stop: bool = False  # the arm is not doing as it is told
+
+
+class Pilot:
+    """Motion begins only on a press made in that very cycle, so nothing that was held or refused starts it later."""
+
+    def __init__(
+        self, settings: TeleopSettings, kinematics: Kinematics, limiter: Limiter, hand: Hand, say: Say
+    ) -> None:
+        self._settings, self._kinematics, self._limiter = settings, kinematics, limiter
+        self._hand, self._say = hand, say
+        self._base_from_headset = base_from_headset(settings)
+        self._clutch: Clutch | None = None
+        self._homing: Homing | None = None
+
+    @property
+    def clutch_engaged(self) -> bool:
+        return self._clutch is not None
+
+    @property
+    def idle(self) -> bool:
+        return self._clutch is None and self._homing is None
+
+    def stand_down(self, fault: str) -> None:
+        """Call in place of `request` in a cycle with a fault."""
+        self._clutch = self._homing = None
+        if self._hand.grip.take_presses() + self._hand.primary.take_presses():
+            self._say(f"not moving: {fault}")
+
+    def request(self, q_actual: Array, now_ns: int) -> Request:
+        hand = self._hand
+        grip_pressed, home_pressed = hand.grip.take_presses(), hand.primary.take_presses()
+        if self._homing is not None:
+            return self._go_home(self._homing, bool(grip_pressed), q_actual, now_ns)
+        if self._clutch is not None and not hand.grip.down:
+            self._clutch = None
+            if not hand.fresh:
+                self._say(f"holding: {self._silence()}; once it is back, {_PRESS_AGAIN}")
+            elif hand.jump:
+                self._say(f"holding: tracking fault, {hand.jump}; {_PRESS_AGAIN}")
+        if grip_pressed and hand.grip.down:
+            # From the commanded pose, not the measured one: else the arm would sink by its sag at every press.
+            tcp = self._kinematics.forward(self._limiter.rest)
+            self._clutch = Clutch(hand.pose, tcp, self._base_from_headset, self._settings.position_scale)
+            return Request(Source.OPERATOR)
+        if self._clutch is not None:
+            # Braking starts halfway to the timeout, so that the arm is still by then.
+            late = hand.age_s > self._settings.limits.input_timeout_s / 2
+            return Request(Source.OPERATOR, None if late else self._clutch.target(hand.pose))
+        if home_pressed and not hand.gripping:
+            try:
+                self._homing = Homing(self._settings, self._kinematics, self._limiter.rest, now_ns)
+            except Refusal as refusal:
+                self._say(f"not homing: {refusal}")
+            else:
+                self._say("homing; Grip stops it")
+                return Request(Source.HOMING)
+        return Request()
+
+    def _go_home(self, homing: Homing, grip_pressed: bool, q_actual: Array, now_ns: int) -> Request:
+        off_rad = largest(homing.goal - q_actual)
+        overdue = now_ns > homing.deadline_ns
+        if grip_pressed or self._hand.gripping:
+            self._say(f"homing stopped by Grip; to drive, {_PRESS_AGAIN}")
+        elif not self._hand.fresh:  # nobody could stop it
+            self._say(f"homing stopped: {self._silence()}")
+        elif largest(homing.goal - self._limiter.command.q) < 1e-9 and off_rad <= SETTLED_RAD:
+            self._say("home")
+        elif overdue:
+            self._say(
+                f"homing stopped: still {math.degrees(off_rad):.1f} degrees from home after {homing.allowed_s:.1f} s; "
+                "see whether the arm is blocked"
+            )
+        else:
+            return Request(Source.HOMING, homing.goal, homing.speed_rad_s)
+        self._homing = None
+        return Request(stop=overdue)
+
+    def _silence(self) -> str:
+        return f"the {self._settings.side} controller has been silent for {self._settings.limits.input_timeout_s:g} s"

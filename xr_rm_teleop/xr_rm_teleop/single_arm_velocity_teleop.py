@@ -1,0 +1,100 @@
+"""The node that owns one arm: it runs the control cycle, and publishes a sample of every one."""
+
+import contextlib
+import gc
+import sys
+import time
+
+from act_lifecycle_msgs.msg import ActControlSample
+from rclpy.node import Node
+
+from act_lifecycle import qos
+from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.process import Stop, ros_process
+from xr_rm_teleop.controller_topic import HANDS, ControllerReader
+from xr_rm_teleop.cycle import ControlCycle
+from xr_rm_teleop.drivers import arm_kinematics, open_devices
+from xr_rm_teleop.gripper import GripperWorker
+from xr_rm_teleop.notices import Notices, Say, Throttle
+from xr_rm_teleop.pacing import Pacer
+from xr_rm_teleop.packet import BadPacket, Packet
+from xr_rm_teleop.sample_message import SampleWriter
+from xr_rm_teleop.settings import TeleopSettings
+from xr_rm_teleop.worker import run_beside
+
+
+class SingleArmVelocityTeleop(Node):
+    def __init__(self) -> None:
+        super().__init__("right_arm_teleop", automatically_declare_parameters_from_overrides=True)
+        declare_settings(self, TeleopSettings, read_only=True)
+        self._settings = read_settings(self, TeleopSettings)
+        self._readers = [ControllerReader(self, hand) for hand in HANDS]
+        self._publisher = self.create_publisher(ActControlSample, self._settings.sample_topic, qos.SAMPLES)
+        self._complaints = Throttle()
+
+    def run(self, stop: Stop, say: Say) -> None:
+        kinematics = arm_kinematics(self._settings)
+        arm, device = open_devices(self._settings, say)
+        gripper = GripperWorker(device, say)
+        cycle = ControlCycle(self._settings, kinematics, arm, gripper, time.monotonic_ns, say)
+
+        def control() -> None:
+            # However the loop ends, the arm is told to stop at once, from this thread.
+            with contextlib.closing(arm):
+                self._control(cycle, stop, say)
+
+        def work_gripper() -> None:
+            while not stop.is_set():
+                gripper.work(timeout_s=0.1)
+
+        # Keep other threads' turns short, and the collector away from all that was imported.
+        sys.setswitchinterval(0.0005)
+        gc.freeze()
+        run_beside(self, stop, control, work_gripper)
+
+    def _control(self, cycle: ControlCycle, stop: Stop, say: Say) -> None:
+        samples = SampleWriter(cycle)
+        last_ns = time.monotonic_ns()
+        pacer = Pacer(self._settings.control_rate_hz, last_ns)
+        while not stop.is_set():
+            started_ns = time.monotonic_ns()
+            packets = self._take_packets(say)
+            if started_ns - last_ns > self._settings.limits.input_timeout_s * 1e9:
+                packets = []  # this process was held up, so nothing says how old they are
+            last_ns = started_ns
+            outcome = cycle.run(packets)
+            sample = samples.fill(outcome, time.time_ns())
+            try:
+                self._publisher.publish(sample)
+            except RuntimeError as error:  # the recorder sees the gap; the arm is not affected
+                self._complain(say, f"a sample was not published: {error}")
+            speed_fraction = cycle.limiter.speed_fraction if outcome.command_sent else 0.0
+            start_ns = pacer.next_start_ns(started_ns, outcome.action_monotonic_ns, speed_fraction)
+            time.sleep(max(start_ns - time.monotonic_ns(), 0) / 1e9)
+
+    def _take_packets(self, say: Say) -> list[Packet]:
+        packets = []
+        for reader in self._readers:
+            for packet in reader.take():
+                try:
+                    packet.check()  # the receiver is not the only one who can publish
+                except BadPacket as bad:
+                    self._complain(say, f"ignored a message of the {packet.hand} controller: {bad}")
+                else:
+                    packets.append(packet)
+        return packets
+
+    def _complain(self, say: Say, text: str) -> None:
+        if self._complaints.allows(time.monotonic_ns()):
+            say(text)
+
+
+def main() -> None:
+    with ros_process() as stop:
+        node = SingleArmVelocityTeleop()
+        with contextlib.closing(Notices(node.get_name())) as notices:
+            node.run(stop, notices.say)
+
+
+if __name__ == "__main__":
+    main()
