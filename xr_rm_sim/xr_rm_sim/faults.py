@@ -10,17 +10,17 @@ from act_lifecycle.settings import Settings
 class ArmFaults(Settings):
     link_silent: bool = False
     """The controller neither reads nor sends. What was sent meanwhile arrives when the link returns."""
-    bad_feedback: float = Field(0.0, ge=0, le=1)
+    bad_feedback: float = Field(default=0.0, ge=0, le=1)
     """The share of feedback packets that lack their joints."""
-    disabled_joint: int = Field(0, ge=0, le=7)
+    disabled_joint: int = Field(default=0, ge=0, le=7)
     """This joint, counted from 1, has lost its enable, and the arm stands still."""
-    system_error: int = Field(0, ge=0, le=0xFFFF)
+    system_error: int = Field(default=0, ge=0, le=0xFFFF)
     """The arm stands still and reports this code, until it is cleared here or by `clear_system_err`."""
-    modbus_delay_s: float = Field(0.0, ge=0, le=10)
+    modbus_delay_s: float = Field(default=0.0, ge=0, le=10)
     """Added to each Modbus call, before it takes effect and is answered."""
     modbus_fails: bool = False
     """Modbus calls are refused and move nothing."""
-    sag_rad: float = Field(0.0, ge=-0.2, le=0.2)
+    sag_rad: float = Field(default=0.0, ge=-0.2, le=0.2)
     """Every joint settles this far from its target."""
     stuck: bool = False
     """The arm takes targets and reports no error, but does not move."""

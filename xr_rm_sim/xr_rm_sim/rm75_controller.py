@@ -27,6 +27,9 @@ from xr_rm_sim.rm75_firmware import MODBUS_READS, MODBUS_WRITES, Ignored, Rm75Fi
 from xr_rm_sim.rm75_wire import Message
 from xr_rm_sim.servo import IdealPlant, Plant
 
+LogEntry = tuple[int, str, str]
+"""The time, the line, and why it was ignored."""
+
 _TICK_S = 0.005
 _MODBUS_ROUND_TRIP_S = 0.01
 _MAX_LINE_BYTES = 65536
@@ -48,6 +51,11 @@ class Received:
     @property
     def joints_deg(self) -> list[float]:
         return [value / 1000 for value in self.request["joint"]]
+
+
+def parse_log(log: Sequence[LogEntry], commands: Sequence[str]) -> list[Received]:
+    entries = (Received(time_ns, json.loads(line), ignored) for time_ns, line, ignored in log)
+    return [entry for entry in entries if not commands or entry.command in commands]
 
 
 class Rm75Controller:
@@ -75,8 +83,8 @@ class Rm75Controller:
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._unread: dict[socket.socket, bytes] = {}
         self._modbus_calls: deque[tuple[float, socket.socket, Message]] = deque(maxlen=64)
-        # Kept as bytes, which give the garbage collector nothing to pause over.
-        self._log: deque[tuple[int, bytes, str]] = deque(maxlen=_LOG_LENGTH)
+        # Kept as text, which gives the garbage collector nothing to pause over.
+        self._log: deque[LogEntry] = deque(maxlen=_LOG_LENGTH)
         self._ticks = 0
         self._bad_packets_owed = 0.0
         self._lock = threading.Lock()
@@ -90,8 +98,9 @@ class Rm75Controller:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self._thread.join(5)
-        for resource in (*self._unread, self._listener, self._udp, self._selector):
+        for resource in (*self._unread, self._listener, self._udp):
             resource.close()
+        self._selector.close()
 
     @property
     def joints_deg(self) -> list[float]:
@@ -122,14 +131,12 @@ class Rm75Controller:
                 with contextlib.suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
 
-    def log(self, since_ns: int = 0) -> list[tuple[int, bytes, str]]:
-        """What `received` parses: the time, the line, and why it was ignored."""
+    def log(self, since_ns: int = 0) -> list[LogEntry]:
         return [entry for entry in self._log.copy() if entry[0] >= since_ns]
 
     def received(self, *commands: str, since_ns: int = 0) -> list[Received]:
         """Requests with these names, or all of them, oldest first."""
-        entries = (Received(time_ns, json.loads(line), ignored) for time_ns, line, ignored in self.log(since_ns))
-        return [entry for entry in entries if not commands or entry.command in commands]
+        return parse_log(self.log(since_ns), commands)
 
     def register_writes(self) -> list[tuple[int, list[int]]]:
         """Each Modbus write asked for, as its address and one value a register, in either generation."""
@@ -169,12 +176,12 @@ class Rm75Controller:
             data = b""
         *lines, self._unread[connection] = (self._unread[connection] + data).split(b"\n")
         time_ns = time.monotonic_ns()
-        for line in filter(bytes.strip, lines):
+        for line in (line.decode(errors="replace") for line in lines if line.strip()):
             try:
                 request = json.loads(line)
                 is_modbus = request["command"] in MODBUS_WRITES + MODBUS_READS
             except (ValueError, KeyError, TypeError):
-                self._log.append((time_ns, b'{"command":""}', f"unreadable: {line[:80]!r}"))
+                self._log.append((time_ns, '{"command":""}', f"unreadable: {line[:80]!r}"))
                 continue
             if is_modbus:
                 done_s = time_ns / 1e9 + _MODBUS_ROUND_TRIP_S + self.faults.modbus_delay_s

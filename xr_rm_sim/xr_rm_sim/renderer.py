@@ -1,0 +1,73 @@
+"""Draws each open camera's picture shortly before its frame is due, on the CPU."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from mujoco.osmesa import GLContext
+from numpy.typing import NDArray
+
+from xr_rm_sim.camera_device import CameraDevice
+from xr_rm_sim.world import World
+
+# From exposure to delivery, as a share of the frame period. A picture that takes longer shows one frame later.
+_LATENCY = 0.6
+_IDLE_NS = 20_000_000
+_STILL = 2e-5  # Metres or radians: far below one pixel.
+
+
+class Renderer:
+    """Belongs to the thread that made it. MuJoCo releases the GIL while it draws."""
+
+    def __init__(self, world: World, cameras: Sequence[CameraDevice]) -> None:
+        self._world, self._cameras = world, cameras
+        self._gl = GLContext(1, 1)
+        self._gl.make_current()
+        self._data = mujoco.MjData(world.model)
+        self._scene = mujoco.MjvScene(world.model, maxgeom=1000)
+        for costly in ("SHADOW", "REFLECTION", "SKYBOX", "HAZE"):
+            self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{costly}")] = False
+        self._option = mujoco.MjvOption()
+        self._option.sitegroup[:] = 0
+        self._context = mujoco.MjrContext(world.model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._shown: dict[str, NDArray[np.float64]] = {}
+        for camera in cameras:  # The first picture compiles shaders, which is slow.
+            self._draw(camera)
+
+    def run(self, stopping: threading.Event) -> None:
+        drawn_for_ns = dict.fromkeys(self._cameras, 0)
+        while not stopping.is_set():
+            wake_ns = time.monotonic_ns() + _IDLE_NS
+            for camera in self._cameras:
+                if timetable := camera.timetable:
+                    latency_ns = round(_LATENCY * timetable.period_ns)
+                    due_ns = timetable.due_ns(timetable.newest(time.monotonic_ns() + latency_ns))
+                    if due_ns != drawn_for_ns[camera]:
+                        drawn_for_ns[camera] = due_ns
+                        self._draw(camera)
+                    wake_ns = min(wake_ns, due_ns + timetable.period_ns - latency_ns)
+            time.sleep(max(wake_ns - time.monotonic_ns(), 0) / 1e9)
+
+    def close(self) -> None:
+        self._context.free()
+        self._gl.free()
+
+    def _draw(self, camera: CameraDevice) -> None:
+        model, data, now_ns = self._world.model, self._data, time.monotonic_ns()
+        self._world.copy_pose_to(data)
+        pose = np.append(data.qpos, data.mocap_pos)
+        changed = bool(np.abs(pose - self._shown.get(camera.name, np.inf)).max() > _STILL)
+        if changed:
+            self._shown[camera.name] = pose
+            for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight, mujoco.mj_tendon):
+                stage(model, data)
+            view = mujoco.MjvCamera()
+            view.type, view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(camera.name).id
+            mujoco.mjv_updateScene(model, data, self._option, None, view, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+            viewport = mujoco.MjrRect(0, 0, camera.settings.width, camera.settings.height)
+            mujoco.mjr_render(viewport, self._scene, self._context)
+            mujoco.mjr_readPixels(camera.pictures.canvas(), None, viewport, self._context)
+        camera.pictures.publish(now_ns, drawn=changed)
