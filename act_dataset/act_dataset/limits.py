@@ -1,6 +1,8 @@
 """The thresholds of the quality rules. Each episode stores those it was recorded under."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,11 @@ class QualityLimits:
     max_repeat_skip_ratio: float = 0.01
     max_frame_age_ms: float = 50.0
     max_camera_skew_ms: float = 50.0
+
+    def to_attributes(self) -> dict[str, float]:
+        return {f"limit_{name}": value for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_attributes(cls, attributes: Mapping[str, Any]) -> "QualityLimits":
+        """A limit that the file does not state, perhaps being older than the rule, takes its default."""
+        return cls(**{field.name: float(attributes.get(f"limit_{field.name}", field.default)) for field in fields(cls)})

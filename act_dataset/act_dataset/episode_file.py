@@ -1,0 +1,89 @@
+"""An HDF5 file that grows a sample at a time, and stays readable if its process is killed."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from act_dataset.layout import Column, Image, Layout, Rows
+
+COMMIT_ROWS = 15
+"""Samples between two syncs, which is the most that a crash takes from the file."""
+_CHUNK_ROWS = 16 * COMMIT_ROWS
+
+
+class EpisodeFile:
+    """Writes whole chunks past HDF5's cache, which costs a third of assigning rows. For one thread at a time."""
+
+    def __init__(self, path: Path, layout: Layout, attributes: Mapping[str, Any]) -> None:
+        # The earliest format has no "open for writing" flag, which would bar a killed writer's file.
+        self._file = h5py.File(path, "x", libver="earliest", rdcc_nbytes=0)
+        self.descriptor: int = self._file.id.get_vfd_handle()
+        self.count = 0
+        self._chunk = layout.empty_rows(_CHUNK_ROWS)
+        try:
+            self._columns = {column: self._create(column, _CHUNK_ROWS) for column in layout.columns}
+            self._images = {column: self._create(column, 1) for column in layout.images}
+            self._file.attrs.update(attributes)
+            self._file.flush()
+        except BaseException:
+            self.abandon()
+            path.unlink()
+            raise
+
+    def append(self, row: Rows, images: Sequence[Image]) -> None:
+        """Add one sample. The images must be C-contiguous and of the layout's shape."""
+        for (column, dataset), image in zip(self._images.items(), images, strict=True):
+            if self.count % COMMIT_ROWS == 0:
+                dataset.set_extent((self.count + COMMIT_ROWS, *column.shape))
+            dataset.write_direct_chunk((self.count, 0, 0, 0), image)
+        self._chunk[self.count % _CHUNK_ROWS] = row
+        self.count += 1
+        if self.count % COMMIT_ROWS == 0:
+            self._write_columns()
+            self._file.flush()
+            os.fdatasync(self.descriptor)
+            # Left in the page cache, a take's gigabytes would push out everything else.
+            os.posix_fadvise(self.descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def close(self, count: int, attributes: Mapping[str, Any]) -> None:
+        """Keep the first `count` samples, and return once they are on the disk."""
+        if self.count % COMMIT_ROWS:
+            self._write_columns()
+        for column, dataset in (self._images | self._columns).items():
+            dataset.set_extent((min(count, self.count), *column.shape))
+        self._file.attrs.update(attributes)
+        self._file.flush()
+        # HDF5 writes once more as it closes, so the sync goes through a descriptor that outlives it.
+        with os.fdopen(os.dup(self.descriptor), "rb", buffering=0) as duplicate:
+            self._file.close()
+            os.fsync(duplicate)
+
+    def abandon(self) -> None:
+        """Close without writing, leaving the file as it was at the last sync.
+
+        A close that fails half-way, as on a full disk, ruins the file and crashes some versions of
+        h5py. So HDF5 is given a scratch file in memory to do its closing on.
+        """
+        if self._file:
+            scratch = os.memfd_create("abandoned-episode")
+            os.dup2(scratch, self.descriptor, inheritable=False)
+            os.close(scratch)
+            self._file.close()
+
+    def _create(self, column: Column, chunk_rows: int) -> Any:
+        shape = column.shape
+        return self._file.create_dataset(
+            column.path, (0, *shape), column.dtype, maxshape=(None, *shape), chunks=(chunk_rows, *shape)
+        ).id
+
+    def _write_columns(self) -> None:
+        start = (self.count - 1) // _CHUNK_ROWS * _CHUNK_ROWS
+        for column, dataset in self._columns.items():
+            dataset.set_extent((self.count, *column.shape))
+            dataset.write_direct_chunk(
+                (start, *[0] * len(column.shape)), np.ascontiguousarray(self._chunk[column.path])
+            )

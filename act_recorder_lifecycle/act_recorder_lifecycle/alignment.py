@@ -1,0 +1,45 @@
+"""Which control cycles become samples, and which frames go with them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from act_camera_lifecycle.driver import Frame
+from act_camera_lifecycle.frame_buffer import FrameBuffer
+from act_recorder_lifecycle.samples import Sample
+
+
+@dataclass(frozen=True)
+class Aligned:
+    sample: Sample
+    frames: Mapping[str, Frame | None]
+    """By camera name. None where the buffer holds no frame that is old enough."""
+
+
+class CausalAlignment:
+    """Every `stride`-th cycle from the first one given, each with the newest frames not later than it."""
+
+    def __init__(self, stride: int, buffers: Mapping[str, FrameBuffer]) -> None:
+        self._stride = stride
+        self._buffers = buffers
+        self._origin_seq: int | None = None
+        self._waiting: Sample | None = None
+
+    def add(self, sample: Sample) -> list[Aligned]:
+        """Returns the samples that are now complete.
+
+        A cycle waits for the next one before its frames are chosen: a frame is stamped before it is
+        copied, so one stamped just before the cycle may not be in its buffer yet.
+        """
+        complete = self.flush()
+        if self._origin_seq is None:
+            self._origin_seq = sample.control_seq
+        if (sample.control_seq - self._origin_seq) % self._stride == 0:
+            self._waiting = sample
+        return complete
+
+    def flush(self) -> list[Aligned]:
+        sample, self._waiting = self._waiting, None
+        if sample is None:
+            return []
+        time_ns = sample.control_monotonic_ns
+        return [Aligned(sample, {name: buffer.newest_not_after(time_ns) for name, buffer in self._buffers.items()})]

@@ -1,0 +1,105 @@
+"""What must hold before recording. Each check raises DataError, and changes nothing."""
+
+import math
+from collections.abc import Mapping
+
+from act_camera_lifecycle.driver import CameraInfo
+from act_camera_lifecycle.feed import CameraFeed
+from act_dataset import disk
+from act_dataset.act_layout import CAMERAS
+from act_dataset.finding import DataError
+from act_recorder_lifecycle.act_rows import require_joint_count, sample_rate_hz
+from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault, is_autonomous
+from act_recorder_lifecycle.settings import RecorderSettings
+
+Feeds = Mapping[str, CameraFeed]
+
+
+def find_feeds(shared: Mapping[str, object]) -> Feeds:
+    feeds = {}
+    for camera in CAMERAS:
+        feed = shared.get(camera.name)
+        if not isinstance(feed, CameraFeed):
+            raise DataError(
+                "camera_inactive", f"{camera.name} is not in the recorder's container; add it to the config"
+            )
+        feeds[camera.name] = feed
+    return feeds
+
+
+def require_cameras(feeds: Feeds) -> dict[str, CameraInfo]:
+    cameras = {}
+    for name, feed in feeds.items():
+        problem, info = feed.problem, feed.info
+        if problem:
+            raise DataError(problem.reason, problem.detail)
+        if info is None:
+            raise DataError("camera_inactive", f"{name} has not started; activate it")
+        cameras[name] = info
+    return cameras
+
+
+def samples_absent(settings: RecorderSettings) -> DataError:
+    return DataError(
+        "samples_absent",
+        f"no fresh control sample on {settings.sample_topic}, limit {settings.sample_timeout_s:g} s; "
+        "check that teleop runs on this machine",
+    )
+
+
+def require_arm(sample: Sample | None, now_ns: int, settings: RecorderSettings) -> None:
+    if sample is None or abs(now_ns - sample.control_monotonic_ns) > settings.sample_timeout_s * 1e9:
+        raise samples_absent(settings)
+    if fault := arm_fault(sample):
+        raise DataError(fault.reason, fault.detail)
+    if not sample.feedback_valid or not all(map(math.isfinite, sample.q_actual)):
+        raise DataError("feedback_stale", "the arm's joint feedback is not valid; check its link")
+    if (age_ms := sample.feedback_age_s * 1e3) > settings.max_feedback_age_ms:
+        raise DataError(
+            "feedback_stale",
+            f"joint feedback is {age_ms:.0f} ms old, limit {settings.max_feedback_age_ms:g}; check the arm's link",
+        )
+    require_joint_count(sample, "q_actual", "joint_names", "joint_lower_limits", "joint_upper_limits")
+    rate_hz = sample_rate_hz(sample, settings.stride) if sample.control_period_s > 0 else 0
+    if rate_hz < settings.min_sample_rate_hz:
+        raise DataError(
+            "sample_rate_low",
+            f"stride {settings.stride} gives {rate_hz:g} Hz, need {settings.min_sample_rate_hz:g}; "
+            "lower stride or min_sample_rate_hz",
+        )
+    if not sample.gripper_initialised:
+        raise DataError("gripper_failed", "the gripper has not confirmed opening at start; see teleop's log")
+
+
+def require_storage(settings: RecorderSettings) -> int:
+    """Returns the bytes that are free beyond what a take needs to start."""
+    disk.require_mounted(settings.data_root)
+    try:
+        # The task folder may be a link to another disk.
+        free = disk.free_bytes(settings.task_folder if settings.task_folder.is_dir() else settings.data_root)
+    except OSError as error:
+        raise DataError(
+            "storage_gone", f"data_root {settings.data_root} is gone ({error.strerror}); mount its disk or restore it"
+        ) from None
+    needed = round(max(settings.min_free_gib, settings.reserve_gib) * disk.GIB)
+    disk.require_room(settings.task_folder, free, needed)
+    return free - needed
+
+
+def require_start_state(sample: Sample, *, by_button: bool) -> None:
+    """What starting a take adds. Only a take started with B needs the left hand, which holds Y."""
+    if sample.source == SOURCE_HOMING:
+        raise DataError("homing", "the arm is homing; wait until it stops")
+    if sample.gripper_failed:
+        raise DataError("gripper_failed", "the last gripper command failed; press Trigger to try again")
+    if sample.gripper_pending or sample.gripper_state != 1 or sample.gripper_target != 1:
+        raise DataError("gripper_not_open", "the gripper is not confirmed open; open it with Trigger and wait")
+    ages_s = {} if is_autonomous(sample) else {"right": sample.right_input_age_s}
+    if by_button:
+        ages_s["left"] = sample.left_input_age_s
+    for hand, age_s in ages_s.items():
+        if age_s > sample.input_timeout_s:
+            silence = f"has been silent for {age_s:.1f} s" if math.isfinite(age_s) else "has sent nothing"
+            raise DataError(
+                "input_stale", f"the {hand} controller {silence}, limit {sample.input_timeout_s:g} s; wake it"
+            )

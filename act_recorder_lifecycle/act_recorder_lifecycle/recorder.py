@@ -1,0 +1,269 @@
+"""The episode states: IDLE, ARMED, RECORDING and SAVING. Plain Python that is handed the time."""
+
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from act_dataset.finding import DataError, Finding
+from act_dataset.quality import GRIPPER_FAILED
+from act_dataset.writer import EpisodeWriter, Outcome
+from act_recorder_lifecycle import act_rows, preflight
+from act_recorder_lifecycle.alignment import CausalAlignment
+from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
+from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, spoiling_event
+from act_recorder_lifecycle.settings import RecorderSettings
+from act_recorder_lifecycle.storage import Storage
+from act_recorder_lifecycle.take import Take
+
+DISCARD, START, SAVE = 0, 1, 2
+TICK_S = 0.1
+
+_RESULT_WAIT_S = 0.2  # a result is announced once its file is in place, or after this long
+_SAVE_DEADLINE_S = 10.0
+
+
+class State(Enum):
+    IDLE = auto()
+    ARMED = auto()
+    RECORDING = auto()
+    SAVING = auto()
+    UNAVAILABLE = auto()
+
+
+class Listener(Protocol):
+    def on_status(self, state: str, detail: str = "") -> None: ...
+
+    def on_warning(self, text: str) -> None:
+        """May be called from the writer's thread."""
+
+    def on_fault(self, cause: str) -> None: ...
+
+
+@dataclass
+class _Open:
+    """The take in hand, from ARMED to its result."""
+
+    take: Take
+    writer: EpisodeWriter
+    discard_hold: DiscardHold
+    deadline_ns: float = 0
+    """While SAVING: for the gripper, and once `submitted` for the disk."""
+    submitted: bool = False
+
+
+class Recorder:
+    """Lives for one activation; making it is the preflight. After a fault it does nothing more."""
+
+    def __init__(
+        self, settings: RecorderSettings, feeds: preflight.Feeds, sample: Sample, now_ns: int, listener: Listener
+    ) -> None:
+        cameras = preflight.require_cameras(feeds)
+        preflight.require_arm(sample, now_ns, settings)
+        self.storage = Storage(settings, act_rows.is_simulated(sample, cameras), listener.on_warning)
+        self.state = State.IDLE
+        longest_samples = settings.max_duration_s * act_rows.sample_rate_hz(sample, settings.stride)
+        self.longest_take_bytes = longest_samples * act_rows.layout_for(cameras).image_bytes
+        self._settings = settings
+        self._feeds = feeds
+        self._listener = listener
+        self._sample = sample
+        self._heard_ns = self._ticked_ns = now_ns
+        self._open: _Open | None = None
+
+    def on_sample(self, sample: Sample, now_ns: int) -> None:
+        before, self._sample, self._heard_ns = self._sample, sample, now_ns
+        if self.state is State.IDLE and b_clicked(before, sample):
+            self._arm(now_ns, by_button=True)
+        elif self._open and self.state is State.SAVING:
+            gripper_failed = sample.gripper_failure_count != before.gripper_failure_count
+            self._go_on_saving(self._open, now_ns, gripper_failed=gripper_failed)
+        elif self._open:
+            self._follow(self._open, before, sample, now_ns)
+        if self.state is State.IDLE and (fault := arm_fault(sample)):
+            self.fail(fault)
+
+    def on_command(self, command: int, now_ns: int) -> None:
+        """Unlike B, a command is never an accident, so it counts with Grip held too."""
+        if command == START and self.state is State.IDLE:
+            self._arm(now_ns, by_button=False)
+        elif command == SAVE and self._open and self.state is not State.SAVING:
+            self._end(self._open, now_ns)
+        elif command == DISCARD and self._open and self.state is not State.SAVING:
+            self._discard(self._open)
+        else:
+            self._listener.on_warning(
+                f"command {command} is ignored while {self.state.name}; 1 starts, 2 saves, 0 discards"
+            )
+
+    def tick(self, now_ns: int) -> None:
+        """Call every TICK_S. Finds the faults that no sample announces."""
+        # If this process was held up, the samples of that time are still waiting to be read.
+        if now_ns - self._ticked_ns > 3 * TICK_S * 1e9:
+            self._heard_ns = now_ns
+        self._ticked_ns = now_ns
+        if self._open and self.state is State.SAVING:
+            self._go_on_saving(self._open, now_ns)
+        elif self.state is not State.UNAVAILABLE:
+            try:
+                preflight.require_cameras(self._feeds)
+                if now_ns - self._heard_ns > self._settings.sample_timeout_s * 1e9:
+                    raise preflight.samples_absent(self._settings)
+                if self.state is not State.RECORDING:
+                    self.storage.require_ready()
+            except DataError as error:
+                self.fail(error.finding)
+
+    def fail(self, fault: Finding) -> None:
+        """End the take, and give up until the next activation."""
+        if self.state is not State.UNAVAILABLE:
+            self._give_up(fault, _RESULT_WAIT_S)
+            self._listener.on_fault(fault.detail)
+
+    def close(self, *, stopping: bool) -> None:
+        """End the take and release the folder. One that is already SAVING is finished."""
+        if stopping:
+            cause = Finding("interrupted", "the recorder was stopped during the take")
+        else:
+            cause = Finding("deactivated", "the recorder was deactivated during the take")
+        try:
+            self._give_up(cause, _SAVE_DEADLINE_S)
+        finally:
+            self.storage.close(_SAVE_DEADLINE_S if stopping else 0)
+
+    def _arm(self, now_ns: int, *, by_button: bool) -> None:
+        settings = self._settings
+        try:
+            cameras = preflight.require_cameras(self._feeds)
+            preflight.require_arm(self._sample, now_ns, settings)
+            preflight.require_start_state(self._sample, by_button=by_button)
+            layout, attributes = act_rows.layout_for(cameras), act_rows.root_attributes(settings, self._sample, cameras)
+            writer = self.storage.begin(layout, attributes)
+        except DataError as error:
+            self._enter(State.IDLE, str(error))
+        except OSError as error:
+            self.fail(Finding("write_failed", f"no file can be made in {settings.task_folder}: {error}"))
+        else:
+            alignment = CausalAlignment(settings.stride, {name: feed.frames for name, feed in self._feeds.items()})
+            take = Take(layout, attributes, alignment, writer.append)
+            self._open = _Open(take, writer, DiscardHold(settings.discard_hold_s))
+            self._enter(State.ARMED)
+
+    def _follow(self, held: _Open, before: Sample, sample: Sample, now_ns: int) -> None:
+        """One cycle while ARMED or RECORDING."""
+        event = spoiling_event(before, sample)
+        if (
+            self.state is State.ARMED
+            and not event
+            and is_driven(sample)
+            and sample.action_valid
+            and sample.command_sent
+        ):
+            self._enter(State.RECORDING)
+        if self.state is State.RECORDING and sample.boot_id == before.boot_id:
+            held.take.add(sample)
+        if held.writer.failure:
+            self.fail(held.writer.failure)
+        elif flaw := event or held.take.flaw:
+            detail = f"cancelled: {flaw.detail}" if self.state is State.ARMED else ""
+            self._drop(held, flaw)
+            self._enter(State.IDLE, detail)
+        elif held.discard_hold.held_long_enough(before, sample):
+            self._discard(held)
+        elif b_clicked(before, sample):
+            self._end(held, now_ns)
+
+    def _discard(self, held: _Open) -> None:
+        self._delete(held)
+        self._listener.on_status("DISCARDED")
+        self._enter(State.IDLE)
+
+    def _end(self, held: _Open, now_ns: int) -> None:
+        if self.state is State.ARMED:
+            self._delete(held)
+            self._enter(State.IDLE, "cancelled")
+            return
+        held.take.trim()
+        held.deadline_ns = now_ns + self._settings.gripper_wait_s * 1e9
+        self._enter(State.SAVING)
+        self._go_on_saving(held, now_ns)
+
+    def _go_on_saving(self, held: _Open, now_ns: int, *, gripper_failed: bool = False) -> None:
+        if not held.submitted:
+            if gripper_failed:
+                finding: Finding | None = GRIPPER_FAILED
+            elif not self._sample.gripper_pending:
+                finding = held.take.verdict()
+            elif now_ns >= held.deadline_ns:
+                finding = Finding(
+                    "gripper_timeout", f"no reply from the gripper, limit {self._settings.gripper_wait_s:g} s"
+                )
+            else:
+                return
+            self._submit(held, finding)
+            held.deadline_ns = now_ns + _SAVE_DEADLINE_S * 1e9
+            wait([held.writer.outcome], _RESULT_WAIT_S)
+        if held.writer.outcome.done():
+            self._announce(held, None, 0)
+            if held.writer.failure:
+                self.fail(held.writer.failure)
+            else:
+                self._enter(State.IDLE)
+        elif now_ns >= held.deadline_ns:
+            self.fail(Finding("write_backlog", f"the disk has not finished the take, limit {_SAVE_DEADLINE_S:g} s"))
+
+    def _give_up(self, cause: Finding, save_wait_s: float) -> None:
+        if self._open and self.state is State.SAVING:
+            if not self._open.submitted:
+                self._submit(self._open, self._open.take.verdict())
+            self._announce(self._open, None, save_wait_s)
+        elif self._open:
+            self._drop(self._open, cause)
+        self.state = State.UNAVAILABLE
+
+    def _drop(self, held: _Open, finding: Finding) -> None:
+        """Reject a take that has begun, with all that it holds."""
+        if self.state is State.ARMED:
+            self._delete(held)
+            return
+        held.take.flush()
+        self._submit(held, finding)
+        self._announce(held, finding, _RESULT_WAIT_S)
+
+    def _delete(self, held: _Open) -> None:
+        self._open = None
+        held.writer.discard()
+        wait([held.writer.outcome], _RESULT_WAIT_S)
+
+    def _submit(self, held: _Open, finding: Finding | None) -> None:
+        # `complete` tells a whole pick that broke a rule from one that was cut short.
+        attributes = {**held.take.summary(), "complete": self.state is State.SAVING}
+        held.writer.finish(held.take.count, attributes, finding)
+        held.submitted = True
+
+    def _announce(self, held: _Open, finding: Finding | None, wait_s: float) -> None:
+        """Give the take's result. If the disk is slow, give what is known; the log gets the rest later."""
+        self._open = None
+        future = held.writer.outcome
+        outcome = future.result() if wait([future], wait_s).done else None
+        if outcome and outcome.path and not outcome.finding:
+            self.storage.count_saved(held.take.count * held.take.layout.image_bytes)
+            self._listener.on_status("SAVED", str(outcome.path))
+            return
+        if finding := outcome.finding if outcome else finding:
+            lost = "; the take is lost" if outcome and not outcome.path else ""
+            self._listener.on_status("REJECTED", str(Finding(finding.reason, finding.detail + lost)))
+        future.add_done_callback(self._log_whereabouts)
+
+    def _log_whereabouts(self, future: Future[Outcome]) -> None:
+        outcome = future.result()
+        if not outcome.path:
+            self._listener.on_warning(
+                "the take's file is out of reach; whatever the disk holds of it is recovered later"
+            )
+        else:
+            self._listener.on_warning(f"the {'rejected' if outcome.finding else 'saved'} take is at {outcome.path}")
+
+    def _enter(self, state: State, detail: str = "") -> None:
+        self.state = state
+        self._listener.on_status(state.name, detail)

@@ -1,0 +1,54 @@
+"""What the recorder reads into control samples. The rules take anything with the message's fields."""
+
+from collections import deque
+from typing import Any
+
+from act_dataset.finding import Finding
+from act_dataset.quality import GRIPPER_FAILED, SEND_FAILED
+
+Sample = Any
+"""An ActControlSample. Not imported, so that the rules run without ROS."""
+
+SOURCE_OPERATOR, SOURCE_REPLAY, SOURCE_POLICY, SOURCE_HOMING = 1, 2, 3, 4
+
+
+def is_autonomous(sample: Sample) -> bool:
+    return sample.source in (SOURCE_REPLAY, SOURCE_POLICY)
+
+
+def is_driven(sample: Sample) -> bool:
+    """Whether this cycle's motion is part of a task, rather than a pause or homing."""
+    return bool(sample.source == SOURCE_OPERATOR and sample.teleop_active) or is_autonomous(sample)
+
+
+def arm_fault(sample: Sample) -> Finding | None:
+    return Finding("control_fault", f"arm fault: {sample.fault or 'no cause given'}") if sample.control_fault else None
+
+
+def spoiling_event(before: Sample, sample: Sample) -> Finding | None:
+    """What happened between two samples that ends a take. The counts tell even if messages were lost."""
+    if sample.boot_id != before.boot_id:
+        return Finding("teleop_restarted", "the control samples now come from another process")
+    if sample.right_primary_count != before.right_primary_count or sample.source == SOURCE_HOMING:
+        return Finding("initial_pose_command_during_episode", "A was pressed; press B before A")
+    if sample.send_failure_count != before.send_failure_count:
+        return Finding(SEND_FAILED.reason, sample.fault or SEND_FAILED.detail)
+    if sample.control_fault or sample.control_fault_count != before.control_fault_count:
+        return arm_fault(sample) or Finding("control_fault", "the arm had a brief fault; see teleop's log")
+    if sample.gripper_failure_count != before.gripper_failure_count:
+        return GRIPPER_FAILED
+    return None
+
+
+class SampleRate:
+    """How many samples arrived in the last second. One thread notes them and any may ask."""
+
+    def __init__(self) -> None:
+        self._times_ns: deque[int] = deque(maxlen=1000)
+
+    def note(self, sample: Sample) -> None:
+        self._times_ns.append(sample.control_monotonic_ns)
+
+    def hz(self, now_ns: int) -> float:
+        recent = [time_ns for time_ns in self._times_ns.copy() if now_ns - time_ns < 1e9]
+        return (len(recent) - 1) * 1e9 / (recent[-1] - recent[0]) if recent and recent[-1] > recent[0] else 0.0

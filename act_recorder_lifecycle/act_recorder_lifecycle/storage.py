@@ -1,0 +1,85 @@
+"""The recorder's hold on its task folder, from activation to deactivation."""
+
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from typing import Any
+
+from act_dataset.disk import GIB
+from act_dataset.finding import DataError
+from act_dataset.layout import Layout
+from act_dataset.names import REJECTED_FOLDER
+from act_dataset.store import TaskFolder
+from act_dataset.writer import EpisodeWriter, Outcome
+from act_recorder_lifecycle.preflight import require_storage
+from act_recorder_lifecycle.settings import RecorderSettings
+
+_PREVIOUS_TAKE_WAIT_S = 1.0
+
+
+class Storage:
+    """Locks the folder and recovers what a crash left in it, or raises DataError."""
+
+    def __init__(self, settings: RecorderSettings, simulated: bool, warn: Callable[[str], None]) -> None:
+        self._settings = settings
+        self._spare_bytes = require_storage(settings)
+        self._folder = TaskFolder(settings.task_folder)
+        self._last_outcome: Future[Outcome] | None = None
+        self.released = threading.Event()
+        try:
+            self._folder.require_usable()
+            self._folder.require_kind(simulated)
+            for path in self._folder.recover():
+                state = "recovered" if path.parent.name == REJECTED_FOLDER else "unreadable, and is kept"
+                warn(f"an unfinished take was {state} as {path}")
+            saved = [path for path in self._folder.saved().values() if path.is_file()]
+            self.saved_count = len(saved)
+            self._saved_bytes = sum(path.stat().st_size for path in saved)
+        except BaseException:
+            self._folder.close()
+            raise
+
+    def require_ready(self) -> None:
+        """The folder is still there, with room for a take."""
+        self._folder.require_usable()
+        if not self._still_writing(0):  # a discarded take is about to give its room back
+            self._spare_bytes = require_storage(self._settings)
+
+    def begin(self, layout: Layout, attributes: Mapping[str, Any]) -> EpisodeWriter:
+        if self._still_writing(_PREVIOUS_TAKE_WAIT_S):
+            raise DataError("write_backlog", "the disk is still busy with the last take; try again")
+        self.require_ready()
+        self._folder.require_kind(attributes["sim"])
+        writer = EpisodeWriter(
+            self._folder,
+            layout,
+            attributes,
+            max_backlog=max(round(self._settings.write_backlog_s * attributes["sample_rate_hz"]), 1),
+            reserve_bytes=round(self._settings.reserve_gib * GIB),
+        )
+        self._last_outcome = writer.outcome
+        return writer
+
+    def count_saved(self, size_bytes: int) -> None:
+        self.saved_count += 1
+        self._saved_bytes += size_bytes
+
+    def takes_left(self, longest_take_bytes: float) -> int:
+        """At the mean size of this task's episodes; before the first, at the largest."""
+        take_bytes = self._saved_bytes / self.saved_count if self._saved_bytes else longest_take_bytes
+        return int(self._spare_bytes // take_bytes) + 1
+
+    def close(self, wait_s: float) -> None:
+        """A writer that a stalled disk holds up keeps the lock, so that nobody "recovers" its file under it."""
+        if self._last_outcome:
+            self._last_outcome.add_done_callback(lambda _outcome: self._release())
+        else:
+            self._release()
+        self.released.wait(wait_s)
+
+    def _release(self) -> None:
+        self._folder.close()
+        self.released.set()
+
+    def _still_writing(self, wait_s: float) -> bool:
+        return self._last_outcome is not None and bool(wait([self._last_outcome], wait_s).not_done)

@@ -1,0 +1,84 @@
+"""One take: its samples, judged as they come, and where it will be trimmed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from act_dataset.figures import summary
+from act_dataset.finding import DataError, Finding
+from act_dataset.layout import Image, Layout, Rows
+from act_dataset.quality import Rules
+from act_recorder_lifecycle.act_rows import row_and_images
+from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
+from act_recorder_lifecycle.samples import Sample, is_driven
+
+
+class Take:
+    """Keeps the numbers, under a megabyte a minute, and hands each sample on to `write` with its images."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        attributes: Mapping[str, Any],
+        alignment: CausalAlignment,
+        write: Callable[[Rows, Sequence[Image]], None],
+    ) -> None:
+        self.layout = layout
+        self._rules = Rules(attributes)
+        self._alignment = alignment
+        self._write = write
+        self._rows = layout.empty_rows(self._rules.max_samples)
+        self._start_ns: int | None = None
+        self._was_driven = False
+        self._flaw_in_pause: Finding | None = None
+        self._trimmed_count = 0
+        self.count = 0
+        self.flaw: Finding | None = None
+        """The first thing that rules the take out, whatever follows."""
+
+    def add(self, sample: Sample) -> None:
+        for aligned in self._alignment.add(sample):
+            self._append(aligned)
+
+    def flush(self) -> None:
+        for aligned in self._alignment.flush():
+            self._append(aligned)
+
+    def trim(self) -> None:
+        """Drop the last wait: end on the first sample after the arm was last driven."""
+        self.flush()
+        self.count = self._trimmed_count
+
+    def verdict(self) -> Finding | None:
+        return self.flaw or next(self._rules.findings(self._rows[: self.count]), None)
+
+    def summary(self) -> dict[str, float | int]:
+        return summary(self._rows[: self.count])
+
+    def _append(self, aligned: Aligned) -> None:
+        if self.flaw:
+            return
+        time_ns = aligned.sample.control_monotonic_ns
+        self._start_ns = time_ns if self._start_ns is None else self._start_ns
+        self.flaw = self._rules.too_long(self.count + 1, (time_ns - self._start_ns) / 1e9)
+        if self.flaw:
+            return
+        # A pause may turn out to be the last wait, which is not kept. So a flaw in it counts only
+        # once the arm is driven again.
+        finding = self._store(aligned)
+        self._flaw_in_pause = self._flaw_in_pause or finding
+        driven = is_driven(aligned.sample)
+        if driven or self._was_driven:
+            self.flaw = self._flaw_in_pause
+            self._trimmed_count = self.count
+        self._was_driven = driven
+
+    def _store(self, aligned: Aligned) -> Finding | None:
+        try:
+            self._rows[self.count], images = row_and_images(aligned, self.layout)
+        except DataError as error:
+            return error.finding
+        self._write(self._rows[self.count], images)
+        self.count += 1
+        if not aligned.sample.feedback_valid:
+            return Finding("feedback_stale", f"cycle {aligned.sample.control_seq} had no valid joint feedback")
+        return next(self._rules.sample_findings(self._rows[max(self.count - 2, 0) : self.count]), None)
