@@ -43,9 +43,9 @@ def plan_pick(seen: Observation) -> tuple[list[Waypoint], list[Waypoint]]:
     """The way to the tomato, and from there to the basket."""
     tomato_m, basket_m = np.array(seen.tomato_m), np.array(seen.basket_m)
     outward = np.array([*tomato_m[:2], 0]) / math.hypot(*tomato_m[:2])
-    reach = [Waypoint(tomato_m - 0.075 * outward, 1.2), Waypoint(tomato_m, 1.0, tolerance_m=0.004)]
+    reach = [Waypoint(tomato_m - 0.075 * outward, 1.4), Waypoint(tomato_m, 1.1, tolerance_m=0.004)]
     pulled_m = tomato_m - 0.07 * outward - (0, 0, 0.04)
-    return reach, [Waypoint(pulled_m, 0.9), Waypoint(np.add(basket_m, (0, 0, 0.08)), 1.9, tolerance_m=0.02)]
+    return reach, [Waypoint(pulled_m, 1.0), Waypoint(np.add(basket_m, (0, 0, 0.08)), 2.1, tolerance_m=0.02)]
 
 
 class ScriptedOperator(Hands):
