@@ -1,5 +1,6 @@
 """Packets as XrController messages, on /xr/left_controller and /xr/right_controller."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from xr_rm_teleop.packet import Packet
 
 HANDS = ("left", "right")
-_DEPTH = 16
+_DEPTH = 32
 
 
 def set_pose(message: Any, position: Sequence[float], quaternion: Sequence[float]) -> None:
@@ -45,8 +46,8 @@ class _NotForTheExecutor(ReentrantCallbackGroup):
 class ControllerReader:
     """Polled by the control thread. An executor would add a thread hand-over, and cost more than the cycle."""
 
-    def __init__(self, node: Node, hand: str) -> None:
-        self._hand = hand
+    def __init__(self, node: Node, hand: str, max_age_s: float) -> None:
+        self._hand, self._max_age_ns = hand, max_age_s * 1e9
         self._subscription = node.create_subscription(
             XrController,
             f"/xr/{hand}_controller",
@@ -62,7 +63,9 @@ class ControllerReader:
                 taken = self._subscription.handle.take_message(XrController, False)
             if taken is None:
                 return
-            message = taken[0]
+            message, delivery = taken
+            if time.time_ns() - delivery["source_timestamp"] > self._max_age_ns:
+                continue  # it queued while this process was held up
             point, orientation = message.pose.position, message.pose.orientation
             yield Packet(
                 hand=self._hand,

@@ -10,7 +10,7 @@ from xr_rm_teleop.geometry import Array, Pose, largest
 
 _METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
 _LEAST_DAMPING = 1e-4
-_DAMPING_PER_METRE = 0.5
+_DAMPING_PER_METRE = 0.25
 _ELBOW_BEND_RAD = math.radians(12)
 _PATH_STEP_RAD = math.radians(3)  # the TCP strays under 0.4 mm from the chord of such a step
 
@@ -31,7 +31,7 @@ class Kinematics:
         self._solver.dt = 1.0
         self._task = self._solver.add_frame_task("tcp", np.eye(4))
         self._task.configure("tcp", "soft", 1.0, _METRES_PER_RAD**2)
-        self._damping = self._solver.add_regularization_task(_LEAST_DAMPING)
+        self._damping = self._solver.add_regularization_task(1.0)  # scaled by its weight in each solve
         self._shortfall_m = 0.0
 
     def forward(self, q: Array) -> Pose:

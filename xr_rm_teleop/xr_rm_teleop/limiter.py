@@ -31,8 +31,8 @@ class Limiter:
         self._max_change_rad = math.radians(limits.joint_acceleration_deg_s2) * period_s**2
         self._max_shift_m = limits.tcp_speed_m_s * period_s
         self._max_turn_rad = math.radians(limits.tcp_angular_speed_deg_s) * period_s
-        # A pose target may lead by the time it takes to brake; with less, the arm would never reach its speed.
-        lead_cycles = self._max_step_rad / self._max_change_rad + 1
+        # A pose target leads by a little over the braking distance. Less would cap the speed; more bends the path.
+        lead_cycles = 0.6 * self._max_step_rad / self._max_change_rad + 1
         self._lead_m = min(self._max_shift_m * lead_cycles, _LONGEST_LEAD_M)
         self._lead_rad = min(self._max_turn_rad * lead_cycles, _LONGEST_LEAD_RAD)
         self.place(np.zeros(len(kinematics.joint_names)))

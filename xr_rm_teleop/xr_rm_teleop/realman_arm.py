@@ -18,7 +18,7 @@ from xr_rm_teleop.settings import TeleopSettings
 
 _FEEDBACK_PORTS = {"right": 8089, "left": 8090}
 _SILENCE_NS = 1_000_000_000  # after this long without feedback, the connection is made anew
-_RETRY_S = 0.5
+_FIRST_RETRY_S, _LAST_RETRY_S = 0.1, 2.0  # slowing, since the SDK prints a line at every failure
 _CLOSE_S = 3.0
 _SYSTEM_ERRORS = {
     0x1002: "target past a limit",
@@ -83,23 +83,25 @@ class RealManArm:
 
     def _keep_connected(self) -> None:
         _start_sdk()
+        retry_s = _FIRST_RETRY_S
         while not self._closing.is_set():
             robot = sdk.RoboticArm()
-            if robot.rm_create_robot_arm(self._address, self._settings.port).id == -1:
-                self.link_problem = f"no controller answers at {self._where}; check address, cable and power"
-            else:
-                try:
-                    self._prepare(robot)
-                    self._robot, self.link_problem = robot, ""
-                    self._say(f"connected to {self._where}, controller generation {robot.robot_controller_version}")
-                    self._watch(robot)
-                except Refusal as refusal:
-                    self.link_problem = str(refusal)
-                finally:
-                    self.link_problem = self.link_problem or f"disconnected from {self._where}"
-                    with self._calling, self._sending:
-                        robot.rm_delete_robot_arm()
-            self._closing.wait(_RETRY_S)
+            try:
+                if robot.rm_create_robot_arm(self._address, self._settings.port).id == -1:
+                    raise Refusal(f"no controller answers at {self._where}; check address, cable and power")
+                self._prepare(robot)
+                self._robot, self.link_problem, retry_s = robot, "", _FIRST_RETRY_S
+                self._say(f"connected to {self._where}, controller generation {robot.robot_controller_version}")
+                self._watch(robot)
+            except Refusal as refusal:
+                self.link_problem = str(refusal)
+            finally:
+                self.link_problem = self.link_problem or f"disconnected from {self._where}"
+                # Also after a failed attempt: the SDK has five handles, and each attempt takes one.
+                with self._calling, self._sending:
+                    robot.rm_delete_robot_arm()
+            self._closing.wait(retry_s)
+            retry_s = min(retry_s * 1.5, _LAST_RETRY_S)
 
     def _prepare(self, robot: Any) -> None:
         _, info = robot.rm_get_robot_info()

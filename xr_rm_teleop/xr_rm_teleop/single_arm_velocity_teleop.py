@@ -28,7 +28,7 @@ class SingleArmVelocityTeleop(Node):
         super().__init__("right_arm_teleop", automatically_declare_parameters_from_overrides=True)
         declare_settings(self, TeleopSettings, read_only=True)
         self._settings = read_settings(self, TeleopSettings)
-        self._readers = [ControllerReader(self, hand) for hand in HANDS]
+        self._readers = [ControllerReader(self, hand, self._settings.limits.input_timeout_s) for hand in HANDS]
         self._publisher = self.create_publisher(ActControlSample, self._settings.sample_topic, qos.SAMPLES)
         self._complaints = Throttle()
 
@@ -54,15 +54,10 @@ class SingleArmVelocityTeleop(Node):
 
     def _control(self, cycle: ControlCycle, stop: Stop, say: Say) -> None:
         samples = SampleWriter(cycle)
-        last_ns = time.monotonic_ns()
-        pacer = Pacer(self._settings.control_rate_hz, last_ns)
+        pacer = Pacer(self._settings.control_rate_hz, time.monotonic_ns())
         while not stop.is_set():
             started_ns = time.monotonic_ns()
-            packets = self._take_packets(say)
-            if started_ns - last_ns > self._settings.limits.input_timeout_s * 1e9:
-                packets = []  # this process was held up, so nothing says how old they are
-            last_ns = started_ns
-            outcome = cycle.run(packets)
+            outcome = cycle.run(self._take_packets(say))
             sample = samples.fill(outcome, time.time_ns())
             try:
                 self._publisher.publish(sample)
