@@ -1,0 +1,75 @@
+"""The `act` command. Each subcommand imports its own code, so that --help is quick."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from act_lifecycle.errors import Refusal
+from xr_rm_bringup.options import ARMS, RigOptions
+
+
+def _up(arguments: argparse.Namespace) -> int:
+    from xr_rm_bringup.up import up
+
+    recordable = arguments.arm == "right" and not arguments.mock
+    return up(
+        RigOptions(
+            arm=arguments.arm,
+            use_mock=arguments.mock,
+            use_sim=arguments.sim,
+            record_act=recordable if arguments.record is None else arguments.record,
+            config=arguments.config,
+            data_root=arguments.data_root,
+            udp_port=arguments.udp_port,
+        )
+    )
+
+
+def _demo(arguments: argparse.Namespace) -> int:
+    from xr_rm_bringup.demo import demo
+
+    return demo(arguments.episodes, arguments.data_root, arguments.config)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 10_000):
+        raise argparse.ArgumentTypeError(f"got {text!r}; give a whole number from 1 to 10000")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="act", description="Run the rig. `act-data` works on its episodes.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    rig = argparse.ArgumentParser(add_help=False)
+    rig.add_argument("--config", type=Path, metavar="FILE", help="your settings, laid over the packaged ones")
+    rig.add_argument("--data-root", type=Path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
+
+    demo = commands.add_parser("demo", parents=[rig], help="record picks by a scripted operator in the simulator")
+    demo.add_argument("--episodes", type=_count, default=2, metavar="N", help="how many picks (default: 2)")
+    demo.set_defaults(run=_demo)
+
+    up = commands.add_parser("up", parents=[rig], help="start the rig and keep it up until Ctrl+C")
+    up.add_argument("--sim", action="store_true", help="the simulated arm and cameras, driven by your UDP packets")
+    up.add_argument("--mock", action="store_true", help="a mock arm that needs no vendor SDK")
+    up.add_argument("--arm", choices=ARMS, default="right", help="(default: right)")
+    up.add_argument(
+        "--record",
+        action=argparse.BooleanOptionalAction,
+        help="start the cameras and the recorder; on unless --mock or another --arm rules it out",
+    )
+    up.add_argument("--udp-port", type=int, metavar="N", help="where controller packets arrive (default: 15000)")
+    up.set_defaults(run=_up)
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    try:
+        return int(arguments.run(arguments))
+    except Refusal as refusal:
+        print(f"act: {refusal}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,184 @@
+"""The rig's configuration: the packaged files, the user's file over them, and the options over all."""
+
+import socket
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from xr_rm_sim.settings import SimSettings
+
+from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.errors import Refusal
+from act_lifecycle.manager_settings import ManagerSettings
+from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, validate
+from act_recorder_lifecycle.settings import RecorderSettings
+from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.yaml_file import read_yaml
+from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
+
+RECORDER = "act_episode_recorder"
+_PACKAGED = Path(str(files("xr_rm_bringup") / "config"))
+_Section = dict[str, Any]
+
+
+class _Arms(Settings):
+    left: _Section = {}  # noqa: RUF012 - pydantic copies defaults
+    right: _Section = {}  # noqa: RUF012
+
+
+class _Cameras(Settings):
+    cam_high: _Section
+    cam_right_wrist: _Section
+
+
+class _Outline(Settings):
+    """The sections of a config file."""
+
+    input: _Section
+    arms: _Arms
+    cameras: _Cameras
+    recorder: _Section
+    manager: _Section = {}  # noqa: RUF012
+    sim: _Section = {}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Validated settings for every process."""
+
+    options: RigOptions
+    input: ReceiverSettings
+    arms: Mapping[str, TeleopSettings]
+    cameras: Mapping[str, CameraSettings]
+    recorder: RecorderSettings
+    manager: ManagerSettings
+    sim: SimSettings | None
+
+
+class _Layers:
+    """Config files laid over one another, remembering which said what."""
+
+    def __init__(self, paths: Iterable[Path], user_file: Path | None) -> None:
+        self._user_file = user_file
+        self._layers = [(str(path), read_yaml(path)) for path in paths]
+
+    def add(self, origin: str, values: _Section) -> None:
+        self._layers.append((origin, values))
+
+    def section(self, model: type[S], *key: str, **fixed: Any) -> S:
+        """The settings at `key`. `fixed` holds what the options or other sections decide."""
+        merged: _Section = {}
+        for _, values in self._layers:
+            merged = _overlay(merged, values)
+        for part in key:
+            merged = merged.get(part, {})
+        try:
+            return validate(model, {**merged, **fixed})
+        except BadSetting as bad:
+            raise self.blame((*key, *bad.key), bad.problem) from None
+
+    def blame(self, key: tuple[str, ...], problem: str) -> Refusal:
+        """One line naming the file, the key and the fix."""
+        origin = next((origin for origin, values in reversed(self._layers) if _holds(values, key)), None)
+        if origin is None or NOT_SET in problem:
+            origin = str(self._user_file or _PACKAGED / "peripherals_rm75.yaml")
+            problem += "" if self._user_file else ", in a copy of this file that you pass with --config or config:="
+        return Refusal(f"{origin}: {'.'.join(key)}: {problem}")
+
+
+def load_rig(options: RigOptions, run_folder: Path) -> Rig:
+    """Check everything before any device opens. Raises Refusal."""
+    user_file = options.config and options.config.expanduser()
+    paths = [_PACKAGED / "peripherals_rm75.yaml", _PACKAGED / "act_tomato_pick.yaml"]
+    paths += [_PACKAGED / "sim_rm75.yaml"] if options.use_sim or options.use_mock else []
+    layers = _Layers([*paths, user_file] if user_file else paths, user_file)
+    outline = layers.section(_Outline)
+    if options.data_root is not None:
+        layers.add("the data root option", {"recorder": {"data_root": options.data_root}})
+    if options.udp_port is not None:
+        layers.add("the UDP port option", {"input": {"port": options.udp_port}})
+
+    sim_socket = str(Path(str(outline.sim.get("socket", run_folder / "sim.sock"))).expanduser())
+    in_sim = {"driver": "xr_rm_sim.camera:SimCamera", "address": sim_socket} if options.use_sim else {}
+    cameras = {name: layers.section(CameraSettings, "cameras", name, **in_sim) for name in _Cameras.model_fields}
+    _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
+    arms = _load_arms(layers, options)
+    recorder = layers.section(RecorderSettings, "recorder")
+    stages = (" ".join(cameras), RECORDER)
+    manager = layers.section(ManagerSettings, "manager", stages=stages, sample_topic=recorder.sample_topic)
+    sim = _load_sim(layers, sim_socket, arms, cameras) if options.use_sim else None
+    return Rig(options, layers.section(ReceiverSettings, "input"), arms, cameras, recorder, manager, sim)
+
+
+def free_ports(count: int, kind: socket.SocketKind) -> list[int]:
+    probes = [socket.socket(socket.AF_INET, kind) for _ in range(count)]
+    try:
+        for probe in probes:
+            probe.bind(("127.0.0.1", 0))
+        return [probe.getsockname()[1] for probe in probes]
+    finally:
+        for probe in probes:
+            probe.close()
+
+
+def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings]:
+    arms = {}
+    ports = zip(free_ports(2, socket.SOCK_STREAM), free_ports(2, socket.SOCK_DGRAM), strict=True)
+    for side, (port, feedback_port) in zip(_Arms.model_fields, ports, strict=True):
+        # Whatever a file says, a mock or simulated rig must not reach a real arm.
+        fixed: _Section = {"side": side}
+        if options.use_mock:
+            fixed |= {"driver": "mock"}
+        elif options.use_sim:
+            fixed |= {"driver": "realman", "simulated": True, "address": "127.0.0.1"}
+            fixed |= {"port": port, "feedback_port": feedback_port}
+        try:
+            arms[side] = layers.section(TeleopSettings, "arms", side, **fixed)
+        except Refusal as refusal:
+            # An arm that is not in use may be unfinished, but a mistake in it is still one.
+            if side in options.sides or NOT_SET not in str(refusal):
+                raise
+    arms = {side: arms[side] for side in options.sides}
+    real = {side: arm for side, arm in arms.items() if arm.driver != "mock"}
+    _refuse_shared(layers, "arms", "address", {side: f"{arm.address}:{arm.port}" for side, arm in real.items()})
+    _refuse_shared(layers, "arms", "feedback_port", {side: arm.feedback_port or side for side, arm in real.items()})
+    return arms
+
+
+def _load_sim(
+    layers: _Layers, sim_socket: str, arms: Mapping[str, TeleopSettings], cameras: Mapping[str, CameraSettings]
+) -> SimSettings:
+    """The simulator plays the very devices that the other sections describe."""
+    arm_keys = {"port", "variant", "tool_length_m", "home_deg"}
+    camera_keys = {"serial", "model", "width", "height", "fps"}
+    return layers.section(
+        SimSettings,
+        "sim",
+        socket=sim_socket,
+        arms={side: arm.model_dump(include=arm_keys) for side, arm in arms.items()},
+        cameras={name: camera.model_dump(include=camera_keys) for name, camera in cameras.items()},
+    )
+
+
+def _refuse_shared(layers: _Layers, section: str, key: str, values: Mapping[str, object]) -> None:
+    owners: dict[object, str] = {}
+    for name, value in values.items():
+        if owners.setdefault(value, name) != name:
+            problem = f"{owners[value]} and {name} both have {key} {value}; give each its own"
+            raise layers.blame((section,), problem)
+
+
+def _overlay(under: _Section, over: _Section) -> _Section:
+    merged = dict(under)
+    for key, value in over.items():
+        both_sections = isinstance(value, dict) and isinstance(under.get(key), dict)
+        merged[key] = _overlay(under[key], value) if both_sections else value
+    return merged
+
+
+def _holds(values: Any, key: tuple[str, ...]) -> bool:
+    if not key or not isinstance(values, dict):
+        return True
+    return key[0] in values and _holds(values[key[0]], key[1:])

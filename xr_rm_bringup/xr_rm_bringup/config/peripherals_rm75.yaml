@@ -1,0 +1,25 @@
+# The arms and their grippers.
+# Nothing is guessed about a real rig: the keys in comments have no default, and the rig will not start
+# until your own file sets them. Copy this file, fill them in, and pass it with --config or config:=.
+
+input:
+  host: 127.0.0.1
+  port: 15000
+
+arms:
+  right:
+    # address: 192.168.1.18
+    # variant: B
+    # mounting_rpy_deg: [0, 0, 0]
+    # tool_length_m: 0.16
+    # home_deg: [0, 30, 0, 60, 0, 60, 0]
+    # workspace:
+    #   min_m: [0.2, -0.3, 0.1]
+    #   max_m: [0.6, 0.3, 0.6]
+    gripper:
+      # model: dh_ag95
+      open_on_start: true
+  left:
+    # The same keys as for the right arm. They are needed only with arm:=left or arm:=both.
+    gripper:
+      open_on_start: false

@@ -1,0 +1,33 @@
+"""One entry of the process list. Only the standard library, for the launch file's sake."""
+
+import shlex
+from dataclasses import dataclass
+from typing import Literal
+
+RESPAWN_DELAY_S = 0.5
+# How long a process may take to end after SIGINT. A take that is being saved needs the most.
+STOP_DEADLINE_S = 15.0
+LOG_ENVIRONMENT = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {message}", "PYTHONUNBUFFERED": "1"}
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    command: list[str]
+    on_exit: Literal["respawn", "stay_down", "stop_rig"]
+    stop_stage: int
+    """`act up` ends each stage before it signals the next, lowest first."""
+
+    @property
+    def tied_command(self) -> list[str]:
+        """The command, set to get SIGTERM if its launcher is killed, so that no arm is left live."""
+        return ["setpriv", "--pdeathsig", "TERM", *self.command]
+
+    def exit_notice(self, status: int, domain_id: str) -> str:
+        how = f"{self.name} ended with " + (f"signal {-status}" if status < 0 else f"status {status}")
+        if self.on_exit == "stay_down":
+            return (
+                f"*** {how}. It is not restarted unasked, since its start can open the gripper. *** "
+                f"To restart it: ROS_DOMAIN_ID={domain_id} {shlex.join(self.command)}"
+            )
+        return f"{how}; " + ("restarting it" if self.on_exit == "respawn" else "stopping the rig")

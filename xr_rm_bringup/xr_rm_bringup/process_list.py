@@ -1,0 +1,80 @@
+"""The one list of a rig's processes, for `act up` and the launch file alike.
+
+Run as a module, it reads options as JSON and prints the list as JSON. The launch file does that
+with the nodes' interpreter, since its own may lack our dependencies.
+"""
+
+import dataclasses
+import json
+import sys
+from pathlib import Path
+
+import yaml
+
+from act_lifecycle.errors import Refusal
+from act_lifecycle.settings import Settings, flatten
+from xr_rm_bringup.config import RECORDER, Rig, load_rig
+from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.process import Process
+
+
+def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
+    """The processes in start order. Writes the files that they read into `run_folder`."""
+
+    def module(name: str, *arguments: str) -> list[str]:
+        return [sys.executable, "-m", name, *arguments]
+
+    def parameters(**nodes: Settings) -> list[str]:
+        files = [_write_parameters(run_folder, name, settings) for name, settings in nodes.items()]
+        return ["--ros-args", *(word for file in files for word in ("--params-file", str(file)))]
+
+    processes = []
+    if rig.sim:
+        sim_file = run_folder / "sim.json"
+        sim_file.write_text(rig.sim.model_dump_json(), encoding="utf-8")
+        processes.append(Process("simulator", module("xr_rm_sim.server", "--settings", str(sim_file)), "stop_rig", 2))
+
+    command = module("xr_rm_teleop.udp_controller_receiver", *parameters(udp_controller_receiver=rig.input))
+    processes.append(Process("udp_controller_receiver", command, "stop_rig", 1))
+
+    for side, arm in rig.arms.items():
+        name = f"{side}_arm_teleop"
+        command = module("xr_rm_teleop.single_arm_velocity_teleop", *parameters(**{name: arm}), "-r", f"__node:={name}")
+        processes.append(Process(name, command, "stay_down", 0))
+
+    if rig.options.record_act:
+        components = [f"{name}=act_camera_lifecycle.node:CameraNode" for name in rig.cameras]
+        components.append(f"{RECORDER}=act_recorder_lifecycle.node:RecorderNode")
+        command = module("act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: rig.recorder}))
+        processes.append(Process("container", command, "respawn", 1))
+        command = module("act_lifecycle.manager", *parameters(lifecycle_manager=rig.manager))
+        processes.append(Process("lifecycle_manager", command, "respawn", 0))
+    return processes
+
+
+class _QuotingDumper(yaml.SafeDumper):
+    """ROS reads any unquoted text that looks like a number or a flag as one."""
+
+
+_QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+
+
+def _write_parameters(run_folder: Path, node: str, settings: Settings) -> Path:
+    document = {node: {"ros__parameters": dict(flatten(settings.model_dump(mode="json")))}}
+    path = run_folder / f"{node}.yaml"
+    path.write_text(yaml.dump(document, Dumper=_QuotingDumper, allow_unicode=True), encoding="utf-8")
+    return path
+
+
+def main() -> None:
+    run_folder, given = Path(sys.argv[1]), json.loads(sys.argv[2])
+    paths = {key: Path(given[key]) for key in ("config", "data_root") if given.get(key)}
+    try:
+        processes = rig_processes(load_rig(RigOptions(**{**given, **paths}), run_folder), run_folder)
+    except Refusal as refusal:
+        sys.exit(str(refusal))
+    print(json.dumps([dataclasses.asdict(process) for process in processes]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""`act up`: the rig, until Ctrl+C."""
+
+import signal
+import tempfile
+from pathlib import Path
+
+from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.domain import claim_domain, current_domain
+from xr_rm_bringup.launcher import Launcher, say
+from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.process_list import rig_processes
+
+
+def catch_stop_signals() -> list[int]:
+    """Ctrl+C, SIGTERM and a closed terminal only add to the returned list."""
+    caught: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _frame: caught.append(number))
+    return caught
+
+
+def up(options: RigOptions) -> int:
+    caught = catch_stop_signals()
+    with tempfile.TemporaryDirectory(prefix="act-") as folder:
+        rig = load_rig(options, Path(folder))
+        with claim_domain(current_domain()):
+            say(f"controller packets: UDP {rig.input.host}:{rig.input.port}; ROS domain {current_domain()}")
+            say(f"episodes: {rig.recorder.task_folder}" if options.record_act else "not recording")
+            return 0 if Launcher(rig_processes(rig, Path(folder))).run(lambda: bool(caught)) else 1

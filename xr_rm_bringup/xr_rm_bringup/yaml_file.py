@@ -1,0 +1,73 @@
+"""Reads a YAML file the way its writer meant it."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from act_lifecycle.errors import Refusal
+
+MAX_BYTES = 256 * 1024
+MAX_VALUES = 20_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves values as text, for the settings to convert.
+
+    YAML's own guesses lose data: 0123 is read as octal, 2024.10 as 2024.1, `no` as false and `~` as null.
+    """
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if str(key.value) in lines:
+                problem = f"{key.value} is also set on line {lines[str(key.value)]}; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            lines[str(key.value)] = key.start_mark.line + 1
+        return node
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"^(0|-?[1-9][0-9]{0,18})$"), list("-0123456789"))
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(null|Null|NULL|)$"), ["n", "N", ""])
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"^<<$"), ["<"])
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's sections. A key with no value is left out."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise Refusal(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB; is this the config file?")
+        values = _without_blanks(yaml.load(content, _Loader) or {}, iter(range(MAX_VALUES)))
+    except OSError as error:
+        raise Refusal(f"{path}: cannot be read ({error.strerror}); check the path") from None
+    except yaml.reader.ReaderError as error:
+        raise Refusal(f"{path}: not UTF-8 text at byte {error.position}; save it as UTF-8") from None
+    except yaml.MarkedYAMLError as error:
+        raise Refusal(f"{path}: {_explain(error)}") from None
+    except (RecursionError, StopIteration):
+        raise Refusal(f"{path}: more than {MAX_VALUES} values, or nested without end; remove its aliases") from None
+    if not isinstance(values, dict):
+        raise Refusal(f"{path}: holds no sections; write `key: value` lines, with an ASCII colon and a space")
+    return values
+
+
+def _without_blanks(value: Any, budget: Any) -> Any:
+    next(budget)
+    if isinstance(value, dict):
+        return {str(key): _without_blanks(inner, budget) for key, inner in value.items() if inner is not None}
+    return [_without_blanks(item, budget) for item in value] if isinstance(value, list) else value
+
+
+def _explain(error: yaml.MarkedYAMLError) -> str:
+    where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+    if type(error) is yaml.MarkedYAMLError:
+        return f"{where}{error.problem}"
+    if "'\\t'" in (error.problem or ""):
+        return f"{where}holds a tab; use spaces"
+    return f"{where}{error.problem}; check the indentation, brackets and `: ` on and above that line"
