@@ -27,6 +27,8 @@ class RosPeer:
         """(time, NodeHealth) for each change of a node's state or fault."""
         self.node.create_subscription(NodeHealth, qos.HEALTH_TOPIC, self._on_health, qos.HEALTH)
         self._clients = {}
+        self._chores = deque()
+        self._chore_waiting = self.node.create_guard_condition(lambda: self._chores.popleft()())
         self._done = threading.Event()
         self._thread = threading.Thread(target=spin_until, args=(self.node, self._done))
         self._thread.start()
@@ -39,6 +41,13 @@ class RosPeer:
         self._thread.join(5)
         self.node.destroy_node()
         self.context.shutdown()
+
+    def drop(self, subscription):
+        """Destroy it on the executor's thread: from any other, that races with the executor."""
+        dropped = threading.Event()
+        self._chores.append(lambda: (self.node.destroy_subscription(subscription), dropped.set()))
+        self._chore_waiting.trigger()
+        assert dropped.wait(10)
 
     def collect(self, message_type, topic, profile, keep=100_000):
         messages = deque(maxlen=keep)

@@ -1,0 +1,140 @@
+"""A running rig of real processes, seen as its operator and its owner see it."""
+
+import contextlib
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import yaml
+from act_lifecycle_msgs.msg import ActControlSample
+
+from act_lifecycle import qos
+from isolation import claim_domain, free_port, wait_for
+from ros_peer import RosPeer
+from xr_rm_bringup.status_watcher import StatusWatcher
+from xr_rm_sim.client import SimClient
+from xr_rm_sim.operator import ScriptedOperator
+
+RECORDER = "act_episode_recorder"
+CAMERAS = ("cam_high", "cam_right_wrist")
+WARM_UP_S = 1.0
+
+
+class SimRig:
+    """Its folder, domain, port and config exist at once; `attach` joins whoever started the processes."""
+
+    def __init__(self, **sections):
+        self._stack = contextlib.ExitStack()
+        self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
+        self.domain_id = self._stack.enter_context(claim_domain())
+        self.udp_port = free_port()
+        self.socket = self.folder / "sim.sock"
+        config = {
+            "cameras": {name: {"warm_up_s": WARM_UP_S} for name in CAMERAS},
+            "recorder": {"data_root": str(self.folder / "data"), "task_name": "picks"},
+            "input": {"port": self.udp_port},
+            "sim": {"socket": str(self.socket)},
+        }
+        for name, values in sections.items():
+            config[name] = {**config.get(name, {}), **values}
+        self.config = self.folder / "rig.yaml"
+        self.config.write_text(yaml.safe_dump(config))
+        self.task_folder = Path(config["recorder"]["data_root"], config["recorder"]["task_name"])
+        self.peer = self._stack.enter_context(RosPeer(self.domain_id))
+        self.status = StatusWatcher(self.peer.node, "/act/recording_status")
+        self.launcher = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def act_up(self, *arguments):
+        """Start the rig with `act up`. Its terminal is `self.log`."""
+        self._log = self.folder / "terminal.log"
+        command = [sys.executable, "-m", "xr_rm_bringup.cli", "up", "--config", str(self.config), *arguments]
+        with self._log.open("w") as log:
+            self.launcher = subprocess.Popen(
+                ["env", f"ROS_DOMAIN_ID={self.domain_id}", *command], stdout=log, stderr=subprocess.STDOUT
+            )
+        self._stack.callback(lambda: print(self.log[-6000:]))
+        self._stack.callback(self.interrupt)
+        return self
+
+    def interrupt(self):
+        """Ctrl+C. Returns the launcher's status."""
+        self.launcher.send_signal(signal.SIGINT)
+        return self.launcher.wait(60)
+
+    def attach(self, recording=True):
+        """Wait until the rig is up, and put the headset on."""
+        self.sim = self._stack.enter_context(SimClient(self.socket, wait_s=60))
+        self.operator = self._stack.enter_context(ScriptedOperator(self.udp_port, self.sim))
+        if recording:
+            self.wait_until_idle(60)
+        return self
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @contextlib.contextmanager
+    def samples(self, side="right"):
+        """The control samples published inside the block, from at least one on."""
+        samples = []
+        topic = f"/xr_rm/{side}_rm75/act_control_sample"
+        subscription = self.peer.node.create_subscription(ActControlSample, topic, samples.append, qos.SAMPLES)
+        try:
+            wait_for(lambda: samples, f"a sample on {topic}", 60)
+            yield samples
+        finally:
+            self.peer.drop(subscription)
+
+    def process(self, word):
+        """The rig's one process with `word` in its command line, or None."""
+        owner = psutil.Process(self.launcher.pid if self.launcher else None)
+        for child in owner.children():
+            with contextlib.suppress(psutil.Error):
+                if word in " ".join(child.cmdline()):
+                    return child
+        return None
+
+    def wait_until_idle(self, timeout_s=30.0):
+        def idle():
+            healthy = all(
+                self.peer.state(name) == "active" and not self.peer.health[name].fault for name in (*CAMERAS, RECORDER)
+            )
+            return healthy and self.status.current.startswith("IDLE")
+
+        wait_for(idle, "the recorder to be idle", timeout_s)
+
+    def start_take(self):
+        """B, then Grip."""
+        self.status.skip_unread()
+        self.operator.press("B")
+        assert self.status.wait_for("ARMED", "IDLE:") == "ARMED"
+        self.operator.grip()
+        self.status.wait_for("RECORDING")
+
+    def sway(self, duration_s):
+        """Move the hand out and back."""
+        for direction in (1, -1):
+            self.operator.move((0, 0.04 * direction, 0), duration_s / 2)
+
+    def end_take(self):
+        """Release Grip, then B. Returns the verdict."""
+        self.operator.release()
+        self.operator.press("B")
+        return self.status.wait_for("SAVED", "REJECTED")
+
+    def record_take(self):
+        """A short take that must be saved. Returns its file."""
+        self.start_take()
+        self.sway(2.1)
+        verdict, _, path = self.end_take().partition(": ")
+        assert verdict == "SAVED", path
+        return Path(path)
