@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>act_camera_lifecycle</exec_depend>
+  <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>xr_rm_teleop</exec_depend>
 

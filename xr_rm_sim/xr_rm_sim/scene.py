@@ -11,8 +11,8 @@ from xr_rm_sim.settings import SimSettings
 from xr_rm_teleop.rm75 import rm75_urdf
 
 TOMATO_RADIUS_M = 0.028
-TOMATO_REGION_M = ((0.61, -0.11, 0.25), (0.66, 0.13, 0.35))
-"""Opposite corners of where a tomato appears."""
+TOMATO_REGION_M = ((0.60, -0.16, 0.22), (0.65, 0.20, 0.36))
+"""Opposite corners of where a tomato appears: so wide that a motion which does not look seldom finds it."""
 STALK_M = 0.03
 BASKET_M = (0.47, -0.30, 0.09)
 """The middle of the rim."""
