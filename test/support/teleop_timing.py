@@ -1,8 +1,9 @@
-"""Measures teleop's timing on the emulated controller: ./run python test/support/teleop_timing.py"""
+"""Measures teleop's timing on the emulated controller: ./run python test/support/teleop_timing.py [--flood]"""
 
 import json
 import math
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,13 +18,14 @@ from teleop_processes import on_controller, teleop_rig
 from xr_rm_sim.rm75_controller import Rm75Controller
 
 SECONDS = 20
+COPIES = 115 if "--flood" in sys.argv else 1  # of each packet; 115 make 10,000 a second
 # The real entry point; the pacer is asked for the next start as soon as a cycle has published.
 TIMED_TELEOP = """
 import json, sys, time
 from xr_rm_teleop import pacing, single_arm_velocity_teleop
 spans, plain = [], pacing.Pacer.next_start_ns
 def timed(self, started_ns, *rest):
-    spans.append((started_ns, time.monotonic_ns()))
+    spans.append((started_ns, time.monotonic_ns(), time.thread_time_ns()))
     return plain(self, started_ns, *rest)
 pacing.Pacer.next_start_ns = timed
 single_arm_velocity_teleop.main()
@@ -47,8 +49,8 @@ def measure(rig, controller, folder):
         z = index * 1e-9  # names the packet
         packet = rig.headset.right | {"pos": [x + 0.08 * math.sin(index / 40), y, z]}
         sent_ns[z] = time.monotonic_ns()
-        for hand in (packet, rig.headset.left):
-            rig.headset.udp.sendto(json.dumps(hand).encode(), rig.headset.address)
+        for data in [json.dumps(rig.headset.left).encode()] + [json.dumps(packet).encode()] * COPIES:
+            rig.headset.udp.sendto(data, rig.headset.address)
     ended_ns = time.monotonic_ns()
     print("CPU:", ", ".join(f"{name} {process.cpu_percent():.1f}%" for name, process in processes.items()))
     rig.teleop.terminate()
@@ -58,6 +60,7 @@ def measure(rig, controller, folder):
     spans = spans[(spans[:, 0] > began_ns) & (spans[:, 0] < ended_ns)]
     print(f"rate: {1e9 / np.diff(spans[:, 0]).mean():.2f} Hz")
     report("cycle, from taking input to having published", spans[:, 1] - spans[:, 0])
+    report("CPU time of a cycle", np.diff(spans[:, 2]))
     report("period error", np.abs(np.diff(spans[:, 0]) - 1e9 / 90))
     commands = zip([s for s in rig.samples if s.command_sent], controller.received("movej_canfd"), strict=True)
     latencies = [got.time_ns - sent_ns.pop(z) for s, got in commands if (z := s.right_pose.position.z) and z in sent_ns]

@@ -7,6 +7,7 @@ import numpy as np
 import placo
 
 from xr_rm_teleop.geometry import Array, Pose, largest
+from xr_rm_teleop.joints import joint_limits_rad
 
 _METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
 _LEAST_DAMPING = 1e-4
@@ -21,8 +22,9 @@ class Kinematics:
     def __init__(self, urdf: str, elbow: str | None = None) -> None:
         """`elbow` names a joint at whose zero the arm is straight, and singular."""
         self._robot = placo.RobotWrapper("", placo.Flags.ignore_collisions, urdf)
-        self.joint_names: list[str] = list(self._robot.joint_names())
-        self.lower, self.upper = np.array([self._robot.get_joint_limits(name) for name in self.joint_names]).T
+        limits = joint_limits_rad(urdf)
+        self.joint_names = list(limits)
+        self.lower, self.upper = np.array(list(limits.values())).T
         self._elbow = elbow
         self._solver = placo.KinematicsSolver(self._robot)
         self._solver.mask_fbase(True)

@@ -1,6 +1,5 @@
 """The RM75's description, for each flange variant and tool."""
 
-import functools
 from importlib.resources import files
 from xml.etree import ElementTree
 
@@ -14,7 +13,7 @@ def rm75_urdf(variant: str = "B", tool_length_m: float = 0.0) -> str:
     """URDF text with a fixed link `tcp`, `tool_length_m` along the flange's +z."""
     if variant not in FLANGE_OFFSET_M:
         raise Refusal(f"RM75 variant {variant!r} is unknown; use one of {', '.join(FLANGE_OFFSET_M)}")
-    robot = _description()
+    robot = ElementTree.fromstring((files("xr_rm_teleop") / "urdf" / "rm75.urdf").read_text(encoding="utf-8"))
     for origin in robot.iterfind("joint[@name='joint7']/origin"):
         origin.set("xyz", f"0 {-FLANGE_OFFSET_M[variant]} 0")
     ElementTree.SubElement(robot, "link", name="tcp")
@@ -23,14 +22,3 @@ def rm75_urdf(variant: str = "B", tool_length_m: float = 0.0) -> str:
     ElementTree.SubElement(tool, "child", link="tcp")
     ElementTree.SubElement(tool, "origin", xyz=f"0 0 {tool_length_m}", rpy="0 0 0")
     return ElementTree.tostring(robot, encoding="unicode")
-
-
-@functools.cache
-def joint_limits_rad() -> tuple[tuple[float, float], ...]:
-    """Lower and upper limit of each joint, from the base outward."""
-    limits = _description().iterfind("joint/limit")
-    return tuple((float(limit.attrib["lower"]), float(limit.attrib["upper"])) for limit in limits)
-
-
-def _description() -> ElementTree.Element:
-    return ElementTree.fromstring((files("xr_rm_teleop") / "urdf" / "rm75.urdf").read_text(encoding="utf-8"))

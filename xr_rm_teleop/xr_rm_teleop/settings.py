@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from act_lifecycle.settings import Settings
 from xr_rm_teleop.gripper_maps import PRESETS, RegisterMap, Write
-from xr_rm_teleop.rm75 import FLANGE_OFFSET_M, joint_limits_rad
+from xr_rm_teleop.joints import joint_limits_rad
+from xr_rm_teleop.rm75 import FLANGE_OFFSET_M, rm75_urdf
 
 
 def _ipv4(text: str) -> str:
@@ -162,7 +163,7 @@ class TeleopSettings(Settings):
     @field_validator("home_deg")
     @classmethod
     def _reachable(cls, home_deg: tuple[float, ...]) -> tuple[float, ...]:
-        limits = joint_limits_rad()
+        limits = joint_limits_rad(rm75_urdf()).values()
         if home_deg and len(home_deg) != len(limits):
             raise ValueError(f"has {len(home_deg)} angles; give {len(limits)}, one for each joint")
         for number, (angle, (_, upper)) in enumerate(zip(home_deg, limits, strict=False), start=1):
