@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from act_dataset.layout import Column, Image, Layout, Rows
+from act_dataset.names import RESERVE_ATTRIBUTE
 
 COMMIT_ROWS = 15
 """Samples between two syncs, which is the most that a crash takes from the file."""
@@ -28,6 +29,7 @@ class EpisodeFile:
             self._columns = {column: self._create(column, _CHUNK_ROWS) for column in layout.columns}
             self._images = {column: self._create(column, 1) for column in layout.images}
             self._file.attrs.update(attributes)
+            self._file.attrs[RESERVE_ATTRIBUTE] = np.zeros(8192, np.uint8)
             self._file.flush()
         except BaseException:
             self.abandon()
@@ -55,6 +57,7 @@ class EpisodeFile:
             self._write_columns()
         for column, dataset in (self._images | self._columns).items():
             dataset.set_extent((min(count, self.count), *column.shape))
+        del self._file.attrs[RESERVE_ATTRIBUTE]
         self._file.attrs.update(attributes)
         self._file.flush()
         # HDF5 writes once more as it closes, so the sync goes through a descriptor that outlives it.

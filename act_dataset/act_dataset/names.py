@@ -7,6 +7,9 @@ from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial.hdf5"
 REJECTED_FOLDER = "rejected"
+RESERVE_ATTRIBUTE = "reserved_for_summary"
+"""In an unfinished file, holds a place for the closing attributes. Put behind the trimmed frames
+instead, they would keep the file from giving that space back."""
 
 
 def episode_files(folder: Path) -> Iterator[Path]:

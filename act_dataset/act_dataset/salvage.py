@@ -8,6 +8,7 @@ from typing import Any
 import h5py
 
 from act_dataset.finding import Finding
+from act_dataset.names import RESERVE_ATTRIBUTE
 
 HDF5_ERRORS = (OSError, RuntimeError, KeyError, ValueError, TypeError)
 """What h5py raises on a damaged file."""
@@ -32,13 +33,16 @@ def salvage(path: Path, finding: Finding) -> str | None:
     Returns the reason that the file now carries: its own, if it had one. None if it is unreadable.
     """
     try:
-        _reveal_tail(path)
+        # A tail that nothing refers to stays hidden: on a full disk it is the room for the attributes.
+        if not _reads_to_its_end(path):
+            _reveal_tail(path)
         with h5py.File(path, "r") as file:
             count = _whole_samples(_growing_datasets(file))
             reason = file.attrs.get("reject_reason")
         with h5py.File(path, "r+") as file:
             for dataset in _growing_datasets(file):
                 dataset.resize(count, axis=0)
+            file.attrs.pop(RESERVE_ATTRIBUTE, None)
             if not (isinstance(reason, str) and re.fullmatch("[a-z_]{1,60}", reason)):
                 file.attrs.update(rejected_attributes(finding))
                 reason = finding.reason
@@ -47,6 +51,14 @@ def salvage(path: Path, finding: Finding) -> str | None:
     except HDF5_ERRORS:
         return None
     return reason
+
+
+def _reads_to_its_end(path: Path) -> bool:
+    try:
+        with h5py.File(path, "r") as file:
+            return all(_whole_samples([dataset]) == len(dataset) for dataset in _growing_datasets(file))
+    except HDF5_ERRORS:
+        return False
 
 
 def _reveal_tail(path: Path) -> None:
@@ -71,6 +83,15 @@ def _whole_samples(datasets: list[h5py.Dataset]) -> int:
     count = min((len(dataset) for dataset in datasets), default=0)
     for dataset in datasets:
         count = min(count, dataset.id.get_num_chunks() * dataset.chunks[0])
-        if count:
-            dataset[count - 1]  # raises if it cannot be read
+        while count and not _holds_sample(dataset, count - 1):
+            count -= 1
     return count
+
+
+def _holds_sample(dataset: h5py.Dataset, index: int) -> bool:
+    # An ordinary read would answer a missing chunk with zeros.
+    try:
+        dataset.id.read_direct_chunk((index - index % dataset.chunks[0], *[0] * (dataset.ndim - 1)))
+    except HDF5_ERRORS:
+        return False
+    return True

@@ -1,0 +1,11 @@
+from contextlib import closing
+
+import pytest
+
+from act_dataset.store import TaskFolder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with closing(TaskFolder(tmp_path / "tomato_pick")) as task_folder:
+        yield task_folder
