@@ -36,7 +36,7 @@ bool feedback_valid
 # QP
 float64[<=7] q_qp_raw             # the solution, or the held target if there is none
 bool qp_attempted
-bool qp_success                   # false with qp_attempted: the last target was held
+bool qp_success                   # false with qp_attempted: the arm brakes and holds its last target
 float64 qp_duration_s
 
 # The action, after every limit

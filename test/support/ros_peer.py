@@ -51,7 +51,7 @@ class RosPeer:
 
     def collect(self, message_type, topic, profile, keep=100_000):
         messages = deque(maxlen=keep)
-        self.node.create_subscription(message_type, topic, messages.append, profile)
+        self.node.create_subscription(message_type, topic, lambda message: messages.append(message), profile)
         return messages
 
     def state(self, name):
