@@ -97,10 +97,16 @@ def test_an_unreadable_leftover_is_kept_as_it_is_under_a_dated_name(folder, leng
 
 
 def test_a_failed_write_leaves_a_readable_rejected_file(folder):
-    limited = (
-        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))\n"
-        "print(write_episode(folder, 1000).finding)"
-    )
+    # The size limit stands for a full disk, so it is lifted from the scratch file in memory.
+    limited = """
+import resource
+from act_dataset.episode_file import EpisodeFile
+def limit(size): resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+abandon = EpisodeFile.abandon
+EpisodeFile.abandon = lambda file: (limit(resource.RLIM_INFINITY), abandon(file), limit(600_000))
+limit(600_000)
+print(write_episode(folder, 1000).finding)
+"""
     process = run_writer_process(folder, limited)
     assert (process.returncode, process.stdout[:12]) == (0, "write_failed"), process.stderr
     (rejected,) = (folder.path / "rejected").iterdir()
