@@ -59,7 +59,9 @@ class SimRig:
         command = [sys.executable, "-m", "xr_rm_bringup.cli", "up", "--config", str(self.config), *arguments]
         with self._log.open("w") as log:
             self.launcher = subprocess.Popen(
-                ["env", f"ROS_DOMAIN_ID={self.domain_id}", *command], stdout=log, stderr=subprocess.STDOUT
+                ["env", f"ROS_DOMAIN_ID={self.domain_id}", f"XDG_STATE_HOME={self.folder}", *command],
+                stdout=log,
+                stderr=subprocess.STDOUT,
             )
         self._stack.callback(lambda: print(self.log[-6000:]))
         self._stack.callback(self.interrupt)

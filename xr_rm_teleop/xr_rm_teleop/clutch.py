@@ -9,9 +9,11 @@ from xr_rm_teleop.settings import TeleopSettings
 _OPERATOR_FROM_HEADSET = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
 
 
-def base_from_headset(settings: TeleopSettings) -> Array:
+def base_from_headset(settings: TeleopSettings, heading_deg: float) -> Array:
+    """`heading_deg` is that of the operator's forward in the headset's frame."""
     world_from_base = from_rpy_deg(*settings.mounting_rpy_deg)
-    rotation: Array = world_from_base.T @ from_rpy_deg(0, 0, settings.forward_yaw_deg) @ _OPERATOR_FROM_HEADSET
+    world_from_operator = from_rpy_deg(0, 0, settings.forward_yaw_deg - heading_deg)
+    rotation: Array = world_from_base.T @ world_from_operator @ _OPERATOR_FROM_HEADSET
     return rotation
 
 

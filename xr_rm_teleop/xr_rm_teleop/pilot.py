@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.clutch import Clutch, base_from_headset
+from xr_rm_teleop.forward import Forward
 from xr_rm_teleop.geometry import Array, Pose, largest
 from xr_rm_teleop.guard import SETTLED_RAD
 from xr_rm_teleop.hand import Hand
@@ -44,7 +45,7 @@ class Pilot:
     ) -> None:
         self._settings, self._kinematics, self._limiter = settings, kinematics, limiter
         self._hand, self._say = hand, say
-        self._base_from_headset = base_from_headset(settings)
+        self._forward = Forward(hand, say)
         self._clutch: Clutch | None = None
         self._homing: Homing | None = None
 
@@ -64,6 +65,7 @@ class Pilot:
 
     def request(self, q_actual: Array, now_ns: int) -> Request:
         hand = self._hand
+        self._forward.watch(now_ns)
         grip_pressed, home_pressed = hand.grip.take_presses(), hand.primary.take_presses()
         if self._homing is not None:
             return self._go_home(self._homing, bool(grip_pressed), q_actual, now_ns)
@@ -76,7 +78,8 @@ class Pilot:
         if grip_pressed and hand.grip.down:
             # From the commanded pose, not the measured one: else the arm would sink by its sag at every press.
             tcp = self._kinematics.forward(self._limiter.rest)
-            self._clutch = Clutch(hand.pose, tcp, self._base_from_headset, self._settings.position_scale)
+            axes = base_from_headset(self._settings, self._forward.heading_deg)
+            self._clutch = Clutch(hand.pose, tcp, axes, self._settings.position_scale)
             return Request(Source.OPERATOR)
         if self._clutch is not None:
             # Braking starts halfway to the timeout, so that the arm is still by then.

@@ -13,6 +13,7 @@ from act_lifecycle.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.controller_topic import HANDS, ControllerReader
 from xr_rm_teleop.cycle import ControlCycle
+from xr_rm_teleop.debug_topics import DebugTopics
 from xr_rm_teleop.drivers import arm_kinematics, open_devices
 from xr_rm_teleop.gripper import GripperWorker
 from xr_rm_teleop.notices import Notices, Say, Throttle
@@ -37,11 +38,12 @@ class SingleArmVelocityTeleop(Node):
         arm, device = open_devices(self._settings, say)
         gripper = GripperWorker(device, say)
         cycle = ControlCycle(self._settings, kinematics, arm, gripper, time.monotonic_ns, say)
+        debug = DebugTopics(self, self._settings.arm_name, kinematics.joint_names)
 
         def control() -> None:
             # However the loop ends, the arm is told to stop at once, from this thread.
             with contextlib.closing(arm):
-                self._control(cycle, stop, say)
+                self._control(cycle, debug, stop, say)
 
         def work_gripper() -> None:
             while not stop.is_set():
@@ -50,19 +52,21 @@ class SingleArmVelocityTeleop(Node):
         # Keep other threads' turns short, and the collector away from all that was imported.
         sys.setswitchinterval(0.0005)
         gc.freeze()
-        run_beside(self, stop, control, work_gripper)
+        run_beside(self, stop, control, work_gripper, lambda: debug.serve(stop))
 
-    def _control(self, cycle: ControlCycle, stop: Stop, say: Say) -> None:
+    def _control(self, cycle: ControlCycle, debug: DebugTopics, stop: Stop, say: Say) -> None:
         samples = SampleWriter(cycle)
         pacer = Pacer(self._settings.control_rate_hz, time.monotonic_ns())
         while not stop.is_set():
             started_ns = time.monotonic_ns()
             outcome = cycle.run(self._take_packets(say))
-            sample = samples.fill(outcome, time.time_ns())
+            wall_ns = time.time_ns()
+            sample = samples.fill(outcome, wall_ns)
             try:
                 self._publisher.publish(sample)
             except RuntimeError as error:  # the recorder sees the gap; the arm is not affected
                 self._complain(say, f"a sample was not published: {error}")
+            debug.offer(outcome, wall_ns)
             speed_fraction = cycle.limiter.speed_fraction if outcome.command_sent else 0.0
             start_ns = pacer.next_start_ns(started_ns, outcome.action_monotonic_ns, speed_fraction)
             time.sleep(max(start_ns - time.monotonic_ns(), 0) / 1e9)
