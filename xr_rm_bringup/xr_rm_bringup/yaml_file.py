@@ -10,6 +10,12 @@ from act_lifecycle.errors import Refusal
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000
+_LOOKALIKES = {
+    "\t": "a tab; use spaces",
+    "\N{NO-BREAK SPACE}": "a no-break space, as pasted from a web page; use a plain one",
+    "\N{FULLWIDTH COLON}": "a full-width colon; use `: `",
+    "`": "a backtick; remove the Markdown around the settings",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -68,6 +74,10 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
     if type(error) is yaml.MarkedYAMLError:
         return f"{where}{error.problem}"
-    if "'\\t'" in (error.problem or ""):
-        return f"{where}holds a tab; use spaces"
+    # The parser stumbles on the line with the lookalike, or on the next.
+    mark = error.problem_mark
+    for number, line in enumerate((mark.buffer or "").splitlines() if mark else ()):
+        for letter, remedy in _LOOKALIKES.items():
+            if mark and mark.line - 1 <= number <= mark.line and letter in line.partition("#")[0]:
+                return f"line {number + 1}: holds {remedy}"
     return f"{where}{error.problem}; check the indentation, brackets and `: ` on and above that line"
