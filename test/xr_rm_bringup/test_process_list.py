@@ -1,8 +1,11 @@
+import json
 import subprocess
 
 import pytest
+import yaml
 
 from act_lifecycle.errors import Refusal
+from teleop_bench import RIG
 from xr_rm_bringup.config import load_rig
 from xr_rm_bringup.domain import claim_domain, claim_unused_domain
 from xr_rm_bringup.options import RigOptions
@@ -40,6 +43,41 @@ def test_an_illegal_rig_is_refused_in_one_line_before_anything_starts(ros_domain
     assert refused.returncode == 2
     [line] = refused.stderr.splitlines()
     assert message in line
+
+
+BRIDGE = "xrobotoolkit_to_udp_bridge"
+
+
+def rig_file(folder, **sections):
+    arm = RIG | {"driver": "realman", "address": "127.0.0.1"}
+    (folder / "rig.yaml").write_text(yaml.safe_dump(json.loads(json.dumps({"arms": {"right": arm}, **sections}))))
+    return folder / "rig.yaml"
+
+
+@pytest.mark.parametrize("kind", [{}, {"use_sim": True}, {"use_mock": True}])
+@pytest.mark.parametrize("enabled", [None, True, False])
+def test_the_bridge_starts_on_a_real_rig_or_as_told_and_is_respawned(tmp_path, kind, enabled):
+    rules = listed(tmp_path, config=rig_file(tmp_path, bridge={"enabled": enabled}), **kind)
+    assert rules.get(BRIDGE) == ("respawn" if enabled or (enabled is None and not kind) else None)
+
+
+@pytest.mark.parametrize(("listens", "sends"), [("127.0.0.2", "127.0.0.2"), ("0.0.0.0", "127.0.0.1")])
+def test_the_bridge_sends_to_the_receiver(tmp_path, listens, sends):
+    bridge = load_rig(RigOptions(config=rig_file(tmp_path, input={"host": listens}), udp_port=15123), tmp_path).bridge
+    assert (bridge.host, bridge.port) == (sends, 15123)
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ({"port": 15001}, "rig.yaml: bridge.port: .* set input.port"),
+        ({"enable": True}, "rig.yaml: bridge.enable: unknown key; did you mean enabled"),
+        ({"grip": {"press": 0.3}}, "rig.yaml: bridge.grip: .* set release lower than press"),
+    ],
+)
+def test_a_mistake_in_the_bridges_section_is_named(tmp_path, section, message):
+    with pytest.raises(Refusal, match=message):
+        listed(tmp_path, config=rig_file(tmp_path, bridge=section))
 
 
 def test_two_rigs_never_share_a_domain():

@@ -7,8 +7,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from xr_rm_sim.settings import SimSettings
-
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from act_lifecycle.manager_settings import ManagerSettings
@@ -16,6 +14,8 @@ from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, validate
 from act_recorder_lifecycle.settings import RecorderSettings
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.yaml_file import read_yaml
+from xr_rm_sim.settings import SimSettings
+from xr_rm_teleop.bridge_settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
 
 RECORDER = "act_episode_recorder"
@@ -33,10 +33,16 @@ class _Cameras(Settings):
     cam_right_wrist: _Section
 
 
+class _Bridge(BridgeSettings):
+    enabled: bool | None = None
+    """Unset, the bridge starts on a real rig only."""
+
+
 class _Outline(Settings):
     """The sections of a config file."""
 
     input: _Section
+    bridge: _Section = {}  # noqa: RUF012
     arms: _Arms
     cameras: _Cameras
     recorder: _Section
@@ -55,6 +61,7 @@ class Rig:
     recorder: RecorderSettings
     manager: ManagerSettings
     sim: SimSettings | None
+    bridge: BridgeSettings | None
 
 
 class _Layers:
@@ -109,7 +116,8 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     stages = (" ".join(cameras), RECORDER)
     manager = layers.section(ManagerSettings, "manager", stages=stages, sample_topic=recorder.sample_topic)
     sim = _load_sim(layers, sim_socket, arms, cameras) if options.use_sim else None
-    return Rig(options, layers.section(ReceiverSettings, "input"), arms, cameras, recorder, manager, sim)
+    receiver = layers.section(ReceiverSettings, "input")
+    return Rig(options, receiver, arms, cameras, recorder, manager, sim, _load_bridge(layers, options, receiver))
 
 
 def free_ports(count: int, kind: socket.SocketKind) -> list[int]:
@@ -121,6 +129,17 @@ def free_ports(count: int, kind: socket.SocketKind) -> list[int]:
     finally:
         for probe in probes:
             probe.close()
+
+
+def _load_bridge(layers: _Layers, options: RigOptions, receiver: ReceiverSettings) -> BridgeSettings | None:
+    bridge = layers.section(_Bridge, "bridge")
+    for key in sorted(bridge.model_fields_set & {"host", "port"}):
+        raise layers.blame(("bridge", key), f"the bridge sends to the receiver; remove this key and set input.{key}")
+    real_rig = not (options.use_sim or options.use_mock)
+    if not (real_rig if bridge.enabled is None else bridge.enabled):
+        return None
+    host = "127.0.0.1" if receiver.host == "0.0.0.0" else receiver.host
+    return BridgeSettings(**bridge.model_dump(exclude={"enabled", "host", "port"}), host=host, port=receiver.port)
 
 
 def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings]:

@@ -37,6 +37,10 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
     command = module("xr_rm_teleop.udp_controller_receiver", *parameters(udp_controller_receiver=rig.input))
     processes.append(Process("udp_controller_receiver", command, "stop_rig", 1))
 
+    if rig.bridge:
+        name = "xrobotoolkit_to_udp_bridge"
+        processes.append(Process(name, module(f"xr_rm_teleop.{name}", *parameters(**{name: rig.bridge})), "respawn", 0))
+
     for side, arm in rig.arms.items():
         name = f"{side}_arm_teleop"
         command = module("xr_rm_teleop.single_arm_velocity_teleop", *parameters(**{name: arm}), "-r", f"__node:={name}")

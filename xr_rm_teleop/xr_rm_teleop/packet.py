@@ -34,6 +34,19 @@ class Packet:
             raise BadPacket(f"trigger is {self.trigger} and axis {self.axis}; send 0 to 1, and -1 to 1")
 
 
+def encode_packet(packet: Packet) -> bytes:
+    fields = {
+        "hand": packet.hand,
+        "grip": packet.grip,
+        "trigger": packet.trigger,
+        "axis": packet.axis,
+        "buttons": {"primary": packet.primary, "secondary": packet.secondary},
+        "pos": packet.position,
+        "quat": packet.quaternion,
+    }
+    return json.dumps(fields).encode()
+
+
 def parse_packet(data: bytes) -> Packet:
     """Grip, Trigger and the pose must be right. A missing or malformed axis or button reads as at rest."""
     if len(data) > MAX_PACKET_BYTES:

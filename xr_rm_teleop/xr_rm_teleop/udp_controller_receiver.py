@@ -12,6 +12,7 @@ from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.controller_topic import HANDS, ControllerWriter
 from xr_rm_teleop.notices import Notices, Say, Throttle
 from xr_rm_teleop.packet import BadPacket, Packet, parse_packet
+from xr_rm_teleop.senders import Senders
 from xr_rm_teleop.settings import ReceiverSettings
 from xr_rm_teleop.thinning import Thinner
 from xr_rm_teleop.worker import run_beside
@@ -28,6 +29,7 @@ class UdpControllerReceiver(Node):
         self._settings = read_settings(self, ReceiverSettings)
         self._writers = {hand: ControllerWriter(self, hand) for hand in HANDS}
         self._bad_packets = Throttle()
+        self._senders = Senders()
 
     def serve(self, stop: Stop, say: Say) -> None:
         host, port = self._settings.host, self._settings.port
@@ -55,7 +57,9 @@ class UdpControllerReceiver(Node):
     def _receive(self, udp: socket.socket, say: Say) -> Packet | None:
         try:
             data, (host, port) = udp.recvfrom(65536)
-            return parse_packet(data)
+            packet = parse_packet(data)
+            self._senders.admit(packet.hand, (host, port), time.monotonic_ns())
+            return packet
         except TimeoutError:
             pass
         except BadPacket as bad:

@@ -6,6 +6,13 @@ input:
   host: 127.0.0.1
   port: 15000
 
+# The PICO headset. Its bridge sends to the address above.
+bridge:
+  # Unset, it starts on a real rig, and not with the simulator or the mock.
+  # enabled: true
+  grip: {press: 0.6, release: 0.4}
+  trigger: {press: 0.6, release: 0.4}
+
 arms:
   right:
     # address: 192.168.1.18
