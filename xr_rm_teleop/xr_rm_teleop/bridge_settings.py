@@ -9,8 +9,8 @@ from xr_rm_teleop.settings import Address, Port
 class Thresholds(Settings):
     """Where an analogue lever, from 0 to 1, counts as pressed and as released. In between it stays as it was."""
 
-    press: float = Field(0.6, gt=0, le=1)
-    release: float = Field(0.4, gt=0, le=1)
+    press: float = Field(default=0.6, gt=0, le=1)
+    release: float = Field(default=0.4, gt=0, le=1)
 
     @model_validator(mode="after")
     def _apart(self) -> "Thresholds":
