@@ -65,6 +65,7 @@ class ControlCycle:
         self._seq = -1
         self._sent: Command | None = None
         self._settled_ns = 0
+        self._halted = False  # since the last target
         self._source = Source.NONE
         self._open_gripper = settings.gripper.open_on_start
         self._qp_failures = Throttle()
@@ -123,7 +124,10 @@ class ControlCycle:
     def _work_gripper(self) -> GripperStatus:
         status = self._gripper.status
         for _ in range(self.hand.trigger.take_presses()):
-            self._open_gripper, status = False, self._gripper.toggle()
+            if self.guard.feedback_valid:
+                self._open_gripper, status = False, self._gripper.toggle()
+            else:  # the command would wait in the link, and move the fingers whenever that came back
+                self._say("gripper not moved: the arm is silent; press Trigger again once it is ready")
         if self._open_gripper and not self.guard.fault:
             self._open_gripper, status = False, self._gripper.request(OPEN)
         return status
@@ -132,9 +136,9 @@ class ControlCycle:
         """While nobody drives, decide where the next motion starts from.
 
         That is the last target for as long as the arm is at it. Starting from the feedback instead would add the
-        arm's sag to the target each time.
+        arm's sag to the target each time. A halted arm stopped short of its last target, and must not jump to it.
         """
-        sent = self._sent
+        sent = None if self._halted else self._sent
         off_rad = largest(sent.q - q_actual) if sent else np.inf
         on_its_way = now_ns < self._settled_ns and np.degrees(off_rad) <= self.settings.limits.following_error_deg
         start = sent.q if sent and (off_rad <= SETTLED_RAD or on_its_way) else q_actual
@@ -169,7 +173,7 @@ class ControlCycle:
         outcome.action_valid = outcome.command_sent = self._arm.send(command)
         now_ns = self._clock()
         if outcome.command_sent:
-            self._sent, self._settled_ns = command, now_ns + _SETTLING_NS
+            self._sent, self._settled_ns, self._halted = command, now_ns + _SETTLING_NS, False
             outcome.q_target, outcome.action_monotonic_ns = command.q, now_ns
             outcome.tcp_command_velocity = self.limiter.tcp_velocity
         else:
@@ -182,4 +186,4 @@ class ControlCycle:
         """End the stream at once, and leave the stopping to the arm."""
         self._arm.stop()
         self.limiter.place(self.limiter.command.q)
-        self._settled_ns = 0
+        self._halted = True
