@@ -58,6 +58,8 @@ def test_targets_go_out_in_low_follow_feedback_comes_back_and_closing_stops_the_
     ("model", "last_writes"),
     [
         ("dh_ag95", [(0x0100, [1]), (0x0101, [30]), (0x0103, [1000]), (0x0103, [0])]),
+        ("inspire_eg2", [(11, [500]), (12, [200]), (10, [1000]), (10, [0])]),
+        ("omnipicker", [(10, [255]), (15, [1]), (10, [0]), (15, [1])]),
         ("changingtek", [(0x0102, [0, 0]), (0x0108, [1]), (0x0102, [0, 9000]), (0x0108, [1])]),
     ],
 )

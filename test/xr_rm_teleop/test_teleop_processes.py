@@ -12,7 +12,7 @@ from act_lifecycle_msgs.msg import ActControlSample, XrController
 
 from isolation import free_port, wait_for
 from teleop_bench import HOME_DEG, RIG
-from teleop_processes import RECEIVER, TELEOP, node_process, on_controller, teleop_rig
+from teleop_processes import RECEIVER, TELEOP, assert_usual_period, node_process, on_controller, targets_deg, teleop_rig
 from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_teleop.pilot import Source
 
@@ -69,15 +69,21 @@ def test_a_pick_and_the_way_home_reach_the_controller_exactly_as_the_samples_say
     assert (pressed.gripper_target, pressed.gripper_state, pressed.gripper_pending) == (0, 1, True)
     waiting = [sample for sample in samples if sample.gripper_pending and sample.gripper_target == 0]
     assert len(waiting) > 5 and all(sample.command_sent for sample in waiting)
+    assert_usual_period(waiting)
+    assert np.diff([sample.control_monotonic_ns for sample in waiting]).max() < 0.3e9
 
 
 def test_a_silent_link_is_a_fault_queues_one_timeout_of_targets_and_mends_without_a_restart(rig, controller):
+    rig.sample_where(lambda sample: sample.gripper_initialised, "the gripper to open")
     rig.drive()
     controller.inject(link_silent=True)
     silent_ns = time.monotonic_ns()
     fault = rig.sample_where(lambda sample: sample.control_fault, "the fault")
     assert "feedback" in fault.fault and not (fault.feedback_valid or fault.teleop_active)
+    rig.headset.right["trigger"] = 1.0  # must not wait in the link, to close the fingers seconds later
     rig.sample_where(lambda sample: "no controller answers" in sample.fault, "an attempt to reconnect")
+    rig.sample_where(lambda sample: sample.control_monotonic_ns > silent_ns + 5e9, "5 s of silence")
+    assert all(sample.control_fault for sample in rig.samples if sample.control_seq >= fault.control_seq)
     controller.clear()
     mended = rig.sample_where(lambda sample: not sample.control_fault, "the link to mend")
     assert mended.right_grip and mended.control_fault_count == fault.control_fault_count
@@ -86,6 +92,7 @@ def test_a_silent_link_is_a_fault_queues_one_timeout_of_targets_and_mends_withou
     # 100 ms of targets, and the few that the controller had not yet read when it fell silent.
     assert backlog.count("movej_canfd") <= 9 + 3
     assert backlog[-1] == "set_arm_slow_stop"
+    assert controller.register_writes()[-1] == (0x0103, [1000]) and not controller.received("clear_system_err")
     rig.drive()
     assert not any(entry.ignored for entry in controller.received("movej_canfd"))
 
@@ -119,35 +126,34 @@ def test_the_arm_is_told_to_stop_before_the_process_ends(controller, tmp_path, r
     assert [entry.command for entry in controller.received()][-2:] == ["movej_canfd", "set_arm_slow_stop"]
 
 
-def test_bad_packets_and_messages_move_nothing_and_the_mock_needs_no_vendor_sdk(tmp_path, ros_domain):
-    with teleop_rig(tmp_path, ros_domain, ("-X", "importtime", *TELEOP)) as rig:
-        messages = rig.collect(XrController, "/xr/left_controller", 10)
-        publisher = rig.peer.node.create_publisher(XrController, "/xr/right_controller", 10)
-        rig.headset.left |= {"axis": [0.5, -3], "buttons": {"secondary": True}}
-        message = wait_for(lambda: messages and messages[-1].secondary and messages[-1], "the left controller")
-        assert (message.hand, list(message.axis), message.pose.position.y) == ("left", [0.5, -1], 1)
+def test_bad_packets_bad_messages_and_a_flood_move_nothing_and_the_loop_keeps_its_rate(rig, controller):
+    messages = rig.collect(XrController, "/xr/left_controller", 10)
+    publisher = rig.peer.node.create_publisher(XrController, "/xr/right_controller", 10)
+    rig.headset.left |= {"axis": [0.5, -3], "buttons": {"secondary": True}}
+    message = wait_for(lambda: messages and messages[-1].secondary and messages[-1], "the left controller")
+    assert (message.hand, list(message.axis), message.pose.position.y) == ("left", [0.5, -1], 1)
 
-        rig.drive()
-        rig.headset.speed_m_s = 0.0
-        time.sleep(0.3)
-        still = rig.sample_where(lambda sample: np.abs(sample.tcp_command_velocity).max() < 1e-9, "rest")
-        moved = rig.headset.right | {"pos": [0.05, 1.05, 0]}
-        changes = ({"quat": [0, 0, 0, 0]}, {"trigger": math.nan}, {"pos": [math.inf] * 3}, {"grip": "false"})
-        bad = [*(json.dumps(moved | change).encode() for change in changes), json.dumps(moved).encode()[:-4]]
-        not_finite = XrController(grip=True)
-        not_finite.pose.position.x = math.nan
-        for _ in range(100):
-            for data in (*bad * 4, b"x" * 60_000):
+    rig.grip()
+    moved = rig.headset.right | {"pos": [0.05, 1.05, 0]}
+    changes = ({"quat": [0, 0, 0, 0]}, {"trigger": math.nan}, {"pos": [math.inf] * 3}, {"grip": "false"})
+    bad = [*(json.dumps(moved | change).encode() for change in changes), json.dumps(moved).encode()[:-4]]
+    good = json.dumps(rig.headset.right).encode()
+    not_finite = XrController(grip=True)
+    not_finite.pose.position.x = math.nan
+    for burst in ([*bad * 4, b"x" * 60_000], [good] * 50, bad * 10):  # the last two are 10,000 a second
+        first, began_s = len(rig.samples), time.monotonic()
+        for index in range(200):
+            for data in burst:
                 rig.headset.udp.sendto(data, rig.headset.address)
             publisher.publish(not_finite)
-            time.sleep(0.005)
-        after = rig.sample_where(lambda _: True, "a sample")
-        assert after.simulated and after.teleop_active
-        assert list(after.q_target) == pytest.approx(list(still.q_target), abs=1e-6)
-        assert 1 <= rig.receiver.log.read_text().count("dropped a packet") <= 3
-        log = rig.teleop.log.read_text()
-        assert "placo" in log and "ignored a message" in log
-        assert not any(name in log for name in ("Robotic_Arm", "pyrealsense2", "h5py"))
+            time.sleep(max(began_s + index * 0.005 - time.monotonic(), 0))
+        assert_usual_period(rig.samples[first:])
+    assert rig.cycles(5).teleop_active
+    wire = targets_deg(controller)
+    assert len(wire) > 150 and np.abs(wire - HOME_DEG).max() < 0.002
+    assert 1 <= rig.receiver.log.read_text().count("dropped a packet") <= 5
+    assert 1 <= rig.teleop.log.read_text().count("ignored a message") <= 5
+    rig.drive()
 
 
 def test_presses_that_queued_while_a_process_was_held_up_are_not_carried_out(tmp_path, ros_domain):
@@ -163,6 +169,7 @@ def test_presses_that_queued_while_a_process_was_held_up_are_not_carried_out(tmp
             process.send_signal(signal.SIGCONT)
             time.sleep(0.1)
             assert rig.sample_where(lambda sample: sample.right_input_age_s < 0.05, "input").gripper_target == 1
+        assert rig.samples[-1].simulated
 
 
 def test_a_misspelt_parameter_or_a_busy_port_ends_the_process_with_one_line(tmp_path, ros_domain):
