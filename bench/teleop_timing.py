@@ -1,4 +1,4 @@
-"""Measures teleop's timing on the emulated controller: ./run python test/support/teleop_timing.py [--flood]"""
+"""Measures the timing of teleop on the emulated controller; docs/teleop.md has the command."""
 
 import json
 import math
