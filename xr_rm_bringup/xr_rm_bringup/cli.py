@@ -31,6 +31,12 @@ def _demo(arguments: argparse.Namespace) -> int:
     return demo(arguments.episodes, arguments.data_root, arguments.config)
 
 
+def _status(_arguments: argparse.Namespace) -> int:
+    from act_tools.status import status
+
+    return status()
+
+
 def _count(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 10_000):
         raise argparse.ArgumentTypeError(f"got {text!r}; give a whole number from 1 to 10000")
@@ -59,6 +65,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     up.add_argument("--udp-port", type=int, metavar="N", help="where controller packets arrive (default: 15000)")
     up.set_defaults(run=_up)
+
+    status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
+    status.set_defaults(run=_status)
     return parser
 
 

@@ -1,0 +1,78 @@
+"""`act status`: what a running rig is doing, from what it already publishes."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+import rclpy
+from act_lifecycle_msgs.msg import ActControlSample
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+
+from act_lifecycle import qos
+from act_lifecycle.diagnostics import SUMMARY
+from act_lifecycle.errors import Refusal
+from act_lifecycle.process import ros_process
+
+_DISCOVERY_S = 4.0
+_MEASURE_S = 1.0
+_SOURCES = ("holding", "following the operator", "replaying", "running a policy", "homing")
+
+
+def status() -> int:
+    """0 if every arm is ready and, where there is a recorder, recording is available."""
+    with ros_process() as stop:
+        node = Node(f"act_status_{os.getpid()}")
+        arms: dict[str, deque[ActControlSample]] = {}
+        diagnosed: list[DiagnosticStatus] = []
+
+        def on_sample(sample: ActControlSample) -> None:
+            arms.setdefault(sample.arm, deque(maxlen=200)).append(sample)
+
+        def on_diagnostics(message: DiagnosticArray) -> None:
+            if message.status and message.status[0].name == SUMMARY:  # others may use the topic too
+                diagnosed[:] = message.status
+
+        for side in ("left", "right"):
+            node.create_subscription(ActControlSample, f"/xr_rm/{side}_rm75/act_control_sample", on_sample, qos.SAMPLES)
+        node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
+        started_s = time.monotonic()
+        while not stop.is_set() and (waited_s := time.monotonic() - started_s) < _DISCOVERY_S:
+            rclpy.spin_once(node, timeout_sec=0.05)
+            if waited_s > _MEASURE_S and arms and (diagnosed or not node.count_publishers(qos.HEALTH_TOPIC)):
+                break
+        unmanaged = not diagnosed and node.count_publishers(qos.HEALTH_TOPIC) > 0
+        node.destroy_node()
+
+    if not (arms or diagnosed or unmanaged):
+        domain_id = os.environ.get("ROS_DOMAIN_ID", "0")
+        raise Refusal(f"no rig answers in ROS domain {domain_id}; start one with `act up`, or set ROS_DOMAIN_ID")
+    rows = [row for name in sorted(arms) for row in _arm_rows(arms[name])] or [("teleop", "NO SAMPLES")]
+    rows += _recording_rows(diagnosed) if diagnosed else [(SUMMARY, "NO MANAGER" if unmanaged else "off")]
+    width = max(len(name) for name, _ in rows)
+    print("\n".join(f"{name:{width}}  {text}" for name, text in rows))
+    arms_ready = arms and not any(samples[-1].control_fault for samples in arms.values())
+    return 0 if arms_ready and not unmanaged and all(each.level == DiagnosticStatus.OK for each in diagnosed) else 1
+
+
+def _arm_rows(samples: Sequence[ActControlSample]) -> Iterator[tuple[str, str]]:
+    first, last = samples[0], samples[-1]
+    span_s = (last.control_monotonic_ns - first.control_monotonic_ns) / 1e9
+    rate_hz = (last.control_seq - first.control_seq) / span_s if span_s else 0.0
+    gripper = ("open" if last.gripper_state > 0.5 else "closed") if last.gripper_initialised else "not initialised"
+    ages_s = (last.right_input_age_s, last.left_input_age_s)
+    driving, other = ("live" if age_s <= last.input_timeout_s else "silent" for age_s in ages_s)
+    yield last.arm, f"FAULT: {last.fault}" if last.control_fault else _SOURCES[last.source]
+    yield "", f"{rate_hz:.1f} Hz; gripper {gripper}; its controller {driving}, the other {other}"
+
+
+def _recording_rows(diagnosed: Iterable[DiagnosticStatus]) -> Iterator[tuple[str, str]]:
+    summary, *nodes = diagnosed
+    yield SUMMARY, summary.message if summary.level == DiagnosticStatus.OK else f"UNAVAILABLE: {summary.message}"
+    for node in nodes:
+        values = {pair.key.replace("_", " "): pair.value for pair in node.values}
+        last_fault = values.pop("last fault", "")
+        yield node.name, "; ".join([values.pop("state"), *(f"{key} {value}" for key, value in values.items())])
+        if last_fault:
+            yield "", f"last fault: {last_fault}"

@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>act_tools</name>
+  <version>0.1.0</version>
+  <description>Tools for the person at the rig.</description>
+  <maintainer email="maintainers@example.invalid">The project maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>act_lifecycle</exec_depend>
+  <exec_depend>act_lifecycle_msgs</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
