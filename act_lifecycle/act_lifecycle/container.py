@@ -7,12 +7,14 @@ import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 from typing import Any
 
 from rclpy.utilities import remove_ros_args
 
 from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.remembered import RememberedParameters
 
 # Long enough for a take that is being saved to reach a slow disk.
 _STOP_DEADLINE_S = 10.0
@@ -51,19 +53,27 @@ class Component:
             self.node.trigger_shutdown()
 
 
+def _make_node(component: str, shared: dict[str, object], remember_in: Path | None) -> ManagedNode[Any]:
+    name, _, class_name = component.partition("=")
+    remembered = remember_in and RememberedParameters(remember_in / f"{name}.changes.json")
+    overrides = remembered.overrides if remembered else []
+    node: ManagedNode[Any] = pkgutil.resolve_name(class_name)(name, shared, parameter_overrides=overrides)
+    if remembered:
+        node.on_parameters_changed = remembered.remember
+    return node
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("components", nargs="+", metavar="NAME=MODULE:CLASS", help="they stop in the reverse order")
+    parser.add_argument("--remember", type=Path, metavar="DIR", help="keep parameter changes here, for a respawn")
     arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
 
     # A camera's thread must get the GIL within a millisecond, or its frames are stamped late.
     sys.setswitchinterval(0.001)
     with ros_process() as stop:
         shared: dict[str, object] = {}
-        nodes = [
-            pkgutil.resolve_name(node_class)(name, shared)
-            for name, _, node_class in (component.partition("=") for component in arguments.components)
-        ]
+        nodes = [_make_node(component, shared, arguments.remember) for component in arguments.components]
         # A full collection of everything imported so far would pause every thread for 10 ms.
         gc.freeze()
         components = [Component(node) for node in nodes]

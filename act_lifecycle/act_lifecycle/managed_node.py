@@ -45,6 +45,7 @@ class ManagedNode(LifecycleNode, Generic[S]):
         """What the components of one container pass each other by reference, under their node names."""
         self.stopping = threading.Event()
         """Set when the node is shutting down. Long waits must give up on it."""
+        self.on_parameters_changed: Callable[[Mapping[str, Any]], None] = lambda _changes: None
         self._boot_id = secrets.randbits(63)
         self._health_lock = threading.RLock()
         self._state_label = "unconfigured"
@@ -187,6 +188,7 @@ class ManagedNode(LifecycleNode, Generic[S]):
                 if self._state_label == "inactive" and name in self.fixed_once_configured:
                     raise Refusal(f"{name} cannot change once the node is configured; clean it up first")
             read_settings(self, self.settings_model, changes)
-        except Refusal as refusal:
+            self.on_parameters_changed(changes)
+        except (Refusal, OSError) as refusal:
             return SetParametersResult(successful=False, reason=str(refusal))
         return SetParametersResult(successful=True)

@@ -49,6 +49,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
     if rig.options.record_act:
         components = [f"{name}=act_camera_lifecycle.node:CameraNode" for name in rig.cameras]
         components.append(f"{RECORDER}=act_recorder_lifecycle.node:RecorderNode")
+        components += ["--remember", str(run_folder)]
         command = module("act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: rig.recorder}))
         processes.append(Process("container", command, "respawn", 1))
         command = module("act_lifecycle.manager", *parameters(lifecycle_manager=rig.manager))
