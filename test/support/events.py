@@ -1,0 +1,130 @@
+"""What must hold whenever something befalls a take.
+
+with mid_take(rig) as take:
+    rig.sim.inject_camera("cam_high", unplugged=True)
+    take.expect_rejected("camera_gone")
+    rig.sim.clear_faults()
+"""
+
+import contextlib
+import hashlib
+import itertools
+import re
+from pathlib import Path
+
+import h5py
+
+from isolation import wait_for
+
+SHORT_TAKES = {"min_duration_s": 0.3}
+"""The `recorder` section of a rig for these tests."""
+
+_SWAY_S = 0.6
+# Teleop counts only the cycles that ran, so a stall shows in the times alone. The recorder calls this long a fault.
+_SILENCE_NS = 500_000_000
+
+
+def saved_episodes(folder):
+    """A digest of each, by number."""
+    names = (re.fullmatch(r"episode_(\d+)\.hdf5", path.name) for path in folder.glob("*.hdf5"))
+    return {int(name[1]): hashlib.sha1((folder / name[0]).read_bytes()).digest() for name in names if name}
+
+
+def record_short_take(rig):
+    rig.start_take()
+    rig.sway(_SWAY_S)
+    verdict, _, path = rig.end_take().partition(": ")
+    assert verdict == "SAVED", path
+    return Path(path)
+
+
+def assert_arm_follows(rig):
+    """With Grip held, the simulated arm goes where the hand goes, and back."""
+
+    def sideways_m(seen):
+        return seen.arms["right"].tcp_m[1]
+
+    rig.operator.rest(0.1)
+    start_m = sideways_m(rig.sim.observe())
+    rig.operator.move((0, 0.04, 0), 0.3)
+    rig.operator.watch(lambda seen: sideways_m(seen) > start_m + 0.02, "the arm to follow the hand out")
+    rig.operator.move((0, -0.04, 0), 0.3)
+    rig.operator.watch(lambda seen: sideways_m(seen) < start_m + 0.01, "the arm to follow the hand back")
+
+
+def assert_no_gap(samples):
+    assert len(samples) > 1
+    for before, sample in itertools.pairwise(samples):
+        assert (sample.boot_id, sample.control_seq) == (before.boot_id, before.control_seq + 1)
+        assert sample.control_monotonic_ns - before.control_monotonic_ns < _SILENCE_NS
+        assert not sample.control_fault, sample.fault
+
+
+class Take:
+    """The take that the event befalls. Say what became of it with one of the `expect_` methods."""
+
+    def __init__(self, rig, number):
+        self.rig, self.number = rig, number
+        self.saved = False
+        self._earlier_rejects = set(self._rejects())
+
+    def expect_rejected(self, *reasons):
+        """Wait for its file in rejected/, under one of these reasons. Returns the file's attributes."""
+        (path,) = wait_for(lambda: set(self._rejects()) - self._earlier_rejects, "the rejected file", 60)
+        with h5py.File(path) as file:
+            attributes = dict(file.attrs)
+            assert len(file["action"]) == len(file["observations/qpos"]) == len(file["observations/images/cam_high"])
+        assert attributes["reject_reason"] in reasons, (attributes["reject_reason"], attributes["reject_detail"])
+        assert path.name.startswith(f"episode_{self.number}_{attributes['reject_reason']}_")
+        path.unlink()
+        return attributes
+
+    def expect_saved(self, verdict=None):
+        """End the take as the operator does, unless it has its `verdict` already."""
+        assert (verdict or self.rig.end_take()) == f"SAVED: {self.rig.task_folder / f'episode_{self.number}.hdf5'}"
+        self.saved = True
+
+    def _rejects(self):
+        return (self.rig.task_folder / "rejected").glob("*.hdf5")
+
+
+@contextlib.contextmanager
+def harmless(rig, *, teleop_runs=True):
+    """Around an event. The block ends with the cause removed; then the rig must be whole again, unaided.
+
+    The samples show no gap (unless teleop itself is the victim), the arm follows, earlier episodes are
+    byte-identical, no number is used up, and the next take saves. Only the first episode is kept afterwards.
+    """
+    rig.wait_until_idle()
+    if not saved_episodes(rig.task_folder):
+        record_short_take(rig)
+    earlier = saved_episodes(rig.task_folder)
+    take = Take(rig, max(earlier) + 1)
+    try:
+        with rig.samples() as samples:
+            yield take
+            rig.operator.release()
+            rig.wait_until_idle(60)
+            rig.start_take()
+            assert_arm_follows(rig)
+            number = take.number + take.saved
+            assert rig.end_take() == f"SAVED: {rig.task_folder / f'episode_{number}.hdf5'}"
+    finally:
+        rig.operator.release()
+    if teleop_runs:
+        assert_no_gap(samples)
+    now = saved_episodes(rig.task_folder)
+    assert {number: now.get(number) for number in earlier} == earlier
+    assert set(now) - set(earlier) == {take.number, number}
+    assert not list(rig.task_folder.glob("*.partial.hdf5"))
+    for new in set(now) - set(earlier):
+        (rig.task_folder / f"episode_{new}.hdf5").unlink()
+
+
+@contextlib.contextmanager
+def mid_take(rig, *, teleop_runs=True):
+    """`harmless`, with the block run while RECORDING and Grip held. Call `assert_arm_follows` during the fault."""
+    with harmless(rig, teleop_runs=teleop_runs) as take:
+        rig.start_take()
+        rig.sway(_SWAY_S)
+        yield take
