@@ -11,7 +11,7 @@ from act_dataset.writer import EpisodeWriter, Outcome
 from act_recorder_lifecycle import act_rows, preflight
 from act_recorder_lifecycle.alignment import CausalAlignment
 from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
-from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, spoiling_event
+from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, lost_start, spoiling_event
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.storage import Storage
 from act_recorder_lifecycle.take import Take
@@ -160,6 +160,7 @@ class Recorder:
             and sample.command_sent
         ):
             self._enter(State.RECORDING)
+            event = lost_start(before, sample)
         if self.state is State.RECORDING and sample.boot_id == before.boot_id:
             held.take.add(sample)
         if held.writer.failure:

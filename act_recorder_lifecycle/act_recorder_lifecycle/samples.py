@@ -40,6 +40,13 @@ def spoiling_event(before: Sample, sample: Sample) -> Finding | None:
     return None
 
 
+def lost_start(before: Sample, first: Sample) -> Finding | None:
+    """A gap just before a take's first sample may hide its real start, and leaves no trace in the rows."""
+    if first.control_seq == before.control_seq + 1:
+        return None
+    return Finding("control_sample_lost", f"first cycle {first.control_seq} follows {before.control_seq}")
+
+
 class SampleRate:
     """How many samples arrived in the last second. One thread notes them and any may ask."""
 

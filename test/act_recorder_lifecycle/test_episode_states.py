@@ -211,3 +211,18 @@ def test_stopping_while_armed_leaves_no_file(rig):
     rig.press_b()
     rig.close()
     assert rig.files() == []
+
+
+def test_a_take_whose_first_actions_never_arrived_is_rejected(rig):
+    rig.press_b()
+    rig.teleop.grip = True
+    rig.step(20, lost=True)
+    rig.run(2.2)
+    assert rig.end().startswith("REJECTED: control_sample_lost")
+
+
+def test_messages_lost_while_armed_and_at_rest_do_not_count_against_the_take(rig):
+    rig.press_b()
+    rig.step(20, lost=True)
+    rig.grip(2.2)
+    assert rig.end().startswith("SAVED")
