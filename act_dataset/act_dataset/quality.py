@@ -47,7 +47,7 @@ class Rules:
         if too_long := self.too_long(count, figures.span_s(columns[CONTROL_NS])):
             yield too_long
         yield from self._rate_findings(columns)
-        if columns[QPOS][-1, JOINT_COUNT] != 1:
+        if columns[QPOS][-1, JOINT_COUNT] != 1 or columns[ACTION][-1, JOINT_COUNT] != 1:
             yield Finding("gripper_not_open", "not confirmed open when Grip was last released; open it first")
 
     def too_long(self, count: int, span_s: float) -> Finding | None:

@@ -217,3 +217,12 @@ def test_a_simulated_take_says_so_and_closes_the_folder_to_real_ones(rig):
     rig.teleop.held["simulated"] = False
     rig.press_b()
     assert "holds simulated episodes" in rig.statuses[-1]
+
+
+def test_a_take_that_ends_on_a_request_to_close_is_rejected(rig):
+    rig.begin()
+    rig.teleop.held.update(gripper_target=0.0, gripper_pending=True)
+    rig.grip(0.1)
+    rig.release()
+    rig.teleop.held.update(gripper_state=0.0, gripper_pending=False)
+    assert rig.end().startswith("REJECTED: gripper_not_open")
