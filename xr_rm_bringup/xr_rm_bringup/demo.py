@@ -28,6 +28,7 @@ _BRING_UP_S = 60.0
 
 def demo(episodes: int, data_root: Path | None, config: Path | None) -> int:
     """0 only if every take was saved with its tomato in the basket, and the rig stopped cleanly."""
+    caught = catch_stop_signals()
     # A port and a domain of its own: the scripted operator must never reach a real rig on this machine.
     [udp_port] = free_ports(1, socket.SOCK_DGRAM)
     options = RigOptions(use_sim=True, record_act=True, config=config, data_root=data_root, udp_port=udp_port)
@@ -37,15 +38,14 @@ def demo(episodes: int, data_root: Path | None, config: Path | None) -> int:
         rig = load_rig(options, run_folder)
         os.environ["ROS_DOMAIN_ID"], claim = claim_unused_domain()
         stack.enter_context(claim)
-        stack.enter_context(ros_process())
-        caught, stopped = catch_stop_signals(), threading.Event()
+        stop, stopped = stack.enter_context(ros_process()), threading.Event()  # it takes SIGINT and SIGTERM over
         node = Node("act_demo")
         status = StatusWatcher(node, rig.recorder.status_topic, stopped.is_set)
         threads = stack.enter_context(ThreadPoolExecutor())
         stack.callback(stopped.set)
         threads.submit(spin_until, node, stopped)
         operating = threads.submit(_operate, rig, status, episodes, picks.append)
-        clean = Launcher(rig_processes(rig, run_folder)).run(lambda: bool(caught) or operating.done())
+        clean = Launcher(rig_processes(rig, run_folder)).run(lambda: bool(caught) or stop.is_set() or operating.done())
         if operating.done():
             try:
                 operating.result()
