@@ -40,9 +40,13 @@ def _not_blank(text: object) -> object:
 
 def _absolute(path: Path) -> Path:
     try:
-        return path.expanduser().absolute()
+        path = path.expanduser().absolute()
+        str(path).encode()  # ROS parameters and messages carry only UTF-8
     except RuntimeError:
         raise ValueError(f"{path} names no user's home folder; write ~/ for your own") from None
+    except UnicodeEncodeError:
+        raise ValueError(f"{str(path)!r} is not UTF-8; rename the folder, or mount its disk as UTF-8") from None
+    return path
 
 
 UserPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_absolute)]

@@ -35,6 +35,7 @@ def test_the_recorders_processes_are_respawned_and_teleop_never_is(tmp_path):
         ("--mock --sim", "cannot both be used"),
         ("--sim --udp-port 70000", "the UDP port option: input.port: got 70000"),
         ("--sim --config absent.yaml", "absent.yaml: cannot be read"),
+        ("--sim --data-root \udcca\udcfd", "is not UTF-8"),
         ("", "has no default"),
     ],
 )
