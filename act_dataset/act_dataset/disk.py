@@ -25,6 +25,17 @@ def require_room(place: Path, free: int, needed: int) -> None:
         raise DataError("disk_full", f"{place} has {free_gib:g} GiB free, need {needed / GIB:.3g}; make room")
 
 
+def as_stored(path: Path) -> Path:
+    """An existing path, in the case that its disk lists. Under FUSE, exFAT gives each spelling a lock of its own."""
+    if path == path.parent:
+        return path
+    parent, name = as_stored(path.parent), path.name
+    with contextlib.suppress(PermissionError):
+        if name not in (names := os.listdir(parent)):  # noqa: PTH208
+            name = next((listed for listed in names if listed.casefold() == name.casefold()), name)
+    return parent / name
+
+
 def sync_folder(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:

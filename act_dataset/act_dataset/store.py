@@ -16,7 +16,7 @@ from act_dataset.finding import DataError, Finding
 from act_dataset.names import PARTIAL_SUFFIX, REJECTED_FOLDER
 from act_dataset.salvage import HDF5_ERRORS, salvage
 
-_SAVED = re.compile(r"episode_([0-9]+)\.hdf5")
+_SAVED = re.compile(r"episode_([0-9]+)\.hdf5", re.IGNORECASE)  # on exFAT, any case takes the name
 _IN_PROGRESS = re.compile(r"episode_([0-9]+)" + re.escape(PARTIAL_SUFFIX))
 _CRASH = Finding("crash_recovered", "the recorder ended while this take was open")
 
@@ -25,12 +25,12 @@ class TaskFolder:
     """Holds the folder's lock from construction to `close`. The data root must exist."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
         try:
             with contextlib.suppress(FileExistsError):
                 path.mkdir()
                 disk.sync_folder(path.parent)
-            self._lock: int | None = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            self.path = disk.as_stored(path)
+            self._lock: int | None = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
             raise DataError("storage_gone", f"{path} cannot be opened ({error.strerror}); check its disk") from None
         self._identity = os.fstat(self._lock)
