@@ -18,9 +18,10 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.parameters import read_settings
 from act_lifecycle.qos import SAMPLES
-from act_recorder_lifecycle.preflight import find_feeds
+from act_recorder_lifecycle.preflight import find_feeds, require_storage, storage_place
 from act_recorder_lifecycle.samples import SampleRate
 from act_recorder_lifecycle.settings import RecorderSettings
+from act_recorder_lifecycle.speed_check import SpeedCheck
 from act_recorder_lifecycle.status import StatusPublisher
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         self._lock = threading.RLock()  # shutdown may come from another thread than the executor's
         self._recorder: Recorder | None = None
         self._storage_released: threading.Event | None = None
+        self._speed_check: SpeedCheck | None = None
         self._latest: ActControlSample | None = None
         self._rate = SampleRate()
         self._status_topic = self.settings.status_topic
@@ -66,6 +68,11 @@ class RecorderNode(ManagedNode[RecorderSettings]):
 
         if self._storage_released and not self._storage_released.is_set():
             raise Refusal("the disk has not yet finished the last take; check the disk")
+        if self._speed_check:
+            with _as_refusal():
+                require_storage(self.settings)
+                self._speed_check.require(storage_place(self.settings))
+            self._speed_check = None
         self._catch_up()
         with _as_refusal():
             recorder = Recorder(self.settings, find_feeds(self.shared), self._latest, time.monotonic_ns(), self)
@@ -140,6 +147,8 @@ class RecorderNode(ManagedNode[RecorderSettings]):
     def _close(self, recorder: "Recorder") -> None:
         with self._lock:
             self._recorder = None
+            if recorder.fault and recorder.fault.reason == "write_backlog":
+                self._speed_check = SpeedCheck(recorder.bytes_per_s)
             recorder.close(stopping=self.stopping.is_set())
 
     def _on_sample(self, sample: ActControlSample) -> None:

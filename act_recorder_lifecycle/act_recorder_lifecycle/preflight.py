@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 
 from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.feed import CameraFeed
@@ -71,12 +72,16 @@ def require_arm(sample: Sample | None, now_ns: int, settings: RecorderSettings) 
         raise DataError("gripper_failed", "the gripper has not confirmed opening at start; see teleop's log")
 
 
+def storage_place(settings: RecorderSettings) -> Path:
+    """A folder on the disk that takes go to. The task folder may be a link to another disk, or not made yet."""
+    return settings.task_folder if settings.task_folder.is_dir() else settings.data_root
+
+
 def require_storage(settings: RecorderSettings) -> int:
     """Returns the bytes that are free beyond what a take needs to start."""
     disk.require_mounted(settings.data_root)
     try:
-        # The task folder may be a link to another disk.
-        free = disk.free_bytes(settings.task_folder if settings.task_folder.is_dir() else settings.data_root)
+        free = disk.free_bytes(storage_place(settings))
     except OSError as error:
         raise DataError(
             "storage_gone", f"data_root {settings.data_root} is gone ({error.strerror}); mount its disk or restore it"

@@ -62,8 +62,9 @@ class Recorder:
         preflight.require_arm(sample, now_ns, settings)
         self.storage = Storage(settings, act_rows.is_simulated(sample, cameras), listener.on_warning)
         self.state = State.IDLE
-        longest_samples = settings.max_duration_s * act_rows.sample_rate_hz(sample, settings.stride)
-        self.longest_take_bytes = longest_samples * act_rows.layout_for(cameras).image_bytes
+        self.fault: Finding | None = None
+        self.bytes_per_s = act_rows.sample_rate_hz(sample, settings.stride) * act_rows.layout_for(cameras).image_bytes
+        self.longest_take_bytes = settings.max_duration_s * self.bytes_per_s
         self._settings = settings
         self._feeds = feeds
         self._listener = listener
@@ -117,6 +118,7 @@ class Recorder:
     def fail(self, fault: Finding) -> None:
         """End the take, and give up until the next activation."""
         if self.state is not State.UNAVAILABLE:
+            self.fault = fault
             self._give_up(fault, _RESULT_WAIT_S)
             self._listener.on_fault(fault.detail)
 
