@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import placo
 
 from xr_rm_teleop.geometry import Array, Pose, largest
 from xr_rm_teleop.joints import joint_limits_rad
+from xr_rm_teleop.placo_library import placo
 
 _METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
 _LEAST_DAMPING = 1e-4
