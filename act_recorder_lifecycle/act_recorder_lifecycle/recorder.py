@@ -254,7 +254,8 @@ class Recorder:
             self._listener.on_status("SAVED", str(outcome.path))
             return
         if finding := outcome.finding if outcome else finding:
-            lost = "; the take is lost" if outcome and not outcome.path else ""
+            out_of_reach = not outcome.path if outcome else finding.reason == "storage_gone"
+            lost = "; the take is lost" if out_of_reach else ""
             self._listener.on_status("REJECTED", str(Finding(finding.reason, finding.detail + lost)))
         future.add_done_callback(self._log_whereabouts)
 
