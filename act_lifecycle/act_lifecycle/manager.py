@@ -25,6 +25,8 @@ from act_lifecycle.supervision import Report, Supervisor
 _SHUTDOWN_DEADLINE_S = 3.0
 _REMINDER_S = 30.0
 _START_UP_S = 20.0
+# On the way down and up again the nodes pass through many states, none of which is the cause.
+_PASSING_S = 0.5
 
 
 class LifecycleManager(Node):
@@ -42,6 +44,7 @@ class LifecycleManager(Node):
         self._quiet_until_s = time.monotonic() + _START_UP_S
         self._announced: str | None = None
         self._announced_s = 0.0
+        self._cause, self._cause_since_s = "", 0.0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_subscription(NodeHealth, qos.HEALTH_TOPIC, self._on_health, qos.HEALTH)
         if settings.sample_topic:
@@ -96,13 +99,16 @@ class LifecycleManager(Node):
 
     def _announce(self, now_s: float) -> None:
         cause = self._supervisor.unavailable(now_s)
+        if cause != self._cause:
+            self._cause, self._cause_since_s = cause, now_s
         nodes = self._supervisor.nodes.values()
         starting = self._announced is None and now_s < self._quiet_until_s
         if cause and starting and not any(node.last_fault or node.held_in for node in nodes):
             return
         # A retry passes through these states; the cause has not changed until it ends.
         retrying = any(node.report and node.report.state in ("configuring", "activating") for node in nodes)
-        changed = cause != self._announced and not (self._announced and retrying)
+        passing = cause and now_s - self._cause_since_s < _PASSING_S
+        changed = cause != self._announced and not (self._announced and (retrying or passing))
         if cause and (changed or now_s - self._announced_s > _REMINDER_S):
             self.get_logger().error(f"*** RECORDING UNAVAILABLE: {cause} *** (teleop is not affected)")
         elif changed:
