@@ -81,7 +81,8 @@ class Take:
 
     def expect_saved(self, verdict=None):
         """End the take as the operator does, unless it has its `verdict` already."""
-        assert (verdict or self.rig.end_take()) == f"SAVED: {self.rig.task_folder / f'episode_{self.number}.hdf5'}"
+        verdict = verdict or self.rig.end_take()
+        assert verdict == f"SAVED: {self.rig.task_folder / f'episode_{self.number}.hdf5'}", verdict
         self.saved = True
 
     def _rejects(self):
@@ -108,7 +109,8 @@ def harmless(rig, *, teleop_runs=True):
             rig.start_take()
             assert_arm_follows(rig)
             number = take.number + take.saved
-            assert rig.end_take() == f"SAVED: {rig.task_folder / f'episode_{number}.hdf5'}"
+            verdict = rig.end_take()
+            assert verdict == f"SAVED: {rig.task_folder / f'episode_{number}.hdf5'}", verdict
     finally:
         rig.operator.release()
     if teleop_runs:
@@ -128,3 +130,16 @@ def mid_take(rig, *, teleop_runs=True):
         rig.start_take()
         rig.sway(_SWAY_S)
         yield take
+
+
+def states_since(rig, since_s, name):
+    """The states that this node has reported since then, on the monotonic clock."""
+    return [health.state for time_s, health in rig.peer.changes.copy() if time_s > since_s and health.node == name]
+
+
+def boot_ids(rig):
+    return {health.boot_id for health in rig.peer.health.copy().values()}
+
+
+def wait_for_respawn(rig, old_boot_ids):
+    wait_for(lambda: not boot_ids(rig) & old_boot_ids, "the container to be respawned", 60)

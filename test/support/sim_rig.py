@@ -118,7 +118,8 @@ class SimRig:
         """B, then Grip."""
         self.status.skip_unread()
         self.operator.press("B")
-        assert self.status.wait_for("ARMED", "IDLE:") == "ARMED"
+        status = self.status.wait_for("ARMED", "IDLE:")
+        assert status == "ARMED", status
         self.operator.grip()
         self.status.wait_for("RECORDING")
 
