@@ -1,10 +1,15 @@
-"""The rig, for `ros2 launch`. It starts the same process list as `act up`."""
+"""The rig, for `ros2 launch`. It starts the same process list as `act up`.
+
+This runs in ROS's Python, which may lack the nodes' dependencies. So it imports only `launch`, the
+standard library, and modules of ours that keep to the standard library.
+"""
 
 import atexit
 import dataclasses
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,13 +19,15 @@ from typing import Any
 
 from launch.actions import (
     DeclareLaunchArgument,
+    EmitEvent,
     ExecuteProcess,
     LogInfo,
     OpaqueFunction,
     RegisterEventHandler,
-    Shutdown,
 )
-from launch.event_handlers import OnShutdown
+from launch.event_handlers import OnProcessStart, OnShutdown
+from launch.events import matches_action
+from launch.events.process import SignalProcess
 
 from act_lifecycle.errors import Refusal
 from launch import Action, LaunchContext, LaunchDescription
@@ -62,23 +69,75 @@ def _options(given: dict[str, str]) -> RigOptions:
 def _list_processes(python: str, options: RigOptions, run_folder: str) -> list[Process]:
     options_json = json.dumps(dataclasses.asdict(options), default=str)
     command = [str(Path(python).expanduser()), "-m", "xr_rm_bringup.process_list", run_folder, options_json]
+    remedy = "give python:= an interpreter that has the nodes' dependencies (docs/install.md)"
     try:
-        listed = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    except OSError as error:
-        raise Refusal(f"python is {python}, which cannot be run ({error.strerror}); give an interpreter") from None
-    if listed.returncode:
-        raise Refusal(listed.stderr.strip())
-    return [Process(**entry) for entry in json.loads(listed.stdout)]
+        listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Refusal(f"{python} cannot be run ({error}); {remedy}") from None
+    complaint = listed.stderr.strip()
+    if listed.returncode == 0 and listed.stdout.startswith("["):
+        return [Process(**entry) for entry in json.loads(listed.stdout)]
+    last_line = complaint.rpartition("\n")[2]
+    if not complaint or "No module named" in last_line or "ImportError" in last_line:
+        raise Refusal(f"{python} cannot run the nodes ({last_line or 'it listed no processes'}); {remedy}")
+    raise Refusal(complaint)
 
 
-def _on_exit(process: Process) -> Callable[[Any, LaunchContext], list[Action]]:
-    def react(event: Any, context: LaunchContext) -> list[Action]:
-        if context.is_shutdown:
+class _StoppedInTurn(ExecuteProcess):
+    """Launch would interrupt every process at once. This keeps only its escalation to SIGTERM and SIGKILL."""
+
+    def _shutdown_process(self, context: LaunchContext, *, send_sigint: bool) -> Any:
+        return super()._shutdown_process(context, send_sigint=False)
+
+
+class _Rig:
+    """Starts the processes, says when one ends, and stops them stage by stage."""
+
+    def __init__(self, on_stopped: Callable[[], None]) -> None:
+        self._on_stopped = on_stopped
+        self._running: dict[ExecuteProcess, Process] = {}
+        self._interrupted: set[ExecuteProcess] = set()
+
+    def start(self, process: Process) -> list[Action]:
+        def started(_event: Any, context: LaunchContext) -> list[Action]:
+            self._running[action] = process
+            return self.stop_next_stage(context)
+
+        def ended(event: Any, context: LaunchContext) -> list[Action]:
+            del self._running[action]
+            if context.is_shutdown:
+                return self.stop_next_stage(context)
+            notice = process.exit_notice(event.returncode, current_domain())
+            if process.on_exit == "stop_rig":
+                raise Refusal(notice)  # after a Shutdown action, launch would report success
+            return [LogInfo(msg=notice)]
+
+        action = _StoppedInTurn(
+            name=process.name,
+            cmd=["setsid", *process.tied_command],  # out of the terminal's reach, or Ctrl+C would hit all at once
+            additional_env={name: os.environ.get(name, value) for name, value in LOG_ENVIRONMENT.items()},
+            output="screen",
+            respawn=process.on_exit == "respawn",
+            respawn_delay=RESPAWN_DELAY_S,
+            sigterm_timeout=str(STOP_DEADLINE_S * (process.stop_stage + 1)),
+            on_exit=ended,
+        )
+        return [RegisterEventHandler(OnProcessStart(target_action=action, on_start=started)), action]
+
+    def stop_next_stage(self, context: LaunchContext) -> list[Action]:
+        if not context.is_shutdown:
             return []
-        notice = process.exit_notice(event.returncode, current_domain())
-        return [LogInfo(msg=notice), *([Shutdown(reason=notice)] if process.on_exit == "stop_rig" else [])]
-
-    return react
+        if not self._running:
+            self._on_stopped()
+            return []
+        stage = min(process.stop_stage for process in self._running.values())
+        due = {action for action, process in self._running.items() if process.stop_stage == stage} - self._interrupted
+        self._interrupted |= due
+        return [
+            EmitEvent(event=SignalProcess(signal_number=number, process_matcher=matches_action(action)))
+            for action in due
+            for number in (signal.SIGINT, signal.SIGCONT)
+        ]
 
 
 def _start_rig(context: LaunchContext) -> list[Action]:
@@ -87,22 +146,10 @@ def _start_rig(context: LaunchContext) -> list[Action]:
     run_folder = tempfile.mkdtemp(prefix="act-")
     atexit.register(shutil.rmtree, run_folder, ignore_errors=True)
     processes = _list_processes(given["python"], options, run_folder)
-    claim = claim_domain(current_domain())
+    rig = _Rig(on_stopped=claim_domain(current_domain()).close)
     return [
-        RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, _context: claim.close())),
-        *(
-            ExecuteProcess(
-                name=process.name,
-                cmd=process.tied_command,
-                additional_env={name: os.environ.get(name, value) for name, value in LOG_ENVIRONMENT.items()},
-                output="screen",
-                respawn=process.on_exit == "respawn",
-                respawn_delay=RESPAWN_DELAY_S,
-                sigterm_timeout=str(STOP_DEADLINE_S),
-                on_exit=_on_exit(process),
-            )
-            for process in processes
-        ),
+        RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, context: rig.stop_next_stage(context))),
+        *(action for process in processes for action in rig.start(process)),
     ]
 
 

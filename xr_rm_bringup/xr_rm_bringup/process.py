@@ -16,7 +16,7 @@ class Process:
     command: list[str]
     on_exit: Literal["respawn", "stay_down", "stop_rig"]
     stop_stage: int
-    """`act up` ends each stage before it signals the next, lowest first."""
+    """Each stage ends before the next is signalled, lowest first."""
 
     @property
     def tied_command(self) -> list[str]:
