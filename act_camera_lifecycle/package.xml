@@ -8,6 +8,8 @@
 
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend version_gte="2.7">python3-pydantic</exec_depend>
+  <!-- From pip, by packaging/requirements-humble.txt: pyrealsense2 -->
 
   <export>
     <build_type>ament_python</build_type>

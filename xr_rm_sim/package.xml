@@ -9,7 +9,9 @@
   <exec_depend>act_camera_lifecycle</exec_depend>
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend version_gte="2.7">python3-pydantic</exec_depend>
   <exec_depend>xr_rm_teleop</exec_depend>
+  <!-- From pip, by packaging/requirements-humble.txt: mujoco -->
 
   <export>
     <build_type>ament_python</build_type>

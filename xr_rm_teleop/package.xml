@@ -10,8 +10,10 @@
   <exec_depend>act_lifecycle_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend version_gte="2.7">python3-pydantic</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <!-- From pip, by packaging/requirements-humble.txt: placo, robotic-arm, xrobotoolkit-sdk -->
 
   <export>
     <build_type>ament_python</build_type>
