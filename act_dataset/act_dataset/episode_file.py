@@ -1,6 +1,7 @@
 """An HDF5 file that grows a sample at a time, and stays readable if its process is killed."""
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -72,9 +73,8 @@ class EpisodeFile:
         h5py. So HDF5 is given a scratch file in memory to do its closing on.
         """
         if self._file:
-            scratch = os.memfd_create("abandoned-episode")
-            os.dup2(scratch, self.descriptor, inheritable=False)
-            os.close(scratch)
+            with tempfile.TemporaryFile(dir="/dev/shm") as scratch:  # conda's Python has no os.memfd_create
+                os.dup2(scratch.fileno(), self.descriptor, inheritable=False)
             self._file.close()
 
     def _create(self, column: Column, chunk_rows: int) -> Any:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import socket
+import tempfile
 import threading
 import time
 from dataclasses import asdict
@@ -27,7 +28,8 @@ class CameraDevice:
         self.faults = CameraFaults()
         self.timetable: Timetable | None = None
         """None while nobody has it open."""
-        self._descriptor = os.memfd_create(name)
+        with tempfile.TemporaryFile(dir="/dev/shm") as memory:  # conda's Python has no os.memfd_create
+            self._descriptor = os.dup(memory.fileno())
         self.pictures = Pictures(self._descriptor, settings.width, settings.height)
         self._random = random.Random(f"{seed} {name}")
         self._clock_rate = 1 + self._random.uniform(-_MAX_DRIFT, _MAX_DRIFT)
