@@ -78,7 +78,10 @@ def main() -> None:
         gc.freeze()
         components = [Component(node) for node in nodes]
         while not stop.is_set() and any(node.state_label != "finalized" for node in nodes):
-            time.sleep(0.05)
+            time.sleep(0.02)
+        # All at once, so that one node's end is not taken for a fault by another.
+        for node in nodes:
+            node.stopping.set()
         for component in reversed(components):
             component.close()
 
