@@ -15,6 +15,14 @@ from act_dataset.limits import QualityLimits
 # An encoder resting on a limit reads a little to either side of it.
 JOINT_TOLERANCE_RAD = 1e-3
 
+TIMING_REASONS = frozenset(
+    (
+        *("camera_frame_stale", "camera_skew", "camera_frame_loss", "camera_repeat_skip", "camera_slow"),
+        *("control_sample_lost", "sample_gap", "sample_rate_low", "feedback_stale"),
+    )
+)
+"""Flaws that leave every stored value and time true. A person may accept a complete take that has no other."""
+
 SEND_FAILED = Finding("action_send_failed", "a joint target did not reach the arm")
 GRIPPER_FAILED = Finding("gripper_failed", "a gripper command failed")
 _FAILURE_FLAGS = (
