@@ -1,4 +1,4 @@
-"""Opening an episode file, which may be anything."""
+"""Opening an episode file, which may be anything. Every command reads through this."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,74 +9,112 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.act_layout import ACTION, CAMERAS, FORMAT_VERSION, act_layout
+from act_dataset.act_layout import FORMAT_VERSION
 from act_dataset.finding import DataError
+from act_dataset.layout import Image
 from act_dataset.names import PARTIAL_SUFFIX
-from act_dataset.salvage import HDF5_ERRORS
+from act_dataset.reader_hdf5 import Attributes, Dataset, Frames, reading
+from act_dataset.reader_layouts import ANY_FLOAT, layout_of
 
-_REQUIRED_ATTRIBUTES = (
-    *("format_version", "sim", "task_name", "prompt", "arm", "sample_rate_hz", "stride", "action_alignment"),
-    *("color_order", "episode_status", "interrupted", "joint_names", "joint_lower_limits", "joint_upper_limits"),
-    *(camera.serial_attribute for camera in CAMERAS),
-)
+MAX_SAMPLES = 1_000_000
+"""Nine hours at 30 Hz."""
+MAX_FPS = 1000
 
 
 class Episode:
-    """An open file whose datasets have the layout's types and shapes. `episode[path]` reads a column, once."""
+    """An open file whose datasets have its layout's types and shapes. Values are as stored, so may be NaN.
 
-    def __init__(self, file: h5py.File) -> None:
-        self._file = file
-        self.attributes: Mapping[str, Any] = file.attrs
+    Images, attributes and `episode[path]` are read on demand, while the file is open. The rest outlives it.
+    """
+
+    def __init__(self, path: Path, file: h5py.File) -> None:
+        self.path, self.file = path, file
+        self.attributes: Mapping[str, Any] = Attributes(file)
         if (version := self.attributes.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
             raise DataError("newer_format", f"format_version {version}, this reads {FORMAT_VERSION}; upgrade act-data")
+        self.layout = layout = layout_of(file, self.attributes)
+        self.robot = layout.robot
+        self._file_bytes: int = file.id.get_filesize()
+        self._datasets: dict[str, Dataset] = {}
         self._read: dict[str, NDArray[Any]] = {}
-        self.count: int = (self._open(ACTION).shape or (0,))[0]
-        self.layout = act_layout({camera.name: self._open(camera.image).shape[1:3] for camera in CAMERAS})
-        self._datasets = {}
-        for column in (*self.layout.columns, *self.layout.images):
-            dataset = self._datasets[column.path] = self._open(column.path)
-            if dataset.dtype != column.dtype or dataset.shape != (self.count, *column.shape):
-                needed = f"{column.dtype} {(self.count, *column.shape)}"
-                raise DataError("bad_layout", f"/{column.path} is {dataset.dtype} {dataset.shape}, need {needed}")
-        # Before anything is read, so that a header cannot claim more memory than its file has bytes.
-        size = file.id.get_filesize()
-        if self.count * max(self.layout.image_bytes, self.layout.empty_rows(0).itemsize) > size:
-            raise DataError("bad_layout", f"{self.count} samples cannot fit in the file's {size} bytes")
-        if missing := [name for name in _REQUIRED_ATTRIBUTES if name not in self.attributes]:
+        self.count = self._validated_count()
+        if missing := [name for name in layout.required_attributes if name not in self.attributes]:
             raise DataError("bad_layout", f"no root attribute {', '.join(missing)}")
 
+        self.color_order = str(self.attributes.get("color_order", layout.color_order))
+        """Of the stored arrays. `image` gives RGB whatever this is."""
+        if self.color_order not in (orders := {"RGB", layout.color_order}):
+            raise DataError("bad_layout", f"color_order is {self.color_order}, need {' or '.join(sorted(orders))}")
+        self.frames = {
+            camera: Frames(self._dataset(image), self.count, bgr=self.color_order == "BGR")
+            for camera, image in layout.images.items()
+        }
+        self.cameras = tuple(self.frames)
+
+        self.fps = float(self.attributes.get(layout.rate_attribute, self.robot.fps))
+        """The nominal rate."""
+        if not 0 < self.fps <= MAX_FPS:
+            raise DataError("bad_layout", f"{layout.rate_attribute} is {self.fps:g}, need above 0 and up to {MAX_FPS}")
+        self.prompt: str | None = str(self.attributes.get("prompt", "")).strip() or None
+        self.simulated = bool(self.attributes.get("sim", False))
+
+        self.state = self.robot.continuous(np.hstack([self[part] for part in layout.state]))
+        self.action = self.robot.continuous(
+            np.hstack([self[part] for part in layout.action]), self.state[0] if self.count else None
+        )
+        self.times_s: NDArray[np.float64] | None = None
+        if layout.clock:
+            ticks = self[layout.clock[0]]
+            with np.errstate(invalid="ignore"):
+                self.times_s = (ticks - ticks[:1]) / layout.clock[1]
+
     def __getitem__(self, path: str) -> NDArray[Any]:
+        """A whole dataset, as stored. It is read once."""
         if path not in self._read:
-            dataset = self._datasets[path]
-            values = np.empty(dataset.shape, dataset.dtype)
-            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
-            self._read[path] = values
+            with reading(f"/{path}"):
+                self._read[path] = self._dataset(path).read()
         return self._read[path]
 
-    def _open(self, path: str) -> Any:
-        # The low-level call takes a fraction of the time of file[path], and every file has 40 of these.
-        try:
-            return h5py.h5d.open(self._file.id, path.encode())
-        except KeyError:
-            raise DataError("bad_layout", f"no dataset /{path}") from None
+    def image_size(self, camera: str) -> tuple[int, int]:
+        """(height, width)"""
+        return self.frames[camera].size
+
+    def image(self, camera: str, index: int) -> Image:
+        """A new, contiguous RGB array. A negative index counts from the end."""
+        return self.frames[camera].rgb(range(self.count)[index])
+
+    def _dataset(self, path: str) -> Dataset:
+        if path not in self._datasets:
+            dataset = Dataset(self.file, path)
+            dataset.require_room(self._file_bytes)
+            self._datasets[path] = dataset
+        return self._datasets[path]
+
+    def _validated_count(self) -> int:
+        count = (Dataset(self.file, self.layout.action[0]).shape or (0,))[0]
+        if count > MAX_SAMPLES:
+            raise DataError("bad_layout", f"{count} samples cannot fit in one take, limit {MAX_SAMPLES}")
+        for column in self.layout.columns:
+            dataset = self._dataset(column.path)
+            typed = dataset.dtype.kind == "f" if column.dtype == ANY_FLOAT else dataset.dtype == column.dtype
+            if not typed or dataset.shape != (count, *column.shape):
+                raise dataset.wrong(f"{column.dtype} {(count, *column.shape)}")
+        return count
 
 
 @contextmanager
 def open_episode(path: Path) -> Iterator[Episode]:
-    """Raises DataError, whatever is wrong with the file and whenever that shows."""
+    """Opening and every later read raise DataError, whatever is wrong with the file."""
     if path.name.endswith(PARTIAL_SUFFIX):
         raise DataError("partial_file", "a take that is being recorded, or that a crash left unfinished")
-    try:
+    with reading():
         if not path.is_file():
             raise DataError("unreadable", "not a regular file" if path.exists() else "no such file or folder")
         if path.stat().st_size == 0:
             raise DataError("unreadable", "the file is empty")
-        with h5py.File(path, "r") as file:
-            yield Episode(file)
-    except (*HDF5_ERRORS, OverflowError) as error:
-        cause = " ".join(str(error).split())
-        if "signature not found" in cause:
-            cause = "not an HDF5 file"
-        elif "truncated file" in cause:
-            cause = "the file is truncated; copy it again"
-        raise DataError("unreadable", cause) from error
+        # With no chunk cache, a frame goes straight from the file to its array.
+        file = h5py.File(path, "r", rdcc_nbytes=0)
+    with file:
+        with reading():
+            episode = Episode(path, file)
+        yield episode
