@@ -164,7 +164,10 @@ class Recorder:
             self._enter(State.RECORDING)
             event = lost_start(before, sample)
         if self.state is State.RECORDING and sample.boot_id == before.boot_id:
+            slipped_before = held.take.slip
             held.take.add(sample)
+            if held.take.slip and not (slipped_before or held.take.flaw):
+                self._enter(State.RECORDING, f"will be rejected for {held.take.slip}; finish it and it can be accepted")
         if held.writer.failure:
             self.fail(held.writer.failure)
         elif flaw := event or held.take.flaw:

@@ -6,10 +6,14 @@ from typing import Any
 from act_dataset.figures import summary
 from act_dataset.finding import DataError, Finding
 from act_dataset.layout import Image, Layout, Rows
-from act_dataset.quality import Rules
+from act_dataset.quality import TIMING_REASONS, Rules
 from act_recorder_lifecycle.act_rows import row_and_images
 from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
 from act_recorder_lifecycle.samples import Sample, is_driven
+
+# A slip in timing up to this long does not cut the take short: it is rejected whole, for a person to accept.
+_LONGEST_SLIP_MS = 200.0
+_SLIP_LIMITS = ("max_frame_age_ms", "max_camera_skew_ms", "max_sample_gap_ms", "max_feedback_age_ms")
 
 
 class Take:
@@ -24,16 +28,21 @@ class Take:
     ) -> None:
         self.layout = layout
         self._rules = Rules(attributes)
+        slip_limits = {f"limit_{name}": _LONGEST_SLIP_MS for name in _SLIP_LIMITS}
+        self._slip_rules = Rules({**attributes, **slip_limits})
         self._alignment = alignment
         self._write = write
         self._rows = layout.empty_rows(self._rules.max_samples)
         self._start_ns: int | None = None
         self._was_driven = False
         self._flaw_in_pause: Finding | None = None
+        self._slip_in_pause: Finding | None = None
         self._trimmed_count = 0
         self.count = 0
         self.flaw: Finding | None = None
         """The first thing that rules the take out, whatever follows."""
+        self.slip: Finding | None = None
+        """The first brief flaw in timing. It too will reject the take, but only at its end."""
 
     def add(self, sample: Sample) -> None:
         for aligned in self._alignment.add(sample):
@@ -68,7 +77,7 @@ class Take:
         self._flaw_in_pause = self._flaw_in_pause or finding
         driven = is_driven(aligned.sample)
         if driven or self._was_driven:
-            self.flaw = self._flaw_in_pause
+            self.flaw, self.slip = self._flaw_in_pause, self._slip_in_pause
             self._trimmed_count = self.count
         self._was_driven = driven
 
@@ -81,4 +90,11 @@ class Take:
         self.count += 1
         if not aligned.sample.feedback_valid:
             return Finding("feedback_stale", f"cycle {aligned.sample.control_seq} had no valid joint feedback")
-        return next(self._rules.sample_findings(self._rows[max(self.count - 2, 0) : self.count]), None)
+        latest = self._rows[max(self.count - 2, 0) : self.count]
+        findings = list(self._rules.sample_findings(latest))
+        if not findings:
+            return None
+        # A lost cycle has no size of its own; the gap that it leaves is what is judged.
+        long = {finding.reason for finding in self._slip_rules.sample_findings(latest)} - {"control_sample_lost"}
+        self._slip_in_pause = self._slip_in_pause or findings[0]
+        return next((each for each in findings if each.reason in long or each.reason not in TIMING_REASONS), None)
