@@ -22,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     check.set_defaults(run=_check)
 
+    _add_mark(commands)
+
     arguments = parser.parse_args(argv)
     try:
         status: int = arguments.run(arguments)
@@ -48,6 +50,43 @@ def _check(arguments: argparse.Namespace) -> int:
             _print(f"ok    {verdict.path}: {verdict.note}")
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
+
+
+def _add_mark(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    mark = commands.add_parser(
+        "mark",
+        help="exclude, restore or accept takes, or set their outcome or prompt",
+        description="Marks are kept beside the episodes, which are never edited. With no option, shows them.",
+        argument_default=argparse.SUPPRESS,
+    )
+    mark.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a take, or a folder for all its saved takes")
+    use = mark.add_mutually_exclusive_group()
+    use.add_argument("--exclude", dest="excluded", action="store_true", help="leave it out of export and training")
+    use.add_argument("--restore", dest="excluded", action="store_false", help="undo --exclude")
+    use.add_argument("--accept", dest="accepted", action="store_true", help="use a take rejected only for its timing")
+    use.add_argument("--unaccept", dest="accepted", action="store_false", help="undo --accept")
+    use.add_argument("--clear", action="store_true", help="remove the whole mark")
+    mark.add_argument("--outcome", choices=("success", "failure", "none"), help="a failure is not trained on")
+    mark.add_argument("--prompt", metavar="TEXT", help="in place of the file's; '' goes back to the file's")
+    mark.set_defaults(run=_mark)
+
+
+def _mark(arguments: argparse.Namespace) -> int:
+    from act_dataset.finding import DataError
+    from act_dataset.mark_command import describe, mark_takes
+    from act_dataset.marks import Mark
+
+    blank, given = vars(Mark()), vars(arguments)
+    changes = dict(blank) if "clear" in given else {}
+    changes |= {name: given[name] for name in blank if name in given}
+    changes |= {name: None for name, unset in (("outcome", "none"), ("prompt", "")) if given.get(name) == unset}
+    try:
+        for path, mark in mark_takes(arguments.paths, changes).items():
+            _print(describe(path, mark))
+    except DataError as error:
+        print(f"act-data: {error}", file=sys.stderr)
+        return 2
+    return 0
 
 
 def _print(line: str) -> None:

@@ -64,7 +64,9 @@ def write_mark(path: Path, mark: Mark) -> None:
         stored.unlink(missing_ok=True)
         return
     unfinished = stored.with_name(f".{stored.name}.{os.getpid()}")
-    content = json.dumps({**dataclasses.asdict(mark), "take": _fingerprint(path)}, indent=2, ensure_ascii=False).encode()
+    content = json.dumps(
+        {**dataclasses.asdict(mark), "take": _fingerprint(path)}, indent=2, ensure_ascii=False
+    ).encode()
     with unfinished.open("wb") as file:
         file.write(content + b"\n")
         file.flush()
