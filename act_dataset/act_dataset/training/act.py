@@ -1,0 +1,165 @@
+"""Samples for ACT, straight from episode files. Fits torch's DataLoader without importing torch."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from act_dataset.finding import DataError
+from act_dataset.marks import selected
+from act_dataset.reader import open_episode
+from act_dataset.robots import Robot
+from act_dataset.training.open_takes import OpenTakes
+from act_dataset.training.statistics import statistics
+
+PathName = str | os.PathLike[str]
+Stats = Mapping[str, NDArray[np.float32]]
+
+
+class Sample(NamedTuple):
+    """In the order that ACT's training loop unpacks."""
+
+    images: NDArray[Any]
+    """(cameras, 3, height, width) RGB: float32 from 0 to 1, or uint8."""
+    qpos: NDArray[np.float32]
+    """(D,), normalised."""
+    actions: NDArray[np.float32]
+    """(chunk_size, D), normalised. The first is this sample's own action; padding is zero."""
+    is_pad: NDArray[np.bool_]
+    """(chunk_size,), true past the end of the take."""
+
+
+@dataclass(frozen=True)
+class _Take:
+    path: Path
+    robot: Robot
+    fps: float
+    image_sizes: Mapping[str, tuple[int, int]]
+    state: NDArray[np.float32]
+    action: NDArray[np.float32]
+
+    def kind(self) -> str:
+        cameras = ", ".join(f"{name} {width}x{height}" for name, (height, width) in self.image_sizes.items())
+        return f"{self.robot.name} at {self.fps:g} Hz with {cameras}"
+
+
+class ActDataset:
+    """One sample for every row of every selected take under `paths`.
+
+    `stats` are computed from these takes unless given. They have the keys of ACT's dataset_stats.pkl.
+    Without `float_images` a sample is a quarter of the size, and the trainer divides by 255 on its GPU.
+    """
+
+    def __init__(
+        self,
+        paths: PathName | Iterable[PathName],
+        *,
+        chunk_size: int = 60,
+        cameras: Sequence[str] | None = None,
+        stats: Stats | None = None,
+        float_images: bool = True,
+        max_open_files: int = 256,
+    ) -> None:
+        if chunk_size < 1 or max_open_files < 1:
+            raise ValueError(f"chunk_size is {chunk_size} and max_open_files {max_open_files}; each must be 1 or more")
+        self.paths = _selected(paths)
+        self._takes = [_read(path, cameras) for path in self.paths]
+        first = self._takes[0]
+        for take in self._takes:
+            if take.kind() != first.kind():
+                detail = f"{take.path} is {take.kind()}, but {first.path} is {first.kind()}; train on one kind"
+                raise DataError("mixed_takes", detail)
+        if len(set(first.image_sizes.values())) != 1:
+            raise DataError("mixed_cameras", f"{first.path} is {first.kind()}; pass cameras of one size")
+        self.robot, self.cameras, self.chunk_size = first.robot, tuple(first.image_sizes), chunk_size
+        self.stats = _stats(self._takes) if stats is None else stats
+        self._starts = np.cumsum([0, *(len(take.state) for take in self._takes)])
+        self._float_images = float_images
+        self._files = OpenTakes(max_open_files)
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def __getitem__(self, index: int) -> Sample:
+        index = range(len(self))[index]
+        number = int(self._starts.searchsorted(index, side="right")) - 1
+        take, row = self._takes[number], index - int(self._starts[number])
+        chunk = take.action[row : row + self.chunk_size]
+        actions = np.zeros((self.chunk_size, chunk.shape[1]), np.float32)
+        actions[: len(chunk)] = (chunk - self.stats["action_mean"]) / self.stats["action_std"]
+        qpos = (take.state[row] - self.stats["qpos_mean"]) / self.stats["qpos_std"]
+        is_pad = np.arange(self.chunk_size) >= len(chunk)
+        return Sample(self._images(take, row), qpos.astype(np.float32), actions, is_pad)
+
+    def close(self) -> None:
+        """Close this process's files. They open again on demand."""
+        self._files.close()
+
+    def _images(self, take: _Take, row: int) -> NDArray[Any]:
+        size = take.image_sizes[self.cameras[0]]
+        images = np.empty((len(self.cameras), *size, 3), np.float32 if self._float_images else np.uint8)
+        with _naming(take.path):
+            episode = self._files[take.path]
+            for image, camera in zip(images, self.cameras, strict=True):
+                if self._float_images:
+                    np.divide(episode.image(camera, row), np.float32(255), out=image)
+                else:
+                    image[:] = episode.image(camera, row)
+        # A view: batching copies the pixels anyway.
+        return images.transpose(0, 3, 1, 2)
+
+
+def split(
+    paths: PathName | Iterable[PathName], *, validation_share: float = 0.2, seed: int = 0, **options: Any
+) -> tuple[ActDataset, ActDataset]:
+    """Training and validation sets that share no take. Both are normalised by the training set's statistics."""
+    takes = _selected(paths)
+    if len(takes) < 2 or not 0 < validation_share < 1:
+        raise ValueError(f"cannot hold out {validation_share} of {len(takes)} takes; need 2 and a share within (0, 1)")
+    count = min(max(round(len(takes) * validation_share), 1), len(takes) - 1)
+    held_out = set(np.random.default_rng(seed).permutation(len(takes))[:count].tolist())
+    training = ActDataset([path for number, path in enumerate(takes) if number not in held_out], **options)
+    options["stats"] = training.stats
+    return training, ActDataset([takes[number] for number in sorted(held_out)], **options)
+
+
+def _selected(paths: PathName | Iterable[PathName]) -> list[Path]:
+    given = [
+        Path(path).expanduser().absolute() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+    if not (takes := selected(given)):
+        raise DataError("no_takes", f"no take to train on in {', '.join(map(str, given))}; see `act-data check`")
+    return takes
+
+
+def _read(path: Path, cameras: Sequence[str] | None) -> _Take:
+    with _naming(path), open_episode(path) as episode:
+        names = episode.cameras if cameras is None else cameras
+        if missing := [name for name in names if name not in episode.cameras]:
+            raise DataError("no_camera", f"no camera {', '.join(missing)}; it has {', '.join(episode.cameras)}")
+        if episode.count == 0:
+            raise DataError("too_short", "no samples; exclude the take")
+        if not (np.isfinite(episode.state).all() and np.isfinite(episode.action).all()):
+            raise DataError("not_finite", "a state or action is NaN or infinite; exclude the take")
+        sizes = {name: episode.image_size(name) for name in names}
+        return _Take(path, episode.robot, episode.fps, sizes, episode.state, episode.action)
+
+
+def _stats(takes: Sequence[_Take]) -> Stats:
+    state = statistics(takes[0].robot, np.concatenate([take.state for take in takes]))
+    action = statistics(takes[0].robot, np.concatenate([take.action for take in takes]))
+    return {"qpos_mean": state.mean, "qpos_std": state.std, "action_mean": action.mean, "action_std": action.std}
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Among hundreds of takes, an error is of no use without its file."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(error.finding.reason, f"{path}: {error}") from error

@@ -1,0 +1,1 @@
+"""Training and serving with OpenPI. Only `config` and `commands` import openpi itself."""
