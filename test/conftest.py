@@ -16,6 +16,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--consumers", action="store_true", help="run test/consumers instead: our exports in the real trainers"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """The consumers need gigabytes of their own, so they run only when asked for, and then alone."""
+    folder, wanted = config.rootpath / "test" / "consumers", config.getoption("--consumers")
+    config.hook.pytest_deselected(items=[item for item in items if item.path.is_relative_to(folder) != wanted])
+    items[:] = [item for item in items if item.path.is_relative_to(folder) == wanted]
+    if wanted:
+        for item in items:
+            item.add_marker(pytest.mark.timeout(3600))  # the first run installs them
+
+
 @pytest.fixture
 def ros_domain(monkeypatch):
     """A DDS domain that no other test on this machine is using, also set as ROS_DOMAIN_ID."""

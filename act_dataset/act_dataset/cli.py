@@ -23,6 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     check.set_defaults(run=_check)
 
     _add_mark(commands)
+    _add_export(commands)
 
     arguments = parser.parse_args(argv)
     try:
@@ -87,6 +88,47 @@ def _mark(arguments: argparse.Namespace) -> int:
         print(f"act-data: {error}", file=sys.stderr)
         return 2
     return 0
+
+
+def _add_export(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    export = commands.add_parser(
+        "export",
+        help="write takes as a LeRobot dataset",
+        description="Write takes as a LeRobot dataset. Run it again to resume, or to bring the dataset up to date.",
+    )
+    export.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a take, or a folder to search")
+    export.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder, or an earlier export")
+    export.add_argument(
+        "--format",
+        choices=("v3.0", "v2.1", "v2.0"),
+        default="v3.0",
+        help="v3.0 (default) for lerobot 0.4 and later, v2.1 for OpenPI and lerobot 0.3",
+    )
+    export.add_argument("--prompt", metavar="TEXT", help="for every episode, in place of its own")
+    export.add_argument("--trim-idle", action="store_true", help="cut the stillness at each take's start and end")
+    where = export.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=int, metavar="N", help="videos to encode at once (default: one per core)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="encode on this Dask cluster")
+    export.set_defaults(run=_export)
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    from act_dataset.export.run import Options, export
+    from act_dataset.finding import DataError
+
+    options = Options(arguments.format, arguments.prompt, arguments.trim_idle, arguments.jobs, arguments.scheduler)
+    try:
+        if options.jobs is not None and options.jobs < 1:
+            raise DataError("bad_option", f"--jobs is {options.jobs}, need 1 or more")
+        done = export(arguments.paths, arguments.out, options, _print)
+    except (DataError, OSError) as error:
+        print(f"act-data: {error}", file=sys.stderr)
+        return 2
+    _print(
+        f"{arguments.out}: LeRobot {options.version}, {done.episodes} episodes, {done.frames} frames; "
+        f"{done.encoded} encoded, {done.episodes - done.encoded} reused, {done.failed} failed"
+    )
+    return 1 if done.failed else 0
 
 
 def _print(line: str) -> None:

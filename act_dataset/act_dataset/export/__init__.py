@@ -1,0 +1,1 @@
+"""Export to LeRobot's dataset formats, without lerobot."""

@@ -1,0 +1,133 @@
+"""The output folder. A new version of the dataset is built inside it, out of sight, and swapped in when whole."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from act_dataset.disk import sync_folder
+from act_dataset.finding import DataError
+
+ORIGINS = "meta/origins.jsonl"
+_MANIFEST = "meta/act_export.json"
+_WORK = ".act-export"
+# No reader opens a dataset without meta/, so that is the first to go and the last to come.
+_PARTS = ("meta", "data", "videos")
+_ELSEWHERE = "export to a new folder"
+
+
+class Folder:
+    def __init__(self, root: Path, version: str) -> None:
+        self.root, self._version = root, version
+        self.clips, self._draft, self._ready = (root / _WORK / name for name in ("clips", "draft", "ready"))
+        self._finish_swap()
+        self._written: dict[str, Any] = {}
+        self.origins: list[dict[str, Any]] = []
+        if (root / _MANIFEST).exists():
+            self._read_last_export()
+        for name in self._foreign_files():
+            if not (self._written and (name.startswith("meta/") or "/." in name)):
+                raise DataError("not_ours", f"{root / name} was not written by act-data export; {_ELSEWHERE}")
+        self.clips.mkdir(exist_ok=True)
+
+    def _read_last_export(self) -> None:
+        try:
+            manifest = json.loads((self.root / _MANIFEST).read_bytes())
+            version, self._written = manifest["format"], manifest["files"]
+            self.origins = [json.loads(line) for line in (self.root / ORIGINS).read_bytes().splitlines()]
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise DataError(
+                "not_ours", f"the records in {self.root}/meta are damaged ({error}); {_ELSEWHERE}"
+            ) from None
+        if version != self._version:
+            raise DataError("other_format", f"{self.root} holds {version}; give --format {version}, or {_ELSEWHERE}")
+
+    def reclaim_clips(self) -> None:
+        """Make the published videos available as clips again, except any that have been cut short or replaced."""
+        for name in _files(self.root):
+            record, video = self._written.get(name, {}), self.root / name
+            if record.get("clip") and video.stat().st_size == record["bytes"]:
+                clip = self.clips / Path(record["clip"]).name
+                if not clip.exists():
+                    share(video, clip)
+
+    def new_draft(self) -> Path:
+        shutil.rmtree(self._draft, ignore_errors=True)
+        self._draft.mkdir()
+        return self._draft
+
+    def publish(self, clip_names: Mapping[str, str]) -> None:
+        """Swap the draft in. Files that people have added to the dataset are kept."""
+        files = {
+            name: {"bytes": (self._draft / name).stat().st_size, "clip": clip_names.get(name)}
+            for name in _files(self._draft)
+        }
+        (self._draft / _MANIFEST).write_text(json.dumps({"format": self._version, "files": files}))
+        for name in self._foreign_files():
+            share(self.root / name, self._draft / name)
+        for path in (*self._draft.rglob("*"), self._draft):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        self._draft.rename(self._ready)
+        sync_folder(self._ready.parent)
+        self._finish_swap()
+        # Left in place, the videos would double the size of a copy of the folder.
+        histograms = {Path(name).with_suffix(".npy").name for name in clip_names.values()}
+        for path in list(self.clips.iterdir()):
+            if path.name not in histograms:
+                path.unlink(missing_ok=True)
+
+    def _finish_swap(self) -> None:
+        """Can be cut off anywhere and run again."""
+        if not self._ready.exists():
+            return
+        waiting = [part for part in _PARTS if (self._ready / part).exists()]
+        for part in waiting:
+            if (self.root / part).exists():
+                (self.root / part).rename(self._ready / f"old-{part}")
+        for part in reversed(waiting):
+            (self._ready / part).rename(self.root / part)
+        sync_folder(self.root)
+        shutil.rmtree(self._ready)
+
+    def _foreign_files(self) -> list[str]:
+        return [name for name in _files(self.root) if name not in self._written and name != _MANIFEST]
+
+
+@contextmanager
+def claim(root: Path, version: str) -> Iterator[Folder]:
+    """For a new or empty folder, or one that an export made. Only one export at a time has it."""
+    if root.exists() and not root.is_dir():
+        raise DataError("not_ours", f"{root} is a file; {_ELSEWHERE}")
+    root.mkdir(parents=True, exist_ok=True)
+    if not ((root / _WORK).exists() or (root / _MANIFEST).exists()):
+        for entry in root.iterdir():
+            if not entry.name.startswith(".") and entry.name != "lost+found":
+                raise DataError("not_ours", f"{root} holds {entry.name} and is not an earlier export; {_ELSEWHERE}")
+    (root / _WORK).mkdir(exist_ok=True)
+    with (root / _WORK / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise DataError("busy", f"another export is writing to {root}; wait for it to end") from None
+        yield Folder(root, version)
+
+
+def share(source: Path, target: Path) -> None:
+    """Give a file a second name, which appears whole or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except PermissionError:  # exFAT, the format of most portable disks, has no links
+        Path(shutil.copyfile(source, target.with_name(target.name + ".unfinished"))).replace(target)
+
+
+def _files(root: Path) -> list[str]:
+    return [str(path.relative_to(root)) for part in _PARTS for path in (root / part).rglob("*") if path.is_file()]
