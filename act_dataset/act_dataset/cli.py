@@ -7,21 +7,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from act_dataset.check_cli import add_check, add_compress, printable
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="act-data", description="Work with recorded episodes. Needs no ROS.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    check = commands.add_parser(
-        "check",
-        help="apply the recorder's quality rules to episode files",
-        description="Apply the recorder's quality rules to episode files. Exits 0 only when all pass.",
-    )
-    check.add_argument(
-        "paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder to search (rejected/ is left out)"
-    )
-    check.set_defaults(run=_check)
-
+    add_check(commands)
+    add_compress(commands)
+    _add_report(commands)
     _add_mark(commands)
     _add_export(commands)
 
@@ -38,19 +33,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _check(arguments: argparse.Namespace) -> int:
-    from act_dataset.check import check_paths
+def _add_report(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    report = commands.add_parser(
+        "report",
+        help="write a page per task, to review its takes in a browser",
+        description="Write one offline HTML page per task: yield, outliers, and each take's film strip and plots.",
+    )
+    report.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder to search")
+    report.add_argument(
+        "--out", type=Path, default=Path(), help="a folder (default: the current one) or, for one task, an .html file"
+    )
+    report.set_defaults(run=_report)
 
-    passed = failed = 0
-    for verdict in check_paths(arguments.paths):
-        if verdict.findings:
-            failed += 1
-            _print(f"FAIL  {verdict.path}: {'; '.join(map(str, verdict.findings))}")
-        else:
-            passed += 1
-            _print(f"ok    {verdict.path}: {verdict.note}")
-    print(f"{passed} passed, {failed} failed")
-    return 1 if failed else 0
+
+def _report(arguments: argparse.Namespace) -> int:
+    from act_dataset.finding import DataError
+    from act_dataset.report.command import write_reports
+
+    try:
+        for page, task in write_reports(arguments.paths, arguments.out):
+            _print(
+                f"{page}: {len(task.saved)} saved of {len(task.takes)}, {len(task.used)} to train on, "
+                f"{len(task.flagged)} to look at, {len(task.unreadable)} unreadable"
+            )
+    except DataError as error:
+        print(printable(f"act-data: {error}"), file=sys.stderr)
+        return 2
+    return 0
 
 
 def _add_mark(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -132,5 +141,4 @@ def _export(arguments: argparse.Namespace) -> int:
 
 
 def _print(line: str) -> None:
-    """Names and attributes come from files, and must not reach the terminal as control codes."""
-    print("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+    print(printable(line))

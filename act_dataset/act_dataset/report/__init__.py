@@ -1,0 +1,1 @@
+"""`act-data report`: one offline page per task."""

@@ -1,0 +1,106 @@
+"""One take, as the page shows it."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+from act_dataset.check import Verdict, check_file
+from act_dataset.finding import DataError, Finding
+from act_dataset.marks import is_rejected
+from act_dataset.quality import TIMING_REASONS
+from act_dataset.reader import open_episode
+from act_dataset.report.pictures import pictures_html, time_axis_s
+
+# What a take that was cut short always fails, and what the reason for rejection already says.
+_IMPLIED = ("not_saved", "too_short", "gripper_not_open")
+
+
+@dataclass(frozen=True)
+class Take:
+    verdict: Verdict
+    duration_s: float
+    prompt: str | None
+    rejection: Finding | None
+    number: int = 0
+    outlier: bool = False
+    pictures_at: int = 0
+    pictures_bytes: int = 0
+
+    @property
+    def name(self) -> str:
+        return short_name(self.verdict.path)
+
+    @property
+    def wanted(self) -> bool:
+        """By the recorder and the marks. It may still fail its check."""
+        return self.verdict.status != "skip" and (self.verdict.mark.accepted or not self.rejection)
+
+    @property
+    def failures(self) -> list[Finding]:
+        if not self.rejection or self.verdict.mark.accepted:
+            return list(self.verdict.findings)
+        said = (*_IMPLIED, self.rejection.reason)
+        return [self.rejection, *(each for each in self.verdict.findings if each.reason not in said)]
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return self.verdict.warnings
+
+    @property
+    def tone(self) -> str:
+        """good, warn (to look at), off (left out by a mark) or bad (rejected)."""
+        if not self.wanted:
+            return "bad" if self.rejection else "off"
+        # Whoever accepted a take has looked at its timing.
+        seen = ("accepted", *TIMING_REASONS) if self.verdict.mark.accepted else ()
+        return "warn" if self.failures or any(each.reason not in seen for each in self.warnings) else "good"
+
+    @property
+    def tags(self) -> list[tuple[str, str]]:
+        """(label, tone)"""
+        tags = [("fails check", "bad")] if self.wanted and self.failures else []
+        return tags + ([("outlier", "warn")] if self.outlier else []) + self.mark_tags
+
+    @property
+    def mark_tags(self) -> list[tuple[str, str]]:
+        mark = self.verdict.mark
+        tags = [
+            ("accepted", "good", mark.accepted),
+            ("excluded", "off", mark.excluded),
+            ("success", "good", mark.outcome == "success"),
+            ("failure", "bad", mark.outcome == "failure"),
+            ("prompt marked", "off", mark.prompt),
+        ]
+        return [(label, tone) for label, tone, holds in tags if holds]
+
+    @property
+    def facts(self) -> list[str]:
+        if not (figures := self.verdict.figures):
+            return []
+        facts = [f"{figures.duration_s:.1f} s", f"{figures.count} samples"]
+        if figures.grade:
+            facts += [f"{figures.measured_fps:.1f} Hz", f"{figures.drop_rate:.1%} dropped ({figures.grade})"]
+        return [*facts, f"{figures.idle_ratio:.0%} idle", *filter(None, [self.verdict.note])]
+
+
+def short_name(path: Path) -> str:
+    return "/".join(path.parts[-2:]) if is_rejected(path) else path.name
+
+
+def read_take(path: Path) -> tuple[Take, str] | Finding:
+    """The take and the HTML of its pictures, or why the file cannot be opened."""
+    verdict, html, rejection = check_file(path), "", None
+    try:
+        with open_episode(path) as episode:
+            if is_rejected(path):
+                reason, detail = (episode.attributes.get(name) for name in ("reject_reason", "reject_detail"))
+                rejection = Finding(str(reason or "no_reason_given"), str(detail or ""))
+            duration_s = float(time_axis_s(episode)[-1]) if episode.count else 0.0
+            try:
+                html = pictures_html(episode) if episode.count > 1 else ""
+            except DataError as error:
+                if error.finding not in verdict.findings:
+                    verdict = dataclasses.replace(verdict, findings=(*verdict.findings, error.finding))
+            return Take(verdict, duration_s, verdict.mark.prompt or episode.prompt, rejection), html
+    except DataError as error:
+        return error.finding
