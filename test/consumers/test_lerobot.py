@@ -7,6 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from consumers import run_offline
@@ -45,16 +46,21 @@ def as_pixels(image):
 
 @READERS
 def test_demo_takes_load_with_the_right_values_images_and_prompts(takes, tmp_path, version, lerobot):
-    seen = read(lerobot, export([take.parent for take in takes], tmp_path / "out", "--format", version))
+    dataset = export([take.parent for take in takes], tmp_path / "out", "--format", version)
+    seen = read(lerobot, dataset)
     actions = []
     for episode, take in enumerate(takes):
         with h5py.File(take) as file:
-            actions.append(file["action"][:])
-            count, clock_ns = len(actions[-1]), file["debug/timestamps/control_monotonic_ns"][:]
-            for place, sample in (("first", 0), ("middle", count // 2), ("last", count - 1)):
+            # A take recorded on a busy machine may be resampled, so rows and samples need not be one to one.
+            samples = pq.read_table(sorted(dataset.glob("data/*/*"))[episode])["source_frame"].to_numpy()
+            actions.append(file["action"][:][samples])
+            clock_ns, rows = file["debug/timestamps/control_monotonic_ns"][:], len(samples)
+            count, middle = len(clock_ns), samples[rows // 2]
+            assert rows == pytest.approx((clock_ns[-1] - clock_ns[0]) / 1e9 * 30 + 1, abs=1.5)
+            for place, row, sample in (("first", 0, 0), ("middle", rows // 2, middle), ("last", rows - 1, count - 1)):
                 item = {key.split("/")[2]: seen[key] for key in seen if key.startswith(f"{episode}/{place}/")}
                 assert item["task"] == (SECOND_PROMPT if episode else file.attrs["prompt"])
-                assert (item["episode_index"], item["frame_index"]) == (episode, sample)
+                assert (item["episode_index"], item["frame_index"]) == (episode, row)
                 assert np.array_equal(item["observation.state"], file["observations/qpos"][sample])
                 assert np.array_equal(item["action"], file["action"][sample])
                 assert item["capture_time"] == pytest.approx((clock_ns[sample] - clock_ns[0]) / 1e9, abs=1e-5)
@@ -63,7 +69,7 @@ def test_demo_takes_load_with_the_right_values_images_and_prompts(takes, tmp_pat
                     image = as_pixels(item[f"observation.images.{camera}"])
                     error = {
                         other: np.mean((image - frames[other]) ** 2)
-                        for other in {0, count // 2 - 1, count // 2, count // 2 + 1, count - 1}
+                        for other in {0, middle - 1, middle, middle + 1, count - 1}
                     }
                     assert 10 * math.log10(255**2 / error[sample]) > 33
                     assert error[sample] <= min(error.values()) * 1.05  # a still camera's frames are all alike
@@ -78,7 +84,7 @@ def test_demo_takes_load_with_the_right_values_images_and_prompts(takes, tmp_pat
 def test_an_uneven_red_cr5_take_loads_red_and_in_step(tmp_path, version, lerobot):
     def marked(camera, index):
         image = red(camera, index)
-        image[:16, :16] = index * 4
+        image[:16, index] = 255
         return image
 
     times_s = np.delete(np.arange(63), [10, 11, 40]) / 30
@@ -88,7 +94,7 @@ def test_an_uneven_red_cr5_take_loads_red_and_in_step(tmp_path, version, lerobot
     for place, sample in (("first", 0), ("middle", 29), ("last", 59)):
         image = as_pixels(seen[f"0/{place}/observation.images.top"])
         assert abs(image[32:] - [255, 0, 0]).max() <= 3
-        assert image[:8, :8].mean() == pytest.approx(sample * 4, abs=1.9)
+        assert image[:8].sum((0, 2)).argmax() == sample
         assert seen[f"0/{place}/source_frame"] == sample
 
 

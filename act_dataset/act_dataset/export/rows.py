@@ -54,6 +54,7 @@ def resample(times_s: NDArray[np.float64], fps: float) -> NDArray[np.int64]:
             nearest = after if ticks[after] - tick < tick - ticks[after - 1] else after - 1
             sample = max(nearest, chosen[-1])
         chosen.append(sample)
+    chosen[-1] = last  # if it was not reached, it is within a quarter period of this tick
     return np.array(chosen, np.int64)
 
 

@@ -16,7 +16,8 @@ from act_dataset.layout import Image
 # random, so a key frame is never more than three back. The colour tags state what swscale produces by default.
 X264_OPTIONS = {
     "preset": "ultrafast",
-    "qp": "24",
+    "qp": "21",
+    "x264-params": "subme=1:deblock=0,0",  # on moving scenes, sharper and smaller for little time
     "g": "4",
     "bf": "0",
     "threads": "1",
