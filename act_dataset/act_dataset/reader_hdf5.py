@@ -122,15 +122,19 @@ class Frames:
         if not 0 < min(self.size) <= max(self.size) <= MAX_IMAGE_SIDE:
             raise dataset.wrong(f"images of 1 to {MAX_IMAGE_SIDE} pixels a side")
 
-    def rgb(self, index: int) -> Image:
+    def stored(self, index: int) -> NDArray[np.uint8]:
         with reading(f"/{self.dataset.path} frame {index}"):
-            stored = self.dataset.row(index)
-            if self.compressed:
-                from act_dataset import jpeg
+            return self.dataset.row(index)
 
+    def rgb(self, index: int) -> Image:
+        stored = self.stored(index)
+        if self.compressed:
+            from act_dataset import jpeg
+
+            with reading(f"/{self.dataset.path} frame {index}"):
                 return jpeg.decode(stored.tobytes(), self.size, reverse=self._bgr)
         if self._bgr:
-            # Three times as fast as copying a reversed view.
+            # Faster than copying a reversed view.
             blue = stored[..., 0].copy()
             stored[..., 0] = stored[..., 2]
             stored[..., 2] = blue

@@ -45,7 +45,7 @@ def test_rx_flipping_at_the_seam_reads_as_180_whichever_side_it_starts_on(tmp_pa
 def test_any_wrapped_motion_is_recovered_at_once_or_sample_by_sample():
     random = np.random.default_rng(0)
     for _ in range(20):
-        true = np.cumsum(random.uniform(-170, 170, (30, 7)), axis=0) + [0, 0, 0, 180, 0, 0, 0]
+        true = np.cumsum(random.uniform(-170, 170, (30, 7)), axis=0) + np.array([0, 0, 0, 180, 0, 0, 0])
         wrapped = true.copy()
         wrapped[:, 3:6] = (true[:, 3:6] + 180) % 360 - 180
         np.testing.assert_allclose(CR5.continuous(wrapped), true, atol=1e-3)

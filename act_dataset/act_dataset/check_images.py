@@ -1,0 +1,41 @@
+"""What only reading every image shows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from act_dataset.figures_take import idle_samples
+from act_dataset.finding import DataError, Finding
+from act_dataset.reader import Episode
+from act_dataset.reader_hdf5 import reading
+
+_BLACK = 8
+_MAX_FROZEN_S = 0.5
+
+
+def require_whole_images(episode: Episode) -> None:
+    for frames in episode.frames.values():
+        with reading(f"/{frames.dataset.path}"):
+            if episode.count and not frames.dataset.is_whole():
+                raise DataError("unreadable", f"/{frames.dataset.path} has frames that were never written")
+
+
+def image_warnings(episode: Episode) -> Iterator[Finding]:
+    """Raises DataError at the first image that cannot be read."""
+    require_whole_images(episode)
+    moving = ~idle_samples(episode)
+    for camera in episode.cameras:
+        black, frozen, longest, longest_end, previous = 0, 0, 0, 0, None
+        for index in range(episode.count):
+            image = episode.image(camera, index)
+            black += int(image.max() <= _BLACK)
+            # A simulated camera repeats itself exactly while nothing moves.
+            frozen = frozen + int(moving[index]) if previous is not None and np.array_equal(image, previous) else 0
+            if frozen > longest:
+                longest, longest_end = frozen, index
+            previous = image
+        if black:
+            yield Finding("black_frames", f"{camera} {black} of {episode.count}")
+        if (seconds := longest / episode.fps) > _MAX_FROZEN_S:
+            detail = f"{camera} unchanged for {seconds:.1f} s of motion, up to sample {longest_end}"
+            yield Finding("frozen_frames", detail)

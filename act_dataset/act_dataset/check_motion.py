@@ -1,0 +1,103 @@
+"""Jumps, speed and workspace. Their limits belong to a rig, so passing one is only a warning."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from act_dataset.figures_take import sample_times_s
+from act_dataset.finding import Finding
+from act_dataset.reader import Episode
+from act_dataset.robots import CR5, RM75
+
+# A rig drives right at its speed limit and along its walls, and a sample's time is not exact.
+_SPEED_ALLOWANCE = 1.25
+_WALL_ALLOWANCE_MM = 2.0
+
+
+@dataclass(frozen=True)
+class MotionLimits:
+    """A jump is the change from one sample to the next."""
+
+    max_jump_mm: float = 50.0
+    max_jump_deg: float = 10.0
+    max_gripper_jump: float = math.inf
+    max_speed_mm_s: float = math.inf
+    max_joint_speed_rad_s: float = math.inf
+    workspace_mm: tuple[float, ...] = (-math.inf, math.inf) * 3
+    """The least and greatest x, then y, then z."""
+
+    @classmethod
+    def of(cls, episode: Episode, overrides: Mapping[str, Any]) -> "MotionLimits":
+        """The caller's limits, else those of the rig that recorded the file, else the robot's defaults."""
+        attributes = episode.attributes
+        stated: dict[str, Any] = {}
+        if "max_tcp_speed" in attributes:
+            stated["max_speed_mm_s"] = float(attributes["max_tcp_speed"]) * 1e3
+        if "max_joint_speed" in attributes:
+            stated["max_joint_speed_rad_s"] = float(attributes["max_joint_speed"])
+        if "workspace_min" in attributes and "workspace_max" in attributes:
+            corners_m = np.array([attributes["workspace_min"], attributes["workspace_max"]], float)
+            stated["workspace_mm"] = tuple(corners_m.T.reshape(6) * 1e3)
+        return dataclasses.replace(_CR5_DEFAULTS if episode.robot is CR5 else cls(), **{**stated, **overrides})
+
+
+_CR5_DEFAULTS = MotionLimits(max_gripper_jump=200, max_speed_mm_s=100, workspace_mm=(-600, 600, -600, 600, -100, 600))
+
+
+def motion_warnings(episode: Episode, limits: MotionLimits) -> Iterator[Finding]:
+    robot, times_s = episode.robot, sample_times_s(episode)
+    angles = [dim for dim in robot.arm_dims if robot.units[dim] != "mm"]
+    in_radians = robot.units[angles[0]] == "rad"
+    turns = np.maximum(_steps(episode.state[:, angles]), _steps(episode.action[:, angles])).max(axis=1)
+    yield from _peak("rotation_jump", np.degrees(turns) if in_radians else turns, limits.max_jump_deg, " deg")
+    if not robot.binary_gripper:
+        # Only the measured opening: a command may well step.
+        squeezes = _steps(episode.state[:, robot.gripper_dims]).max(axis=1)
+        yield from _peak("gripper_jump", squeezes, limits.max_gripper_jump, "")
+    if in_radians:
+        speeds = _rates(episode.action[:, angles], times_s).max(axis=1)
+        yield from _peak("joint_speed", speeds, limits.max_joint_speed_rad_s, " rad/s", _SPEED_ALLOWANCE)
+
+    if robot is CR5:
+        measured_mm, target_mm = episode.state[:, :3], episode.action[:, :3]
+    elif robot is RM75:
+        measured_mm, target_mm = (
+            episode[f"debug/tcp/{pose}_pose"][:, :3].astype(float) * 1e3 for pose in ("current", "final_target")
+        )
+    else:
+        return
+    jumps_mm = np.maximum(*(np.linalg.norm(_steps(path), axis=1) for path in (measured_mm, target_mm)))
+    yield from _peak("position_jump", jumps_mm, limits.max_jump_mm, " mm")
+    speeds = np.linalg.norm(_rates(measured_mm, times_s), axis=1)
+    allowance = _SPEED_ALLOWANCE if "max_tcp_speed" in episode.attributes else 1
+    yield from _peak("tool_speed", speeds, limits.max_speed_mm_s, " mm/s", allowance)
+    for axis, name in enumerate("xyz"):
+        low, high = limits.workspace_mm[2 * axis : 2 * axis + 2]
+        values = np.concatenate([measured_mm[:, axis], target_mm[:, axis]])
+        beyond = np.maximum(low - values, values - high)
+        if beyond[worst := beyond.argmax()] > _WALL_ALLOWANCE_MM:
+            where = f"{name} {values[worst]:.0f} mm at sample {worst % episode.count}"
+            yield Finding("outside_workspace", f"{where}, limits {low:g} to {high:g}")
+
+
+def _steps(values: NDArray[Any]) -> NDArray[np.float64]:
+    return abs(np.diff(values.astype(float), axis=0))
+
+
+def _rates(values: NDArray[Any], times_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Over three intervals, so that one late reading is not taken for speed. Row i ends at sample i + 1."""
+    start = np.maximum(np.arange(1, len(values)) - 3, 0)
+    seconds = np.maximum(times_s[1:] - times_s[start], 1e-3)
+    return np.asarray(abs(values[1:].astype(float) - values[start]) / seconds[:, None])
+
+
+def _peak(reason: str, values: NDArray[Any], limit: float, unit: str, allowance: float = 1) -> Iterator[Finding]:
+    if over := int((values > limit * allowance).sum()):
+        worst = int(np.nanargmax(values))
+        others = f"; {over} samples over" if over > 1 else ""
+        yield Finding(reason, f"{values[worst]:.4g}{unit} at sample {worst + 1}, limit {limit:g}{others}")
