@@ -59,7 +59,8 @@ def _timing(episode: Episode, across: NDArray[Any]) -> Iterator[Plot]:
         return
     limits = QualityLimits.from_attributes(episode.attributes) if episode.robot is RM75 else None
     gaps_ms = np.diff(episode.times_s) * 1e3
-    yield plot("sample gap (ms)", across[1:], [gaps_ms], from_zero=True, limit=limits and limits.max_sample_gap_ms)
+    gap_limit_ms = limits.max_sample_gap_ms if limits else None
+    yield plot("sample gap (ms)", across[1:], [gaps_ms], from_zero=True, limit=gap_limit_ms)
     if limits:
         feedback_ms = (episode[CONTROL_NS] - episode[FEEDBACK_NS]) / 1e6
         yield plot("feedback age (ms)", across, [feedback_ms], from_zero=True, limit=limits.max_feedback_age_ms)
