@@ -125,7 +125,7 @@ def share(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         target.hardlink_to(source)
-    except PermissionError:  # exFAT, the format of most portable disks, has no links
+    except OSError:  # exFAT and some network disks have no links, and each says so in its own way
         Path(shutil.copyfile(source, target.with_name(target.name + ".unfinished"))).replace(target)
 
 
