@@ -7,7 +7,11 @@
   <license>Apache-2.0</license>
 
   <exec_depend>python3-h5py</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
+  <!-- From pip: av, pyarrow -->
 
   <export>
     <build_type>ament_python</build_type>

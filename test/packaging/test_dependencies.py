@@ -17,12 +17,20 @@ LIBRARIES = {
     "pydantic": ("python3-pydantic", "pydantic"),
     "pydantic_core": ("python3-pydantic", "pydantic"),
     "yaml": ("python3-yaml", "pyyaml"),
+    "jinja2": ("python3-jinja2", "jinja2"),
+    "markupsafe": ("python3-jinja2", "jinja2"),
+    "PIL": ("python3-pil", "pillow"),
+    "tqdm": ("python3-tqdm", "tqdm"),
+    "av": (None, "av"),
+    "pyarrow": (None, "pyarrow"),
     "mujoco": (None, "mujoco"),
     "placo": (None, "placo"),
     "pyrealsense2": (None, "pyrealsense2"),
     "Robotic_Arm": (None, "robotic-arm"),
     "xrobotoolkit_sdk": (None, "xrobotoolkit-sdk"),
 }
+# Imported only by a command that says what to install, or that runs in a trainer's own environment.
+OPTIONAL = {"distributed", "openpi", "tyro"}
 
 
 def imported_by(file):
@@ -37,6 +45,7 @@ def needs(package):
     files = [*(ROOT / package / package).rglob("*.py"), *(ROOT / package).glob("launch/*.py")]
     return {name.partition(".")[0] for file in files for name in imported_by(file)} - {
         package,
+        *OPTIONAL,
         *sys.stdlib_module_names,
     }
 
