@@ -274,6 +274,19 @@ def test_an_interrupted_export_resumes(export, task, out, signal_number):
     assert "1 encoded, 2 reused" in export()
 
 
+def test_a_disk_that_takes_no_more_gets_one_line_and_keeps_the_old_export(export, task, out):
+    record(task, 0)
+    export()
+    before, noise = contents(out), np.random.default_rng(0)
+    write_rm75(task / "episode_1.hdf5", image=lambda *_: noise.integers(256, size=(48, 64, 3), dtype=np.uint8))
+    done = subprocess.run(
+        ["prlimit", "--fsize=50000", "act-data", "export", task, "--out", out], capture_output=True, text=True
+    )
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
+    assert "File too large" in done.stderr
+    assert contents(out) == before
+
+
 def test_a_dask_cluster_gives_the_same_dataset(export, task, out, monkeypatch):
     from distributed import LocalCluster
 

@@ -34,7 +34,7 @@ def encode(images: Iterable[Image], size: tuple[int, int], fps: int, target: Pat
     counts = np.zeros((3, LEVELS), np.int64)
     step = max(size[1] // _SAMPLED_COLUMNS, 1)
     converter = VideoReformatter()
-    with target.open("wb") as file, av.open(file, "w", format="mp4") as container:
+    with av.open(str(target.absolute()), "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=fps, options=dict(X264_OPTIONS))
         stream.height, stream.width = size
         stream.pix_fmt = _pixel_format(size)
