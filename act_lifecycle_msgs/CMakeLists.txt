@@ -9,8 +9,11 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActControlSample.msg
+  msg/ActionChunk.msg
   msg/NodeHealth.msg
   msg/XrController.msg
+  srv/CloseRun.srv
+  srv/OpenRun.srv
   DEPENDENCIES diagnostic_msgs geometry_msgs std_msgs
 )
 

@@ -9,6 +9,7 @@
   <exec_depend>act_camera_lifecycle</exec_depend>
   <exec_depend>act_dataset</exec_depend>
   <exec_depend>act_lifecycle</exec_depend>
+  <exec_depend>act_policy_lifecycle</exec_depend>
   <exec_depend>act_recorder_lifecycle</exec_depend>
   <exec_depend>act_tools</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -76,6 +76,11 @@ bool gripper_pending
 bool gripper_failed               # the last command failed
 uint32 gripper_failure_count
 
+# Runs, in which replay or a policy drives, or a command moves the arm
+uint64 run_id                     # the open one; 0 if none
+uint64 ended_run_id               # the last one to end
+string run_end                    # why it ended
+
 # Control state
 bool teleop_active                # the Grip clutch is engaged
 bool target_clamped               # a workspace, step, speed or acceleration limit acted

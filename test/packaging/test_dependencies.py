@@ -23,6 +23,8 @@ LIBRARIES = {
     "tqdm": ("python3-tqdm", "tqdm"),
     "av": (None, "av"),
     "pyarrow": (None, "pyarrow"),
+    "msgpack": ("python3-msgpack", "msgpack"),
+    "websockets": (None, "websockets"),
     "mujoco": (None, "mujoco"),
     "placo": (None, "placo"),
     "pyrealsense2": (None, "pyrealsense2"),

@@ -1,0 +1,1 @@
+"""Replay, the OpenPI client and the reference server. They only produce action chunks."""
