@@ -1,0 +1,97 @@
+"""What every command that moves the arm starts with."""
+
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from rclpy.node import Node
+
+from act_dataset.robots import Robot
+from act_lifecycle.errors import Refusal
+from act_lifecycle.process import ros_process, spin_until
+from act_policy_lifecycle.arm_link import ArmLink
+from act_policy_lifecycle.keyboard import Keyboard
+from act_policy_lifecycle.state import robot_of
+
+_SAMPLE_TOPIC = re.compile(r"/xr_rm/(\w+)/act_control_sample")
+_DISCOVERY_S = 5.0
+_OTHER_ARM_S = 0.5  # how long a second arm has to show itself, when none was named
+
+
+class NoRig(Refusal):
+    """No arm at all was found."""
+
+
+@dataclass(frozen=True)
+class Session:
+    node: Node
+    link: ArmLink
+    robot: Robot
+    keyboard: Keyboard
+
+    def cancelled(self) -> str:
+        """Why the person wants to stop, or nothing. Once set, it stays."""
+        return self.link.cancelled()
+
+    def confirm(self, question: str) -> bool:
+        """True only if a person at a terminal answers yes."""
+        if not self.keyboard.present or self.cancelled():
+            return False
+        return self.keyboard.ask(f"{question} [y/N]", self.cancelled).lower() in ("y", "yes")
+
+
+@contextmanager
+def arm_session(arm: str | None = None) -> Iterator[Session]:
+    """`arm` is a side or a whole name; by default, the rig's only arm. A Refusal passes through, after the clean-up."""
+    refused: Refusal | None = None
+    with ros_process() as stop, ExitStack() as stack:
+        keyboard = Keyboard()
+        stack.enter_context(keyboard.watching())
+
+        def cancelled() -> str:
+            if stop.is_set():
+                return "Ctrl+C" if stop.signal == signal.SIGINT else "told to terminate"
+            return "a key was pressed" if keyboard.pressed() else ""
+
+        node = Node(f"act_command_{os.getpid()}")
+        stack.callback(node.destroy_node)
+        try:
+            link = ArmLink(node, _find_arm(node, arm, cancelled), cancelled)
+            done = threading.Event()
+            spinner = threading.Thread(target=spin_until, args=(node, done), name="spin", daemon=True)
+            spinner.start()
+            stack.callback(spinner.join, 2.0)
+            stack.callback(done.set)
+            yield Session(node, link, robot_of(link.sample), keyboard)
+        except Refusal as refusal:
+            refused = refusal
+    if refused:
+        raise refused
+
+
+def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> str:
+    deadline_s = time.monotonic() + _DISCOVERY_S
+    while True:
+        if why := cancelled():
+            raise Refusal(f"not moving: {why}")
+        topics = (_SAMPLE_TOPIC.fullmatch(name) for name, _types in node.get_topic_names_and_types())
+        arms = sorted(topic[1] for topic in topics if topic and node.count_publishers(topic[0]))
+        fitting = [name for name in arms if wanted in (None, name, name.partition("_")[0])]
+        if fitting:
+            deadline_s = min(deadline_s, time.monotonic() + (0 if wanted else _OTHER_ARM_S))
+        if time.monotonic() >= deadline_s:
+            break
+        time.sleep(0.02)
+    if not arms:
+        domain_id = os.environ.get("ROS_DOMAIN_ID", "0")
+        raise NoRig(f"no rig answers in ROS domain {domain_id}; start one with `act up`, or set ROS_DOMAIN_ID")
+    if not fitting:
+        raise Refusal(f"the rig has no arm {wanted!r}, only {' and '.join(arms)}; start that arm with `act up --arm`")
+    if len(fitting) > 1:
+        raise Refusal(f"the rig has {' and '.join(fitting)}; choose one with --arm")
+    return fitting[0]
