@@ -12,9 +12,9 @@ import yaml
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_lifecycle import qos
+from act_lifecycle.status_watcher import StatusWatcher
 from isolation import claim_domain, free_port, wait_for
 from ros_peer import RosPeer
-from xr_rm_bringup.status_watcher import StatusWatcher
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator import ScriptedOperator
 

@@ -13,12 +13,12 @@ from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.status_watcher import StatusWatcher
 from xr_rm_bringup.config import Rig, free_ports, load_rig
 from xr_rm_bringup.domain import claim_unused_domain
 from xr_rm_bringup.launcher import Launcher, say
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process_list import rig_processes
-from xr_rm_bringup.status_watcher import StatusWatcher
 from xr_rm_bringup.up import catch_stop_signals
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator import Pick, ScriptedOperator
