@@ -8,7 +8,7 @@ import pytest
 from teleop_bench import HOME_DEG, Bench, headset
 from xr_rm_teleop.geometry import ORIGIN, Pose
 from xr_rm_teleop.packet import Packet
-from xr_rm_teleop.pilot import Source
+from xr_rm_teleop.request import Source
 
 
 @pytest.fixture
@@ -227,7 +227,7 @@ def test_homing_that_never_arrives_stops_at_its_deadline():
     bench.press("primary")
     assert 2 < sum(outcome.command_sent for outcome in bench.hold(5)) / 90 < 3
     assert bench.arm.stops == 1
-    assert bench.has_said("still 10.0 degrees from home")
+    assert bench.has_said("still 10.0 degrees away")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from xr_rm_teleop.kinematics import Kinematics
 from xr_rm_teleop.limiter import Limiter
 from xr_rm_teleop.notices import Say, Throttle
 from xr_rm_teleop.packet import Packet
-from xr_rm_teleop.pilot import Pilot, Request, Source
+from xr_rm_teleop.pilot import Pilot
+from xr_rm_teleop.request import Request, Source
 from xr_rm_teleop.settings import TeleopSettings
 
 _SETTLING_NS = 1_000_000_000  # for this long after its last target, the arm may still be on its way there
@@ -68,6 +69,7 @@ class ControlCycle:
         self._halted = False  # since the last target
         self._source = Source.NONE
         self._open_gripper = settings.gripper.open_on_start
+        self._gripper_failures = 0
         self._qp_failures = Throttle()
 
     def run(self, packets: Iterable[Packet]) -> Outcome:
@@ -83,14 +85,19 @@ class ControlCycle:
         self.guard.check(feedback, self._arm.link_problem, self.limiter.command.q if driven else None, now_ns)
         outcome = self._holding(feedback, now_ns)
         if self.guard.fault:
-            self.pilot.stand_down(self.guard.fault)
+            self.pilot.stand_down(self.guard.fault, now_ns)
             if driven:
                 self._halt()
             return outcome
 
         if not driven:
             self._sync(outcome.q_actual, now_ns)
+        if outcome.gripper.failure_count != self._gripper_failures:
+            self._gripper_failures = outcome.gripper.failure_count
+            self.pilot.runs.finish("the gripper failed")
         request = self.pilot.request(outcome.q_actual, now_ns)
+        if request.gripper is not None and (opening := float(round(request.gripper))) != outcome.gripper.target:
+            outcome.gripper = self._gripper.request(opening)
         if request.stop:
             self._halt()
         # Braking belongs to whoever set the arm moving.
@@ -179,7 +186,7 @@ class ControlCycle:
         else:
             self.send_failure_count += 1
             self.guard.trip("a target could not be sent; check the cable and the arm's power", now_ns)
-            self.pilot.stand_down(self.guard.fault)
+            self.pilot.stand_down(self.guard.fault, now_ns)
             self._halt()
 
     def _halt(self) -> None:

@@ -1,4 +1,4 @@
-"""A move to the home pose: a straight line in joint space, checked before it starts."""
+"""A slow move, home or to where a run starts: a straight line in joint space, checked before it starts."""
 
 import math
 
@@ -6,7 +6,10 @@ import numpy as np
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.geometry import Array, largest
+from xr_rm_teleop.guard import SETTLED_RAD
 from xr_rm_teleop.kinematics import Kinematics
+from xr_rm_teleop.limiter import JOINT_MARGIN_RAD
+from xr_rm_teleop.request import Request, Source
 from xr_rm_teleop.settings import TeleopSettings
 from xr_rm_teleop.workspace import Workspace
 
@@ -14,12 +17,20 @@ _LATE_CYCLES_FACTOR = 1.25  # a busy computer runs fewer cycles, and the move is
 
 
 class Homing:
-    def __init__(self, settings: TeleopSettings, kinematics: Kinematics, start: Array, now_ns: int) -> None:
+    def __init__(
+        self, settings: TeleopSettings, kinematics: Kinematics, start: Array, now_ns: int, goal: Array | None = None
+    ) -> None:
         """Raises Refusal if the move may not be made."""
-        if not settings.home_deg:
+        if goal is None and not settings.home_deg:
             raise Refusal("home_deg is not set; add it to the arm's configuration")
         limits = settings.limits
-        self.goal: Array = np.radians(settings.home_deg)
+        where = "home" if goal is None else "to the goal"
+        wanted = np.radians(settings.home_deg) if goal is None else goal
+        self.goal: Array = np.clip(wanted, kinematics.lower + JOINT_MARGIN_RAD, kinematics.upper - JOINT_MARGIN_RAD)
+        if largest(wanted - self.goal) > 2 * JOINT_MARGIN_RAD:
+            raise Refusal(
+                f"the goal is past the limit of {kinematics.joint_names[np.abs(wanted - self.goal).argmax()]}"
+            )
         speed_deg_s = min(limits.homing_speed_deg_s, limits.joint_speed_deg_s)
         self.speed_rad_s = math.radians(speed_deg_s)
 
@@ -30,7 +41,7 @@ class Homing:
         for tcp in path:
             if wall := workspace.wall_crossed(tcp.position):
                 place = ", ".join(f"{value:.3f}" for value in tcp.position)
-                raise Refusal(f"the way home crosses {wall} at ({place}) m; drive the arm nearer to home first")
+                raise Refusal(f"the way {where} crosses {wall} at ({place}) m; drive the arm nearer first")
             workspace.follow(tcp.position)
             shift_m, turn_rad = last.distance_to(tcp)
             planned_s += max(
@@ -41,3 +52,13 @@ class Homing:
             last = tcp
         self.allowed_s = planned_s * _LATE_CYCLES_FACTOR + limits.homing_timeout_s
         self.deadline_ns = now_ns + int(self.allowed_s * 1e9)
+
+    def request(self, q_command: Array, q_actual: Array, now_ns: int) -> tuple[Request, str]:
+        """A request with no target ends the move. With it comes the problem, or nothing if the arm has arrived."""
+        off_rad = largest(self.goal - q_actual)
+        if largest(self.goal - q_command) < 1e-9 and off_rad <= SETTLED_RAD:
+            return Request(), ""
+        if now_ns > self.deadline_ns:
+            late = f"still {math.degrees(off_rad):.1f} degrees away after {self.allowed_s:.1f} s"
+            return Request(stop=True), f"{late}; see whether the arm is blocked"
+        return Request(Source.HOMING, self.goal, self.speed_rad_s), ""

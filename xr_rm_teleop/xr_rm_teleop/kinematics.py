@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xr_rm_teleop.geometry import Array, Pose, largest
+from act_lifecycle.errors import Refusal
+from xr_rm_teleop.geometry import Array, Pose, from_rotation_vector, largest, length
 from xr_rm_teleop.joints import joint_limits_rad
 from xr_rm_teleop.placo_library import placo
 
@@ -13,6 +14,7 @@ _METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
 _LEAST_DAMPING = 1e-4
 _DAMPING_PER_METRE = 0.25
 _ELBOW_BEND_RAD = math.radians(12)
+_REACH_STEPS, _REACH_STEP_M, _REACHED_M = 80, 0.04, 2e-4
 _PATH_STEP_RAD = math.radians(3)  # the TCP strays under 0.4 mm from the chord of such a step
 
 
@@ -67,6 +69,20 @@ class Kinematics:
         missed_m, missed_rad = self._tcp().distance_to(target)
         self._shortfall_m = (self._shortfall_m + math.hypot(missed_m, missed_rad * _METRES_PER_RAD)) / 2
         return np.array([self._robot.get_joint(name) for name in self.joint_names])
+
+    def reach(self, q: Array, target: Pose) -> Array:
+        """The joints for a pose however far, found by following the way there from `q`. Raises Refusal."""
+        for _ in range(_REACH_STEPS):
+            here = self.forward(q)
+            shift, turn = here.displacement_to(target)
+            if (way_m := math.hypot(length(shift), length(turn) * _METRES_PER_RAD)) < _REACHED_M:
+                return q
+            share = min(_REACH_STEP_M / way_m, 1.0)
+            near = Pose(here.position + share * shift, from_rotation_vector(share * turn) @ here.rotation)
+            if (solved := self.solve(q, near, self.lower, self.upper)) is None:
+                break
+            q = solved
+        raise Refusal(f"the pose is out of reach from here, by {way_m * 1000:.0f} mm; drive the arm nearer first")
 
     def _tcp(self) -> Pose:
         self._robot.update_kinematics()

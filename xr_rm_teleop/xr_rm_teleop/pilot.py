@@ -1,40 +1,19 @@
 """Who drives the arm in each cycle, and where to."""
 
-import enum
-import math
-from dataclasses import dataclass
-
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.clutch import Clutch, base_from_headset
 from xr_rm_teleop.forward import Forward
-from xr_rm_teleop.geometry import Array, Pose, largest
-from xr_rm_teleop.guard import SETTLED_RAD
+from xr_rm_teleop.geometry import Array
 from xr_rm_teleop.hand import Hand
 from xr_rm_teleop.homing import Homing
 from xr_rm_teleop.kinematics import Kinematics
 from xr_rm_teleop.limiter import Limiter
 from xr_rm_teleop.notices import Say
+from xr_rm_teleop.request import Request, Source
+from xr_rm_teleop.runs import Runs
 from xr_rm_teleop.settings import TeleopSettings
 
 _PRESS_AGAIN = "release Grip and press it again"
-
-
-class Source(enum.IntEnum):
-    """The values are those of ActControlSample."""
-
-    NONE = 0
-    OPERATOR = 1
-    HOMING = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Request:
-    """A source's wish for one cycle. With no target, the arm brakes and holds."""
-
-    source: Source = Source.NONE
-    target: Pose | Array | None = None
-    speed_rad_s: float = math.inf
-    stop: bool = False  # the arm is not doing as it is told
 
 
 class Pilot:
@@ -46,6 +25,7 @@ class Pilot:
         self._settings, self._kinematics, self._limiter = settings, kinematics, limiter
         self._hand, self._say = hand, say
         self._forward = Forward(hand, say)
+        self.runs = Runs(settings, kinematics, limiter, hand, say)
         self._clutch: Clutch | None = None
         self._homing: Homing | None = None
 
@@ -55,11 +35,13 @@ class Pilot:
 
     @property
     def idle(self) -> bool:
-        return self._clutch is None and self._homing is None
+        return self._clutch is None and self._homing is None and not self.runs.open_id
 
-    def stand_down(self, fault: str) -> None:
+    def stand_down(self, fault: str, now_ns: int) -> None:
         """Call in place of `request` in a cycle with a fault."""
         self._clutch = self._homing = None
+        self.runs.finish(f"arm fault: {fault}")
+        self.runs.update(now_ns, busy=fault)
         if self._hand.grip.take_presses() + self._hand.primary.take_presses():
             self._say(f"not moving: {fault}")
 
@@ -67,6 +49,10 @@ class Pilot:
         hand = self._hand
         self._forward.watch(now_ns)
         grip_pressed, home_pressed = hand.grip.take_presses(), hand.primary.take_presses()
+        was_running = bool(self.runs.open_id)
+        self.runs.update(now_ns, busy="the operator is moving the arm" if self._clutch or self._homing else "")
+        if request := self.runs.request(q_actual, now_ns):
+            return request
         if self._homing is not None:
             return self._go_home(self._homing, bool(grip_pressed), q_actual, now_ns)
         if self._clutch is not None and not hand.grip.down:
@@ -85,7 +71,7 @@ class Pilot:
             # Braking starts halfway to the timeout, so that the arm is still by then.
             late = hand.age_s > self._settings.limits.input_timeout_s / 2
             return Request(Source.OPERATOR, None if late else self._clutch.target(hand.pose))
-        if home_pressed and not hand.gripping:
+        if home_pressed and not (hand.gripping or was_running):  # during a run, A only ends it
             try:
                 self._homing = Homing(self._settings, self._kinematics, self._limiter.rest, now_ns)
             except Refusal as refusal:
@@ -96,23 +82,17 @@ class Pilot:
         return Request()
 
     def _go_home(self, homing: Homing, grip_pressed: bool, q_actual: Array, now_ns: int) -> Request:
-        off_rad = largest(homing.goal - q_actual)
-        overdue = now_ns > homing.deadline_ns
+        request = Request()
         if grip_pressed or self._hand.gripping:
-            self._say(f"homing stopped by Grip; to drive, {_PRESS_AGAIN}")
+            problem = f"Grip was pressed; to drive, {_PRESS_AGAIN}"
         elif not self._hand.fresh:  # nobody could stop it
-            self._say(f"homing stopped: {self._silence()}")
-        elif largest(homing.goal - self._limiter.command.q) < 1e-9 and off_rad <= SETTLED_RAD:
-            self._say("home")
-        elif overdue:
-            self._say(
-                f"homing stopped: still {math.degrees(off_rad):.1f} degrees from home after {homing.allowed_s:.1f} s; "
-                "see whether the arm is blocked"
-            )
+            problem = self._silence()
         else:
-            return Request(Source.HOMING, homing.goal, homing.speed_rad_s)
-        self._homing = None
-        return Request(stop=overdue)
+            request, problem = homing.request(self._limiter.command.q, q_actual, now_ns)
+        if request.target is None:
+            self._homing = None
+            self._say(f"homing stopped: {problem}" if problem else "home")
+        return request
 
     def _silence(self) -> str:
         return f"the {self._settings.side} controller has been silent for {self._settings.limits.input_timeout_s:g} s"

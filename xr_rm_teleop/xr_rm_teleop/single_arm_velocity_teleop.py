@@ -19,6 +19,7 @@ from xr_rm_teleop.gripper import GripperWorker
 from xr_rm_teleop.notices import Notices, Say, Throttle
 from xr_rm_teleop.pacing import Pacer
 from xr_rm_teleop.packet import BadPacket, Packet
+from xr_rm_teleop.run_services import serve_runs
 from xr_rm_teleop.sample_message import SampleWriter
 from xr_rm_teleop.settings import TeleopSettings
 from xr_rm_teleop.worker import run_beside
@@ -38,6 +39,7 @@ class SingleArmVelocityTeleop(Node):
         arm, device = open_devices(self._settings, say)
         gripper = GripperWorker(device, say)
         cycle = ControlCycle(self._settings, kinematics, arm, gripper, time.monotonic_ns, say)
+        serve_runs(self, self._settings.arm_name, cycle.pilot.runs.mail)
         debug = DebugTopics(self, self._settings.arm_name, kinematics.joint_names)
 
         def control() -> None:
