@@ -41,7 +41,9 @@ class Rules:
         self._lower = np.asarray(attributes["joint_lower_limits"], float).reshape(JOINT_COUNT)
         self._upper = np.asarray(attributes["joint_upper_limits"], float).reshape(JOINT_COUNT)
         rate_hz = float(attributes["sample_rate_hz"])
-        self.min_samples = max(round(self._limits.min_duration_s * rate_hz), 2)
+        # A policy that fails is worth keeping, however soon and with whatever in its fingers.
+        self._rollout = bool(attributes.get("rollout"))
+        self.min_samples = 2 if self._rollout else max(round(self._limits.min_duration_s * rate_hz), 2)
         self.max_samples = round(self._limits.max_duration_s * rate_hz)
 
     def findings(self, columns: Columns) -> Iterator[Finding]:
@@ -55,7 +57,7 @@ class Rules:
         if too_long := self.too_long(count, figures.span_s(columns[CONTROL_NS])):
             yield too_long
         yield from self._rate_findings(columns)
-        if columns[QPOS][-1, JOINT_COUNT] != 1 or columns[ACTION][-1, JOINT_COUNT] != 1:
+        if not self._rollout and (columns[QPOS][-1, JOINT_COUNT] != 1 or columns[ACTION][-1, JOINT_COUNT] != 1):
             yield Finding("gripper_not_open", "not confirmed open when Grip was last released; open it first")
 
     def too_long(self, count: int, span_s: float) -> Finding | None:

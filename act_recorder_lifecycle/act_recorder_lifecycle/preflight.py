@@ -10,7 +10,7 @@ from act_dataset import disk
 from act_dataset.act_layout import CAMERAS
 from act_dataset.finding import DataError
 from act_recorder_lifecycle.act_rows import require_joint_count, sample_rate_hz
-from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault, is_autonomous
+from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault
 from act_recorder_lifecycle.settings import RecorderSettings
 
 Feeds = Mapping[str, CameraFeed]
@@ -91,15 +91,17 @@ def require_storage(settings: RecorderSettings) -> int:
     return free - needed
 
 
-def require_start_state(sample: Sample, *, by_button: bool) -> None:
+def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> None:
     """What starting a take adds. Only a take started with B needs the left hand, which holds Y."""
     if sample.source == SOURCE_HOMING:
         raise DataError("homing", "the arm is homing; wait until it stops")
     if sample.gripper_failed:
         raise DataError("gripper_failed", "the last gripper command failed; press Trigger to try again")
+    if rollout:
+        return
     if sample.gripper_pending or sample.gripper_state != 1 or sample.gripper_target != 1:
         raise DataError("gripper_not_open", "the gripper is not confirmed open; open it with Trigger and wait")
-    ages_s = {} if is_autonomous(sample) else {"right": sample.right_input_age_s}
+    ages_s = {"right": sample.right_input_age_s}
     if by_button:
         ages_s["left"] = sample.left_input_age_s
     for hand, age_s in ages_s.items():

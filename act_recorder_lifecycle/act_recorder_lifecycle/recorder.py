@@ -6,17 +6,19 @@ from enum import Enum, auto
 from typing import Protocol
 
 from act_dataset.finding import DataError, Finding
+from act_dataset.marks import Mark, write_mark
 from act_dataset.quality import GRIPPER_FAILED
 from act_dataset.writer import EpisodeWriter, Outcome
 from act_recorder_lifecycle import act_rows, preflight
 from act_recorder_lifecycle.alignment import CausalAlignment
 from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
-from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, lost_start, spoiling_event
+from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, lost_start, not_a_demonstration, spoiling_event
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.storage import Storage
 from act_recorder_lifecycle.take import Take
 
-DISCARD, START, SAVE = 0, 1, 2
+DISCARD, START, SAVE, START_ROLLOUT, SAVE_SUCCESS, SAVE_FAILURE = range(6)
+_OUTCOMES = {SAVE: None, SAVE_SUCCESS: "success", SAVE_FAILURE: "failure"}
 TICK_S = 0.1
 
 _RESULT_WAIT_S = 0.2  # a result is announced once its file is in place, or after this long
@@ -47,6 +49,9 @@ class _Open:
     take: Take
     writer: EpisodeWriter
     discard_hold: DiscardHold
+    storage: Storage
+    rollout: bool
+    outcome: str | None = None
     deadline_ns: float = 0
     """While SAVING: for the gripper, and once `submitted` for the disk."""
     submitted: bool = False
@@ -71,6 +76,7 @@ class Recorder:
         self._sample = sample
         self._heard_ns = self._ticked_ns = now_ns
         self._open: _Open | None = None
+        self._rollouts: Storage | None = None
 
     def on_sample(self, sample: Sample, now_ns: int) -> None:
         before, self._sample, self._heard_ns = self._sample, sample, now_ns
@@ -86,10 +92,10 @@ class Recorder:
 
     def on_command(self, command: int, now_ns: int) -> None:
         """Unlike B, a command is never an accident, so it counts with Grip held too."""
-        if command == START and self.state is State.IDLE:
-            self._arm(now_ns, by_button=False)
-        elif command == SAVE and self._open and self.state is not State.SAVING:
-            self._end(self._open, now_ns)
+        if command in (START, START_ROLLOUT) and self.state is State.IDLE:
+            self._arm(now_ns, by_button=False, rollout=command == START_ROLLOUT)
+        elif command in _OUTCOMES and self._open and self.state is not State.SAVING:
+            self._end(self._open, now_ns, _OUTCOMES[command])
         elif command == DISCARD and self._open and self.state is not State.SAVING:
             self._discard(self._open)
         else:
@@ -131,16 +137,22 @@ class Recorder:
         try:
             self._give_up(cause, _SAVE_DEADLINE_S)
         finally:
-            self.storage.close(_SAVE_DEADLINE_S if stopping else 0)
+            for storage in filter(None, (self._rollouts, self.storage)):
+                storage.close(_SAVE_DEADLINE_S if stopping else 0)
 
-    def _arm(self, now_ns: int, *, by_button: bool) -> None:
-        settings = self._settings
+    def _arm(self, now_ns: int, *, by_button: bool, rollout: bool = False) -> None:
+        settings = self._settings.for_rollouts if rollout else self._settings
         try:
             cameras = preflight.require_cameras(self._feeds)
             preflight.require_arm(self._sample, now_ns, settings)
-            preflight.require_start_state(self._sample, by_button=by_button)
+            preflight.require_start_state(self._sample, by_button=by_button, rollout=rollout)
             layout, attributes = act_rows.layout_for(cameras), act_rows.root_attributes(settings, self._sample, cameras)
-            writer = self.storage.begin(layout, attributes)
+            storage = self.storage
+            if rollout:
+                attributes["rollout"] = True
+                storage = self._rollouts or Storage(settings, attributes["sim"], self._listener.on_warning)
+                self._rollouts = storage
+            writer = storage.begin(layout, attributes)
         except DataError as error:
             self._enter(State.IDLE, str(error))
         except OSError as error:
@@ -148,12 +160,19 @@ class Recorder:
         else:
             alignment = CausalAlignment(settings.stride, {name: feed.frames for name, feed in self._feeds.items()})
             take = Take(layout, attributes, alignment, writer.append)
-            self._open = _Open(take, writer, DiscardHold(settings.discard_hold_s))
+            self._open = _Open(take, writer, DiscardHold(settings.discard_hold_s), storage, rollout)
             self._enter(State.ARMED)
 
     def _follow(self, held: _Open, before: Sample, sample: Sample, now_ns: int) -> None:
         """One cycle while ARMED or RECORDING."""
         event = spoiling_event(before, sample)
+        if not held.rollout:
+            event = event or not_a_demonstration(sample)
+        elif self.state is State.RECORDING and (event or held.take.nearly_full(sample)):
+            # What would spoil a demonstration is how this rollout failed. It is kept, up to that moment.
+            self._listener.on_warning(f"the rollout failed: {event.detail if event else 'it reached max_duration_s'}")
+            self._end(held, now_ns, "failure")
+            return
         if (
             self.state is State.ARMED
             and not event
@@ -184,22 +203,23 @@ class Recorder:
         self._listener.on_status("DISCARDED")
         self._enter(State.IDLE)
 
-    def _end(self, held: _Open, now_ns: int) -> None:
+    def _end(self, held: _Open, now_ns: int, outcome: str | None = None) -> None:
         if self.state is State.ARMED:
             self._delete(held)
             self._enter(State.IDLE, "cancelled")
             return
         held.take.trim()
+        held.outcome = outcome
         held.deadline_ns = now_ns + self._settings.gripper_wait_s * 1e9
         self._enter(State.SAVING)
         self._go_on_saving(held, now_ns)
 
     def _go_on_saving(self, held: _Open, now_ns: int, *, gripper_failed: bool = False) -> None:
         if not held.submitted:
-            if gripper_failed:
-                finding: Finding | None = GRIPPER_FAILED
-            elif not self._sample.gripper_pending:
+            if held.rollout or not (gripper_failed or self._sample.gripper_pending):
                 finding = held.take.verdict()
+            elif gripper_failed:
+                finding = GRIPPER_FAILED
             elif now_ns >= held.deadline_ns:
                 finding = Finding(
                     "gripper_timeout", f"no reply from the gripper, limit {self._settings.gripper_wait_s:g} s"
@@ -252,8 +272,10 @@ class Recorder:
         self._open = None
         future = held.writer.outcome
         outcome = future.result() if wait([future], wait_s).done else None
+        if outcome and outcome.path and held.outcome:
+            write_mark(outcome.path, Mark(outcome=held.outcome))
         if outcome and outcome.path and not outcome.finding:
-            self.storage.count_saved(held.take.count * held.take.layout.image_bytes)
+            held.storage.count_saved(held.take.count * held.take.layout.image_bytes)
             self._listener.on_status("SAVED", str(outcome.path))
             return
         if finding := outcome.finding if outcome else finding:

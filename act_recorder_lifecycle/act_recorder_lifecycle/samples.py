@@ -40,6 +40,12 @@ def spoiling_event(before: Sample, sample: Sample) -> Finding | None:
     return None
 
 
+def not_a_demonstration(sample: Sample) -> Finding | None:
+    if is_autonomous(sample):
+        return Finding("not_a_demonstration", "a replay or a policy drove the arm; use `act policy --record`")
+    return None
+
+
 def lost_start(before: Sample, first: Sample) -> Finding | None:
     """A gap just before a take's first sample may hide its real start, and leaves no trace in the rows."""
     if first.control_seq == before.control_seq + 1:

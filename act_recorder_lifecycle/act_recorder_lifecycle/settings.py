@@ -90,5 +90,9 @@ class RecorderSettings(Settings):
         return self.data_root / self.task_name
 
     @property
+    def for_rollouts(self) -> "RecorderSettings":
+        return self.model_copy(update={"task_name": f"{self.task_name}_rollouts"})
+
+    @property
     def limits(self) -> QualityLimits:
         return QualityLimits(**{field.name: getattr(self, field.name) for field in dataclasses.fields(QualityLimits)})

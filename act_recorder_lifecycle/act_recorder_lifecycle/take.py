@@ -52,6 +52,12 @@ class Take:
         for aligned in self._alignment.flush():
             self._append(aligned)
 
+    def nearly_full(self, sample: Sample) -> bool:
+        """Whether one more sample could make it too long."""
+        start_ns = sample.control_monotonic_ns if self._start_ns is None else self._start_ns
+        span_s = (sample.control_monotonic_ns - start_ns) / 1e9 + _LONGEST_SLIP_MS / 1e3
+        return self._rules.too_long(self.count + 2, span_s) is not None
+
     def trim(self) -> None:
         """Drop the last wait: end on the first sample after the arm was last driven."""
         self.flush()
