@@ -1,6 +1,5 @@
 """Measurements that any layout's take has. They need two samples or more, all finite."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,7 +88,7 @@ def measure(episode: Episode) -> Figures:
         camera_serials=tuple(str(episode.attributes[name]) for name in episode.attributes if name.endswith("_serial")),
         compressed=all(frames.compressed for frames in episode.frames.values()),
         simulated=episode.simulated,
-        motion_digest=hashlib.sha256(episode.state.tobytes() + episode.action.tobytes()).hexdigest()[:16],
+        motion_digest=episode.motion_digest,
         idle_ratio=float(idle.mean()),
         idle_start_s=float(moving_s[0]) if len(moving_s) else duration_s,
         idle_end_s=duration_s - float(moving_s[-1]) if len(moving_s) else 0.0,

@@ -7,7 +7,7 @@ from typing import Any
 
 from act_dataset.finding import DataError
 from act_dataset.marks import Mark, is_rejected, mark_of, write_mark
-from act_dataset.names import REJECTED_FOLDER, episode_files
+from act_dataset.names import REJECTED_FOLDER, episode_files, rejected_files
 from act_dataset.quality import TIMING_REASONS, Rules
 from act_dataset.reader import open_episode
 
@@ -43,8 +43,7 @@ def describe(path: Path, mark: Mark) -> str:
 
 def _takes(path: Path, *, also_rejected: bool) -> list[Path]:
     if path.is_dir():
-        rejected = sorted(path.glob(f"**/{REJECTED_FOLDER}/*.hdf5")) if also_rejected else []
-        takes = [*episode_files(path), *rejected]
+        takes = [*episode_files(path), *(rejected_files(path) if also_rejected else ())]
     else:
         takes = [path] if path.is_file() and path.suffix.lower() == ".hdf5" else []
     if not takes:

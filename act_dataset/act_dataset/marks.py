@@ -1,7 +1,6 @@
 """What people have decided about a take. It is kept in a small file beside the episode, which is never edited."""
 
 import dataclasses
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from act_dataset.disk import sync_folder
 from act_dataset.finding import DataError
-from act_dataset.names import PARTIAL_SUFFIX, REJECTED_FOLDER, episode_files
+from act_dataset.names import PARTIAL_SUFFIX, REJECTED_FOLDER, episode_files, rejected_files
 from act_dataset.reader import Episode, open_episode
 
 OUTCOMES = ("success", "failure")
@@ -96,16 +95,12 @@ def selected(paths: Iterable[Path], *, include_failures: bool = False) -> list[P
 
 def _candidates(folder: Path) -> Iterator[Path]:
     yield from (path for path in episode_files(folder) if not path.name.endswith(PARTIAL_SUFFIX))
-    for stored in sorted(folder.glob(f"**/{REJECTED_FOLDER}/*{_SUFFIX}")):
-        path = stored.with_name(stored.name.removesuffix(_SUFFIX) + ".hdf5")
-        if path.exists() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
-            yield path
+    yield from rejected_files(folder)
 
 
 def _fingerprint(path: Path) -> str | None:
-    """The same for a copy or a compressed copy, and different for any other take. None if it is unreadable."""
     try:
         with open_episode(path) as episode:
-            return hashlib.sha256(episode.state.tobytes() + episode.action.tobytes()).hexdigest()[:16]
+            return episode.motion_digest
     except DataError:
         return None

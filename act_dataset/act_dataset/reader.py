@@ -1,5 +1,6 @@
 """Opening an episode file, which may be anything. Every command reads through this."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -74,6 +75,11 @@ class Episode:
             with reading(f"/{path}"):
                 self._read[path] = self._dataset(path).read()
         return self._read[path]
+
+    @property
+    def motion_digest(self) -> str:
+        """The same for a copy or a compressed copy, and different for any other take."""
+        return hashlib.sha256(self.state.tobytes() + self.action.tobytes()).hexdigest()[:16]
 
     def image_size(self, camera: str) -> tuple[int, int]:
         """(height, width)"""
