@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from act_dataset.check_cli import add_check, add_compress, printable
+from act_dataset.evaluation_cli import add_evaluation
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_report(commands)
     _add_mark(commands)
     _add_export(commands)
+    add_evaluation(commands)
 
     arguments = parser.parse_args(argv)
     try:

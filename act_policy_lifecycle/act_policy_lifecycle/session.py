@@ -1,12 +1,14 @@
 """What every command that moves the arm starts with."""
 
+import atexit
 import os
 import re
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from rclpy.node import Node
@@ -70,8 +72,18 @@ def arm_session(arm: str | None = None) -> Iterator[Session]:
             yield Session(node, link, robot_of(link.sample), keyboard)
         except Refusal as refusal:
             refused = refusal
+    if stop.signal == signal.SIGINT:
+        atexit.register(_die_of_interrupt)
     if refused:
         raise refused
+
+
+def _die_of_interrupt() -> None:
+    """After any ordinary exit a shell goes on with its loop, whose next command would move the arm again."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
 
 
 def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> str:

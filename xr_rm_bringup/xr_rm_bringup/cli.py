@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
+from act_policy_lifecycle.replay_cli import add_replay
 from xr_rm_bringup.options import ARMS, RigOptions
 
 
@@ -68,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
 
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
     status.set_defaults(run=_status)
+    add_replay(commands)
     return parser
 
 
