@@ -44,7 +44,7 @@ class PolicyClient:
                 close_timeout=0.2,
                 # Upstream's server answers no ping while it infers, and its first inference can take a minute.
                 ping_interval=None,
-            )
+            ).__enter__()
             self.metadata = self._receive()
 
     def infer(self, observation: Mapping[str, Any], timeout_s: float) -> dict[str, Any]:

@@ -7,7 +7,6 @@ import numpy as np
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 """Ten full-HD images."""
-DEFAULT_PORT = 8000
 
 
 def pack(message: Any) -> bytes:

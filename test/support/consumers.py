@@ -15,7 +15,7 @@ RECIPES = {
     "lerobot-0.3.3": (["pytorch=2.7.1=cpu*", "torchvision=0.22.0=cpu*"], ["lerobot==0.3.3", "av==15.1.0", "h5py"]),
     "lerobot-newest": (
         ["pytorch=2.13.0=cpu*", "torchvision=0.28.0=cpu*"],
-        ["lerobot[dataset,training]==0.7.1", "h5py"],
+        ["lerobot[dataset,training]==0.7.1", "h5py", "msgpack", "websockets"],
     ),
 }
 

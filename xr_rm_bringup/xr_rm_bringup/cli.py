@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
+from act_policy_lifecycle.policy_cli import add_policy
 from act_policy_lifecycle.replay_cli import add_replay
+from act_policy_lifecycle.serve_cli import add_serve
 from xr_rm_bringup.options import ARMS, RigOptions
 
 
@@ -29,7 +31,7 @@ def _up(arguments: argparse.Namespace) -> int:
 def _demo(arguments: argparse.Namespace) -> int:
     from xr_rm_bringup.demo import demo
 
-    return demo(arguments.episodes, arguments.data_root, arguments.config)
+    return demo(arguments.episodes, arguments.data_root, arguments.config, arguments.policy)
 
 
 def _status(_arguments: argparse.Namespace) -> int:
@@ -52,7 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     rig.add_argument("--data-root", type=Path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
 
     demo = commands.add_parser("demo", parents=[rig], help="record picks by a scripted operator in the simulator")
-    demo.add_argument("--episodes", type=_count, default=2, metavar="N", help="how many picks (default: 2)")
+    demo.add_argument("--episodes", type=_count, metavar="N", help="how many picks (default: 2, or 8 with --policy)")
+    demo.add_argument("--policy", action="store_true", help="then learn from them, and pick a new tomato unaided")
     demo.set_defaults(run=_demo)
 
     up = commands.add_parser("up", parents=[rig], help="start the rig and keep it up until Ctrl+C")
@@ -70,6 +73,8 @@ def _parser() -> argparse.ArgumentParser:
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
     status.set_defaults(run=_status)
     add_replay(commands)
+    add_serve(commands)
+    add_policy(commands)
     return parser
 
 

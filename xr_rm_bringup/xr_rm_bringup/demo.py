@@ -4,7 +4,6 @@ import os
 import socket
 import tempfile
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +13,7 @@ from rclpy.node import Node
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process, spin_until
 from act_lifecycle.status_watcher import StatusWatcher
+from xr_rm_bringup import demo_policy
 from xr_rm_bringup.config import Rig, free_ports, load_rig
 from xr_rm_bringup.domain import claim_unused_domain
 from xr_rm_bringup.launcher import Launcher, say
@@ -26,13 +26,17 @@ from xr_rm_sim.operator import Pick, ScriptedOperator
 _BRING_UP_S = 60.0
 
 
-def demo(episodes: int, data_root: Path | None, config: Path | None) -> int:
-    """0 only if every take was saved with its tomato in the basket, and the rig stopped cleanly."""
+def demo(episodes: int | None, data_root: Path | None, config: Path | None, policy: bool = False) -> int:
+    """0 only if the rig stopped cleanly and every take, or else the policy's pick, put its tomato in the basket."""
+    episodes = episodes or (demo_policy.TAKES if policy else 2)
+    if policy and episodes < demo_policy.TAKES:
+        raise Refusal(f"--episodes is {episodes}, and the policy needs {demo_policy.TAKES}; give more, or leave it out")
     caught = catch_stop_signals()
     # A port and a domain of its own: the scripted operator must never reach a real rig on this machine.
     [udp_port] = free_ports(1, socket.SOCK_DGRAM)
     options = RigOptions(use_sim=True, record_act=True, config=config, data_root=data_root, udp_port=udp_port)
     picks: list[Pick] = []
+    picked = False
     with ExitStack() as stack:
         run_folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="act-")))
         rig = load_rig(options, run_folder)
@@ -44,29 +48,43 @@ def demo(episodes: int, data_root: Path | None, config: Path | None) -> int:
         threads = stack.enter_context(ThreadPoolExecutor())
         stack.callback(stopped.set)
         threads.submit(spin_until, node, stopped)
-        operating = threads.submit(_operate, rig, status, episodes, picks.append)
+        operating = threads.submit(_operate, rig, status, episodes, picks, stopped if policy else None)
         clean = Launcher(rig_processes(rig, run_folder)).run(lambda: bool(caught) or stop.is_set() or operating.done())
         if operating.done():
             try:
-                operating.result()
+                picked = operating.result()
             except Refusal as refusal:
                 say(f"the demo could not go on: {refusal}")
 
     for number, pick in enumerate(picks, start=1):
         print(f"pick {number}: {_verdict(pick)}")
-    good = sum(pick.in_basket and str(pick.state).startswith("SAVED") for pick in picks)
+    good = len(_good_takes(picks))
     print(f"{good} of {episodes} picks saved with the tomato in the basket")
-    return 0 if clean and good == episodes else 1
+    if policy:
+        print(f"the policy's pick: tomato {'in' if picked else 'NOT in'} the basket")
+    return 0 if clean and (picked if policy else good == episodes) else 1
 
 
-def _operate(rig: Rig, status: StatusWatcher, episodes: int, report: Callable[[Pick], None]) -> None:
+def _operate(
+    rig: Rig, status: StatusWatcher, episodes: int, picks: list[Pick], policy_until: threading.Event | None
+) -> bool:
+    """Records into `picks`. Given an event, a policy then has its turn; returns whether that picked."""
     assert rig.sim is not None
     status.wait_for("IDLE", timeout_s=_BRING_UP_S)
     with SimClient(rig.sim.socket, wait_s=0) as eyes, ScriptedOperator(rig.input.port, eyes) as operator:
         operator.rest(0.3)  # a button counts only once teleop has seen it released
         for number in range(1, episodes + 1):
             say(f"pick {number} of {episodes}")
-            report(operator.pick(status.wait_for))
+            picks.append(operator.pick(status.wait_for))
+        if policy_until is None:
+            return False
+        operator.wait_until_ready()
+        return demo_policy.pick(_good_takes(picks), eyes, policy_until)
+
+
+def _good_takes(picks: list[Pick]) -> list[Path]:
+    states = (str(pick.state) for pick in picks if pick.in_basket)
+    return [Path(state.partition(": ")[2]) for state in states if state.startswith("SAVED")]
 
 
 def _verdict(pick: Pick) -> str:
