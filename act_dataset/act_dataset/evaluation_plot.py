@@ -24,7 +24,13 @@ def evaluation_svg(evaluation: Evaluation) -> str:
         plot("gripper, % open", across, [100 * track.gripper_asked, 100 * track.gripper_measured], min_span=1)
     )
     errors = [
-        plot(f"error in {label(name)}", across, [evaluation.errors[name]], from_zero=True, limit=limits[1])
+        plot(
+            f"error in {label(name)} (dashed: {limits[1]:g})",
+            across,
+            [evaluation.errors[name]],
+            from_zero=True,
+            limit=limits[1],
+        )
         for name, limits in LIMITS.items()
     ]
     width, height = 2 * _PANEL_X + 10, _TOP + len(motion) * _PANEL_Y - 25

@@ -7,6 +7,7 @@ import termios
 from collections.abc import Callable, Iterator
 from typing import Any
 
+KEY_PRESSED = "a key was pressed"
 _STDIN = 0
 _LOCAL_FLAGS, _CONTROL_KEYS = 3, 6
 
@@ -35,6 +36,11 @@ class Keyboard:
         self._pressed = self._pressed or (self._watching and _readable(0))
         return self._pressed
 
+    def forget(self) -> None:
+        """The key has had its effect, and the command goes on."""
+        self._watch(True)
+        self._pressed = False
+
     def ask(self, question: str, cancelled: Callable[[], str]) -> str:
         """A line typed after the question appeared, or nothing if cancelled first."""
         self._watch(False)
@@ -54,7 +60,7 @@ class Keyboard:
         """Each switch drops what was typed before it."""
         if not self.present:
             return
-        mode = [*self._lines[:_CONTROL_KEYS], list(self._lines[_CONTROL_KEYS])]
+        mode: list[Any] = [*self._lines[:_CONTROL_KEYS], list(self._lines[_CONTROL_KEYS])]
         if keys:
             mode[_LOCAL_FLAGS] &= ~(termios.ICANON | termios.ECHO)
             # Ctrl+Z and Ctrl+\ become plain keys, which stop the arm sooner than a lost heartbeat would.

@@ -17,7 +17,7 @@ from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process, spin_until
 from act_policy_lifecycle.arm_link import ArmLink
-from act_policy_lifecycle.keyboard import Keyboard
+from act_policy_lifecycle.keyboard import KEY_PRESSED, Keyboard
 from act_policy_lifecycle.state import robot_of
 
 _SAMPLE_TOPIC = re.compile(r"/xr_rm/(\w+)/act_control_sample")
@@ -58,7 +58,7 @@ def arm_session(arm: str | None = None) -> Iterator[Session]:
         def cancelled() -> str:
             if stop.is_set():
                 return "Ctrl+C" if stop.signal == signal.SIGINT else "told to terminate"
-            return "a key was pressed" if keyboard.pressed() else ""
+            return KEY_PRESSED if keyboard.pressed() else ""
 
         node = Node(f"act_command_{os.getpid()}")
         stack.callback(node.destroy_node)

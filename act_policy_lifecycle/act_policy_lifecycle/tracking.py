@@ -19,7 +19,8 @@ from act_policy_lifecycle.session import Session
 from act_policy_lifecycle.state import pose_row
 
 _SOURCES = {ActControlSample.SOURCE_REPLAY: "replay", ActControlSample.SOURCE_POLICY: "policy"}
-_WIDTH = 26
+_WIDTHS = (1, 1, 1, 7, 7, 7, 1, 1)  # of Track's fields
+_WIDTH = sum(_WIDTHS)
 
 
 class Tracker:
@@ -57,7 +58,7 @@ class Tracker:
         if len(rows) < MIN_CYCLES:
             print(f"No evaluation: the run drove the arm for {len(rows)} cycles, and one needs {MIN_CYCLES}.")
             return None
-        track = Track(*rows.T[:3], rows[:, 3:10], rows[:, 10:17], rows[:, 17:24], *rows.T[24:])
+        track = Track(*(part.squeeze() for part in np.hsplit(rows, np.cumsum(_WIDTHS)[:-1])))
         evaluation = evaluate(track, time_offset_s)
         print(describe(evaluation))
         about = {**self._about, "run_end": self._run.ended or "finished", **attributes}
