@@ -77,7 +77,8 @@ def main() -> None:
         # A full collection of everything imported so far would pause every thread for 10 ms.
         gc.freeze()
         components = [Component(node) for node in nodes]
-        while not stop.is_set() and any(node.state_label != "finalized" for node in nodes):
+        awaited = [node for node in nodes if not node.on_demand] or nodes
+        while not stop.is_set() and any(node.state_label != "finalized" for node in awaited):
             time.sleep(0.02)
         # All at once, so that one node's end is not taken for a fault by another.
         for node in nodes:

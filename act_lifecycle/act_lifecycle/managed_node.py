@@ -38,6 +38,8 @@ class ManagedNode(LifecycleNode, Generic[S]):
     settings: S
     fixed_once_configured: ClassVar[frozenset[str]] = frozenset()
     """Parameters that only `configure` reads. Any other may also change while inactive."""
+    on_demand: ClassVar[bool] = False
+    """A command drives it and the manager does not, so its container does not wait for it to be shut down."""
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **node_options)

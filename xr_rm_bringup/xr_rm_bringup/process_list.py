@@ -13,6 +13,7 @@ import yaml
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import Settings, flatten
+from act_policy_lifecycle.settings import NODE as POLICY
 from xr_rm_bringup.config import RECORDER, Rig, load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process import Process
@@ -49,6 +50,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
     if rig.options.record_act:
         components = [f"{name}=act_camera_lifecycle.node:CameraNode" for name in rig.cameras]
         components.append(f"{RECORDER}=act_recorder_lifecycle.node:RecorderNode")
+        components.append(f"{POLICY}=act_policy_lifecycle.node:PolicyNode")
         components += ["--remember", str(run_folder)]
         command = module("act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: rig.recorder}))
         processes.append(Process("container", command, "respawn", 1))

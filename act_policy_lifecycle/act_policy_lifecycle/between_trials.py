@@ -1,0 +1,53 @@
+"""The moves before a trial. On a real arm a person confirms each, since a hand may be in the plant."""
+
+import time
+from dataclasses import dataclass
+
+from act_lifecycle_msgs.msg import ActControlSample
+from numpy.typing import ArrayLike
+
+from act_lifecycle.errors import Refusal
+from act_policy_lifecycle.chunks import action_chunk
+from act_policy_lifecycle.session import Session
+from act_policy_lifecycle.start_pose import go_to_start
+from act_policy_lifecycle.state import state_of
+
+_OPEN = 0.9
+_GRIPPER_S = 5.0
+
+
+@dataclass(frozen=True)
+class Start:
+    state: list[float]
+    tcp: ArrayLike | None = None
+
+
+def permit(session: Session, question: str) -> None:
+    if not (session.link.sample.simulated or session.confirm(question)):
+        raise Refusal("cancelled; the arm holds where it is")
+
+
+def return_to_start(session: Session, start: Start | None) -> None:
+    """With no start, home. The gripper lets go first: after a failed pick it may be holding the plant."""
+    robot, link = session.robot, session.link
+    starts_open = start is None or start.state[robot.gripper_dims[0]] > robot.gripper_open / 2
+    if starts_open and link.sample.gripper_target < _OPEN:
+        permit(session, "Open the gripper? What it holds will drop.")
+        _open_gripper(session)
+    if start:
+        go_to_start(session, start.state, start.tcp, agreed=link.sample.simulated)
+    else:
+        permit(session, "Move home slowly? Check that the way is clear.")
+        link.move_to()
+
+
+def _open_gripper(session: Session) -> None:
+    robot, link = session.robot, session.link
+    action = state_of(robot, link.sample)
+    action[robot.gripper_dims[0]] = robot.gripper_open
+    deadline_s = time.monotonic() + _GRIPPER_S
+    with link.run(ActControlSample.SOURCE_POLICY) as run:
+        run.send(action_chunk(run.id, robot, [time.monotonic_ns()], [action]))
+        while link.sample.gripper_state < _OPEN:
+            if not run.keep_alive(0.05) or time.monotonic() > deadline_s:
+                raise Refusal(f"the gripper did not open: {run.ended or f'no reply in {_GRIPPER_S:g} s'}")
