@@ -3,12 +3,11 @@
 import argparse
 from pathlib import Path
 
-from act_dataset.finding import DataError
-from act_dataset.reader import open_episode
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting, validate
 from act_policy_lifecycle.between_trials import Start
 from act_policy_lifecycle.policy_cli import SETTINGS
+from act_policy_lifecycle.replay_take import load_take
 from act_policy_lifecycle.session import Session, arm_session
 from act_policy_lifecycle.settings import PolicySettings
 from act_policy_lifecycle.trials import Plan, run_trials
@@ -42,17 +41,13 @@ def policy(arguments: argparse.Namespace) -> int:
         )
         trials = run_trials(session, plan)
     if judged := [trial.success for trial in trials if trial.success is not None and plan.record]:
-        print(f"{sum(judged)} of {len(judged)} marked trials succeeded.")
+        print(f"{sum(judged)} of {len(judged)} judged trials succeeded.")
     return 0 if all(each.completed and (each.recorded.startswith("SAVED") or not plan.record) for each in trials) else 1
 
 
 def _start_of(session: Session, path: Path) -> Start:
-    try:
-        with open_episode(path) as episode:
-            if episode.robot is not session.robot or not episode.count:
-                raise Refusal(f"{path} holds no sample of a {session.robot.name}; give a take recorded on this rig")
-            if episode.simulated and not session.link.sample.simulated:
-                raise Refusal(f"{path} is simulated and this arm is real; give a take recorded on this rig")
-            return Start(episode.state[0].tolist())
-    except DataError as error:
-        raise Refusal(f"{path}: {error}") from None
+    take = load_take(path)
+    if take.robot is not session.robot or (take.simulated and not session.link.sample.simulated):
+        kind = f"{'simulated ' * take.simulated}{take.robot.name}"
+        raise Refusal(f"{path} is of a {kind}, which this arm is not; give a take recorded on this rig")
+    return Start(take.actions[0].tolist(), take.tcp[0])

@@ -136,10 +136,15 @@ class RemoteRecorder:
             if time.monotonic() > deadline_s:
                 raise Refusal(f"cannot record: the recorder shows {self._status.current or 'nothing'}")
             time.sleep(0.02)
-        self._status.skip_unread()
-        self._commands.publish(Int32(data=_ARM_ROLLOUT))
-        if (status := self._status.wait_for("ARMED", "IDLE:", "UNAVAILABLE", timeout_s=_DISCOVERY_S)) != "ARMED":
-            raise Refusal(f"cannot record: {status.partition(': ')[2]}")
+        while True:
+            self._status.skip_unread()
+            self._commands.publish(Int32(data=_ARM_ROLLOUT))
+            if (status := self._status.wait_for("ARMED", "IDLE:", "UNAVAILABLE", timeout_s=_DISCOVERY_S)) == "ARMED":
+                return
+            # The command can overtake the sample that tells the recorder that the move to the start is over.
+            if "is homing" not in status or time.monotonic() > deadline_s:
+                raise Refusal(f"cannot record: {status.partition(': ')[2]}")
+            time.sleep(0.05)
 
     def save(self, success: bool | None) -> str:
         """The recorder's verdict."""

@@ -85,7 +85,7 @@ FAILURES = {
     "narrow": (lambda state: {"actions": poisoned(state)["actions"][:, :7]}, "shape (10, 7), the rm75 needs rows of 8"),
     "error": (lambda _state: "Traceback:\nRuntimeError: out of memory", "RuntimeError: out of memory"),
     "closed": (lambda _state: None, "closed the connection"),
-    "silent": (lambda _state: time.sleep(3), "did not send a reply within 0.4 s"),
+    "silent": (lambda _state: time.sleep(1.2), "did not send a reply within 0.4 s"),
 }
 
 
@@ -181,8 +181,10 @@ def test_each_trial_starts_from_home_ends_on_release_and_is_kept_with_its_outcom
 
 
 def test_grip_takes_over_and_the_rollout_is_kept_as_a_failure_with_both_in_control(rig, session, tmp_path):
-    with ScriptedPolicy(lambda _number, state: creep(state, gripper=0), here(session)) as server:
-        command = start_act_policy(rig, server, "--record", "--trials", 2, "--mode", "overlap", "--out", tmp_path)
+    start = rig.task_folder.with_name("picks_rollouts") / "episode_0.hdf5"
+    with ScriptedPolicy(lambda _number, state: creep(state, gripper=0)) as server:
+        options = ("--record", "--trials", 2, "--mode", "overlap", *(("--start", start) if start.exists() else ()))
+        command = start_act_policy(rig, server, *options, "--out", tmp_path)
         wait_for(lambda: len(server.requests) > WARM_UPS + 6, "the policy to drive")
         rig.operator.grip()
         rig.sway(1.2)
@@ -217,6 +219,19 @@ def test_a_key_ends_the_trial_and_the_person_is_asked_for_its_outcome(rig, sessi
     assert mark_of(Path(shown.partition("SAVED: ")[2].splitlines()[0])).outcome == "success"
 
 
+def test_a_killed_command_stops_the_arm_and_leaves_the_node_usable(rig, session, tmp_path):
+    with ScriptedPolicy(lambda _number, state: creep(state), here(session)) as server:
+        command = start_act_policy(rig, server, "--mode", "overlap", "--out", tmp_path)
+        wait_for(lambda: len(server.requests) > WARM_UPS + 1, "the policy to drive")
+        with pytest.raises(Refusal, match="another `act policy`"):
+            trials_of(session, server, tmp_path)
+        command.kill()
+        finish(command)
+        wait_for(lambda: "silent" in session.link.sample.run_end, "teleop to end the run", 5)
+        assert_holds(rig)
+        assert trials_of(session, server, tmp_path, {"max_steps": 5})[0].completed
+
+
 def test_a_stale_camera_ends_the_trial_and_its_old_image_is_never_sent(rig, session, tmp_path):
     def answer(number, state):
         if number == BAD_AT:
@@ -225,6 +240,7 @@ def test_a_stale_camera_ends_the_trial_and_its_old_image_is_never_sent(rig, sess
 
     with ScriptedPolicy(answer, here(session)) as server:
         [trial] = trials_of(session, server, tmp_path)
+    rig.sim.clear_faults()
     assert "cam_right_wrist" in trial.ended and not trial.completed
     assert len(server.requests) == WARM_UPS + BAD_AT + 1
     assert_holds(rig)
