@@ -50,6 +50,7 @@ uint32 send_failure_count
 geometry_msgs/Pose tcp_current
 geometry_msgs/Pose tcp_raw_target    # what the source asked for
 geometry_msgs/Pose tcp_final_target  # after the workspace and step limits
+geometry_msgs/Pose tcp_command       # that of q_target: what an arm that takes poses was sent
 float64[6] tcp_command_velocity      # vx vy vz wx wy wz
 
 # PICO. "right" is the hand that drives this arm and "left" the other.
@@ -70,7 +71,8 @@ uint32 left_secondary_count
 
 # Gripper: 0 is closed and 1 open
 float64 gripper_target            # changes in the cycle of the request
-float64 gripper_state             # changes when the gripper acknowledges
+float64 gripper_state             # the measured opening, or else the last one acknowledged
+int64 gripper_monotonic_ns        # when gripper_state was measured; -1 if it is an acknowledgement
 bool gripper_initialised
 bool gripper_pending
 bool gripper_failed               # the last command failed
