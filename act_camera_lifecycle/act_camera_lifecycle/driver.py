@@ -10,7 +10,22 @@ from numpy.typing import NDArray
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 
-_NAMED_DRIVERS = {"realsense": "act_camera_lifecycle.realsense:RealSenseCamera"}
+_NAMED_DRIVERS = {
+    "realsense": "act_camera_lifecycle.realsense:RealSenseCamera",
+    "orbbec": "act_camera_lifecycle.orbbec:OrbbecCamera",
+}
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """The colour camera's pinhole model at the streamed size, in pixels."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    """In OpenCV's order, k1 k2 p1 p2 k3 k4 k5 k6. Those left off the end are zero."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +36,8 @@ class CameraInfo:
     height: int
     fps: int
     simulated: bool = False
+    intrinsics: Intrinsics | None = None
+    """None if the device holds no calibration that this model can express."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,8 @@ class Frame:
     """CLOCK_MONOTONIC, read as soon as the wait for this frame returned."""
     received_count: int = 0
     """Frames that this host has received from the camera, this one included. The buffer fills it in."""
+    depth: NDArray[np.uint16] | None = None
+    """Millimetres at each pixel of `image`, 0 where unknown. Only with the `depth` setting."""
 
 
 class CameraDriver(Protocol):

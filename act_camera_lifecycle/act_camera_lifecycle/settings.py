@@ -6,8 +6,8 @@ from act_lifecycle.settings import Settings
 
 
 class CameraSettings(Settings):
-    driver: str = Field("realsense", pattern=r"^(realsense|[\w.]+:\w+)$")
-    """`realsense`, or `module:Class` for another CameraDriver."""
+    driver: str = Field("realsense", pattern=r"^(realsense|orbbec|[\w.]+:\w+)$")
+    """`realsense`, `orbbec`, or `module:Class` for another CameraDriver."""
     serial: str = Field(min_length=1)
     """The device to open. No other is ever opened in its place."""
     model: str = Field(min_length=1)
@@ -17,6 +17,10 @@ class CameraSettings(Settings):
     width: int = Field(640, ge=16, le=4096)
     height: int = Field(480, ge=16, le=4096)
     fps: int = Field(30, ge=1, le=120)
+    depth: bool = False
+    """Also stream depth, aligned to the colour image."""
+    topic_prefix: str = Field("", pattern=r"^(/[A-Za-z][A-Za-z0-9_]*)*$")
+    """Where image_raw and camera_info are published. Empty means /<node name>/color."""
     min_fps: float = Field(27.0, gt=0)
     """A slower stream fails the warm-up, and afterwards is a fault."""
     warm_up_s: float = Field(5.0, ge=0.5, le=30)
