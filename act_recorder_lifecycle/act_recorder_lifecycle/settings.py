@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
@@ -13,6 +14,8 @@ _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
 
 class RecorderSettings(Settings):
+    robot: Literal["rm75", "cr5"] = "rm75"
+    """rm75: the ACT layout, a row every `stride` cycles. cr5: the Cartesian layout, a row for each frame of `top`."""
     data_root: UserPath = Path("~/ACT_Data")
     """The folder that holds one folder per task."""
     task_name: str = "tomato_pick"
@@ -21,7 +24,7 @@ class RecorderSettings(Settings):
     """The task in words, stored in each episode for policies that read language."""
 
     stride: int = Field(3, ge=1, le=30)
-    """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz."""
+    """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz. RM75 only."""
     min_duration_s: float = Field(_DEFAULT.min_duration_s, gt=0)
     """A shorter take is rejected."""
     max_duration_s: float = Field(_DEFAULT.max_duration_s, gt=0, le=600)
@@ -58,11 +61,18 @@ class RecorderSettings(Settings):
     """No control sample for this long is a fault."""
 
     sample_topic: str = Field("/xr_rm/right_rm75/act_control_sample", pattern=_TOPIC)
-    """Where teleop publishes ActControlSample."""
+    """Where teleop publishes ActControlSample. The default follows `robot`."""
     status_topic: str = Field("/act/recording_status", pattern=_TOPIC)
     """Where the recorder publishes its state as text. Fixed when the node starts."""
     command_topic: str = Field("/recorder/command", pattern=_TOPIC)
     """Where Int32 commands arrive: 1 start, 2 save, 0 discard."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _topic_of_the_robot(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("robot") == "cr5":
+            return {"sample_topic": "/xr_rm/right_cr5/act_control_sample", **values}
+        return values
 
     @field_validator("task_name")
     @classmethod
