@@ -1,9 +1,7 @@
 """The RM75's description, for each flange variant and tool."""
 
-from importlib.resources import files
-from xml.etree import ElementTree
-
 from act_lifecycle.errors import Refusal
+from xr_rm_teleop.description import packaged_robot, with_tool
 
 # From the wrist centre to the flange face (d7). The variants differ in nothing else that kinematics can see.
 FLANGE_OFFSET_M = {"B": 0.144, "ZF": 0.153, "6F": 0.1725, "6FB": 0.1612, "B-V": 0.1668, "6FB-V": 0.184}
@@ -13,12 +11,7 @@ def rm75_urdf(variant: str = "B", tool_length_m: float = 0.0) -> str:
     """URDF text with a fixed link `tcp`, `tool_length_m` along the flange's +z."""
     if variant not in FLANGE_OFFSET_M:
         raise Refusal(f"RM75 variant {variant!r} is unknown; use one of {', '.join(FLANGE_OFFSET_M)}")
-    robot = ElementTree.fromstring((files("xr_rm_teleop") / "urdf" / "rm75.urdf").read_text(encoding="utf-8"))
+    robot = packaged_robot("rm75")
     for origin in robot.iterfind("joint[@name='joint7']/origin"):
         origin.set("xyz", f"0 {-FLANGE_OFFSET_M[variant]} 0")
-    ElementTree.SubElement(robot, "link", name="tcp")
-    tool = ElementTree.SubElement(robot, "joint", name="tool", type="fixed")
-    ElementTree.SubElement(tool, "parent", link="link7")
-    ElementTree.SubElement(tool, "child", link="tcp")
-    ElementTree.SubElement(tool, "origin", xyz=f"0 0 {tool_length_m}", rpy="0 0 0")
-    return ElementTree.tostring(robot, encoding="unicode")
+    return with_tool(robot, "link7", tool_length_m)

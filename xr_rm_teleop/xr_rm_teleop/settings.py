@@ -2,14 +2,21 @@
 
 import ipaddress
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings
+from xr_rm_teleop.cr5 import cr5_urdf
 from xr_rm_teleop.gripper_maps import PRESETS, RegisterMap, Write
 from xr_rm_teleop.joints import joint_limits_rad
 from xr_rm_teleop.rm75 import FLANGE_OFFSET_M, rm75_urdf
+
+_ROBOT_DEFAULTS: dict[str, dict[str, Any]] = {
+    "rm75": {"driver": "realman", "port": 8080, "control_rate_hz": 90.0},
+    "cr5": {"driver": "dobot", "port": 29999, "feedback_port": 30004, "control_rate_hz": 1000 / 30, "variant": ""},
+}
+_FASTEST_CR5_HZ = 33.34
 
 
 def _ipv4(text: str) -> str:
@@ -90,6 +97,8 @@ class GripperSettings(Settings):
     """dh_ag95, inspire_eg2, changingtek, omnipicker, custom or none."""
     open_on_start: bool = False
     """Open once, when the arm first connects. Otherwise the first Trigger press does."""
+    stick_travel_s: float = Field(default=1.0, ge=0.2, le=20)
+    """How long the stick, pushed fully sideways, takes to open or close the CR5's gripper."""
     device: int = Field(default=1, ge=1, le=247)
     """The Modbus slave address."""
     baud_rate: Literal[9600, 115200, 460800] = 115200
@@ -128,16 +137,21 @@ class GripperSettings(Settings):
 class TeleopSettings(Settings):
     side: Literal["left", "right"] = "right"
     """Which arm this is, and which hand drives it."""
-    driver: Literal["realman", "mock"] = "realman"
+    robot: Literal["rm75", "cr5"] = "rm75"
+    driver: Literal["realman", "dobot", "mock"]
+    """Unset, the robot's own."""
     simulated: bool = False
     """Marks every sample as simulated. The mock driver's always are."""
     address: Address | None = None
     """The arm controller's. Only the mock driver runs without one."""
-    port: Port = 8080
+    port: Port
+    """Unset, 8080 for the RM75 and 29999 for the CR5."""
+    motion_port: Port = 30003
+    """Where the CR5 takes its targets."""
     feedback_port: Port | None = None
-    """Where this computer receives joint feedback. Unset, 8089 for the right arm and 8090 for the left."""
+    """RM75: where this computer listens; unset, 8089 for the right arm and 8090 for the left. CR5: its own, 30004."""
     variant: str
-    """The letters after RM75 on the arm's plate: B, ZF, 6F, 6FB, B-V or 6FB-V."""
+    """The letters after RM75 on the arm's plate: B, ZF, 6F, 6FB, B-V or 6FB-V. The CR5 has none."""
     mounting_rpy_deg: tuple[Degrees, ...] = Field(min_length=3, max_length=3)
     """Roll, pitch and yaw of the base in a level world with z up. An upright arm has 0, 0, 0."""
     tool_length_m: float = Field(ge=0, le=0.6)
@@ -151,19 +165,61 @@ class TeleopSettings(Settings):
     """Metres of TCP motion for each metre of hand motion."""
     forward_yaw_deg: Degrees = 0.0
     """Where the operator's forward points: anticlockwise from the world's x axis, seen from above."""
-    control_rate_hz: float = Field(default=90.0, ge=20, le=200)
+    control_rate_hz: float = Field(ge=20, le=200)
+    """Unset, 90 for the RM75 and 33.3 for the CR5."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_robot_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return _ROBOT_DEFAULTS.get(str(values.get("robot")), _ROBOT_DEFAULTS["rm75"]) | values
+
+    @field_validator("driver")
+    @classmethod
+    def _fits_robot(cls, driver: str, info: ValidationInfo) -> str:
+        robot = info.data.get("robot", "rm75")
+        if driver not in (own := _ROBOT_DEFAULTS[robot]["driver"], "mock"):
+            raise ValueError(f"{driver} cannot drive robot {robot}; use {own} or mock, or correct robot")
+        return driver
+
+    @field_validator("control_rate_hz")
+    @classmethod
+    def _no_backlog(cls, rate_hz: float, info: ValidationInfo) -> float:
+        if info.data.get("robot") == "cr5" and rate_hz > _FASTEST_CR5_HZ:
+            raise ValueError(f"got {rate_hz:g}; the CR5 queues targets under 30 ms apart, so use 33.333 or less")
+        return rate_hz
+
+    @field_validator("gripper")
+    @classmethod
+    def _has_range(cls, gripper: GripperSettings, info: ValidationInfo) -> GripperSettings:
+        if info.data.get("robot") != "cr5" or gripper.model == "none":
+            return gripper
+        if gripper.model != "dh_ag95":
+            raise ValueError(f"model is {gripper.model}; on the CR5 use dh_ag95 or none")
+        if gripper.tool_voltage_v or gripper.baud_rate != 115200:
+            raise ValueError("the CR5's tool_voltage_v and baud_rate are set on its controller; remove them here")
+        registers = gripper.registers()
+        ends = (*registers.open, *registers.close)
+        shapes = [(end.address, len(end.values)) for end in ends]
+        if shapes != [(ends[0].address, 1)] * 2 or ends[0] == ends[1]:
+            raise ValueError('open and close must be two values of one register, such as open: ["0x0103=1000"]')
+        return gripper
 
     @field_validator("variant")
     @classmethod
-    def _known(cls, variant: str) -> str:
-        if variant not in FLANGE_OFFSET_M:
+    def _known(cls, variant: str, info: ValidationInfo) -> str:
+        if info.data.get("robot") == "cr5":
+            if variant:
+                raise ValueError("the CR5 has no variants; remove it")
+        elif variant not in FLANGE_OFFSET_M:
             raise ValueError(f"got {variant!r:.60}; use one of {', '.join(FLANGE_OFFSET_M)}")
         return variant
 
     @field_validator("home_deg")
     @classmethod
-    def _reachable(cls, home_deg: tuple[float, ...]) -> tuple[float, ...]:
-        limits = joint_limits_rad(rm75_urdf()).values()
+    def _reachable(cls, home_deg: tuple[float, ...], info: ValidationInfo) -> tuple[float, ...]:
+        limits = joint_limits_rad(cr5_urdf() if info.data.get("robot") == "cr5" else rm75_urdf()).values()
         if home_deg and len(home_deg) != len(limits):
             raise ValueError(f"has {len(home_deg)} angles; give {len(limits)}, one for each joint")
         for number, (angle, (_, upper)) in enumerate(zip(home_deg, limits, strict=False), start=1):
@@ -179,7 +235,7 @@ class TeleopSettings(Settings):
 
     @property
     def arm_name(self) -> str:
-        return f"{self.side}_rm75"
+        return f"{self.side}_{self.robot}"
 
     @property
     def sample_topic(self) -> str:
