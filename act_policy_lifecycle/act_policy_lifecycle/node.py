@@ -124,7 +124,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
         self._client.close()
 
     def _observer(self, terms: Terms) -> Observer:
-        return Observer(self._robot, self.settings, terms.prompt, self.shared, self._sample)
+        return Observer(self._robot, self.settings, terms, self.shared, self._sample)
 
     def _on_sample(self, raw: bytes) -> None:
         self._raw_sample = raw

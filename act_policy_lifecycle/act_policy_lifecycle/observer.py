@@ -13,6 +13,7 @@ from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.observation import build_observation
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
+from act_policy_lifecycle.replies import Terms
 from act_policy_lifecycle.settings import PolicySettings
 from act_policy_lifecycle.state import state_of
 
@@ -32,7 +33,7 @@ class Observed:
 class Observer:
     robot: Robot
     settings: PolicySettings
-    prompt: str
+    terms: Terms
     shared: Mapping[str, object]
     newest_sample: Callable[[], Any]
 
@@ -66,7 +67,7 @@ class Observer:
             images[camera], image_ns = frame.image, min(image_ns, frame.host_ns)
         try:
             state = state_of(self.robot, sample)
-            message = build_observation(self.robot, state, images, self.prompt, self.settings.resize_size)
+            message = build_observation(self.robot, state, images, self.terms.prompt, self.terms.resize_size)
         except ValueError as error:
             raise Refusal(str(error)) from None
         return Observed(message, sample, image_ns)

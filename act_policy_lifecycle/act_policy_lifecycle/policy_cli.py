@@ -13,7 +13,10 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "replan_steps": {"metavar": "N", "help": "actions from one observation to the next (default: 5)"},
     "crossfade_steps": {"metavar": "N", "help": "in overlap, actions over which a chunk takes over (default: 5)"},
     "max_steps": {"metavar": "N", "help": "a trial ends after this many actions (default: 3000)"},
-    "resize_size": {"metavar": "PIXELS", "help": "the side of the images that are sent (default: 224)"},
+    "resize_size": {
+        "metavar": "PIXELS",
+        "help": "the side of the images that are sent (default: the server's, or 224)",
+    },
     "fps": {"metavar": "HZ", "help": "actions a second (default: the server's, or else the robot's)"},
     "timeout_s": {"metavar": "S", "help": "the longest wait for a reply (default: 2)"},
     "warm_up_timeout_s": {"metavar": "S", "help": "the same, before the arm moves (default: 60)"},

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.observation import ACTIONS, describe
+from act_dataset.observation import ACTIONS, MODEL_IMAGE_SIZE, describe
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.settings import PolicySettings
@@ -22,6 +22,7 @@ class Terms:
     fps: float
     start_state: list[float] | None
     warning: str = ""
+    resize_size: int = MODEL_IMAGE_SIZE
 
 
 def agree(robot: Robot, settings: PolicySettings, metadata: Mapping[str, Any]) -> Terms:
@@ -41,10 +42,13 @@ def agree(robot: Robot, settings: PolicySettings, metadata: Mapping[str, Any]) -
     fps = settings.fps or metadata.get("fps", robot.fps)
     if not (isinstance(fps, int | float | np.number) and 1 <= float(fps) <= 200):
         raise Refusal(f"the policy's fps is {fps!r:.40}, need 1 to 200; give the rate with --fps")
+    size = settings.resize_size or metadata.get("resize_size", MODEL_IMAGE_SIZE)
+    if not (isinstance(size, int) and 16 <= size <= 2048):
+        raise Refusal(f"the image size is {size!r:.40}, need 16 to 2048; give one with --resize-size")
     start = metadata.get("start_state")
     if start is not None:
         start = _rows(robot, [start], "start_state")[0].tolist()
-    return Terms(prompt, float(fps), start, known if prompt not in prompts else "")
+    return Terms(prompt, float(fps), start, known if prompt not in prompts else "", size)
 
 
 def actions_of(robot: Robot, reply: Mapping[str, Any]) -> NDArray[np.float64]:

@@ -33,8 +33,6 @@ def _serve(arguments: argparse.Namespace) -> int:
         policy: Policy = (
             LerobotPolicy(checkpoint, arguments.export) if checkpoint else ReferencePolicy(read_takes(arguments.paths))
         )
-        if size := policy.metadata.get("resize_size"):
-            print(f"for images as sharp as in training, give `act policy` --resize-size {size}")
         with serving(policy, arguments.host, arguments.port) as port:
             print(f"serving {policy.metadata['policy']} on {arguments.host}:{port}", flush=True)
             threading.Event().wait()

@@ -24,8 +24,8 @@ class PolicySettings(Settings):
     """In overlap, the actions over which a new chunk takes over from the old."""
     max_steps: int = Field(3000, ge=1, le=1_000_000)
     """A trial ends after this many actions."""
-    resize_size: int = Field(224, ge=16, le=2048)
-    """The side of the square images that the server gets."""
+    resize_size: int = Field(0, ge=0, le=2048)
+    """The side of the square images that the server gets. 0 takes the server's, or else 224."""
     fps: float = Field(0.0, ge=0, le=200)
     """Actions a second. 0 takes the server's rate, or else the robot's."""
     timeout_s: float = Field(2.0, ge=0.05, le=30)

@@ -11,7 +11,7 @@ from pathlib import Path
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_dataset.finding import DataError
-from act_dataset.marks import mark_of, write_mark
+from act_dataset.marks import MAX_PROMPT_LETTERS, mark_of, write_mark
 from act_dataset.names import EVALUATIONS_FOLDER
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import Run
@@ -90,8 +90,8 @@ def run_trials(
                 trial, tracker = _run(session, plan, policy, recorder, judge)
             trials.append(trial)
             _save_logs(session, plan, plan.out or recorder.rollouts_folder, trial, tracker, terms["prompt"])
-            if trial.success is None and trial.recorded.startswith("SAVED"):
-                trial.success = _ask_outcome(session, Path(trial.recorded.partition(": ")[2]))
+            if trial.recorded.startswith("SAVED"):
+                trial.success = _mark_rollout(session, Path(trial.recorded.partition(": ")[2]), terms["prompt"])
             if not trial.completed:
                 break
             if trial.ended == KEY_PRESSED and number < plan.trials and not session.confirm("Go on to the next trial?"):
@@ -199,10 +199,10 @@ def _save_logs(session: Session, plan: Plan, folder: Path, trial: Trial, tracker
     _say(f"Each step's action and timing: {path}")
 
 
-def _ask_outcome(session: Session, take: Path) -> bool | None:
-    """After saving, so that no take waits on an answer."""
+def _mark_rollout(session: Session, take: Path, prompt: str) -> bool | None:
+    """With the prompt that the policy really had, and the outcome: asked after saving, so that no take waits on it."""
     try:
-        mark = mark_of(take)
+        write_mark(take, mark := dataclasses.replace(mark_of(take), prompt=prompt[:MAX_PROMPT_LETTERS]))
         if mark.outcome is None and session.keyboard.present and not session.cancelled():
             answer = session.keyboard.ask("Did it succeed? [y/n, or Enter to leave it unmarked]", session.cancelled)
             outcome = {"y": "success", "yes": "success", "n": "failure", "no": "failure"}.get(answer.lower())

@@ -79,7 +79,7 @@ def test_the_checkpoint_drives_the_simulated_arm(port):
     with SimRig() as rig:
         rig.act_up("--sim").attach()
         home_deg = rig.sim.observe().arms["right"].joints_deg
-        options = ["--prompt=Pick.", "--resize-size=640", "--max-steps=40", "--replan-steps=20", "--timeout-s=20"]
+        options = ["--prompt=Pick.", "--max-steps=40", "--replan-steps=20", "--timeout-s=20"]
         subprocess.run(
             ["act", "policy", f"--port={port}", *options],
             env=os.environ | {"ROS_DOMAIN_ID": str(rig.domain_id), "XDG_STATE_HOME": str(rig.folder)},
