@@ -34,8 +34,8 @@ def status() -> int:
             if message.status and message.status[0].name == SUMMARY:  # others may use the topic too
                 diagnosed[:] = message.status
 
-        for side in ("left", "right"):
-            node.create_subscription(ActControlSample, f"/xr_rm/{side}_rm75/act_control_sample", on_sample, qos.SAMPLES)
+        for arm in ("left_rm75", "right_rm75", "right_cr5"):
+            node.create_subscription(ActControlSample, f"/xr_rm/{arm}/act_control_sample", on_sample, qos.SAMPLES)
         node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
         started_s = time.monotonic()
         while not stop.is_set() and (waited_s := time.monotonic() - started_s) < _DISCOVERY_S:

@@ -36,6 +36,7 @@ from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process
 
 ARGUMENTS = {
+    "rig": ("rm75", "rm75 or cr5"),
     "arm": ("right", "left, right or both"),
     "use_mock": ("", "A mock arm that needs no vendor SDK. True unless use_sim is: a real arm needs use_mock:=false"),
     "use_sim": ("false", "The simulated arm and cameras"),
@@ -56,6 +57,7 @@ def _options(given: dict[str, str]) -> RigOptions:
     if given["udp_port"] and not given["udp_port"].isdecimal():
         raise Refusal(f"udp_port is {given['udp_port']!r}; give a number from 1 to 65535")
     return RigOptions(
+        rig=given["rig"],
         arm=given["arm"],
         use_mock=flag("use_mock") if given["use_mock"] else not flag("use_sim"),
         use_sim=flag("use_sim"),

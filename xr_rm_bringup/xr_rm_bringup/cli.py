@@ -8,7 +8,8 @@ from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.policy_cli import add_policy
 from act_policy_lifecycle.replay_cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
-from xr_rm_bringup.options import ARMS, RigOptions
+from xr_rm_bringup.options import ARMS, RIGS, RigOptions
+from xr_rm_teleop.keyboard_cli import add_keyboard
 
 
 def _up(arguments: argparse.Namespace) -> int:
@@ -24,6 +25,7 @@ def _up(arguments: argparse.Namespace) -> int:
             config=arguments.config,
             data_root=arguments.data_root,
             udp_port=arguments.udp_port,
+            rig=arguments.rig,
         )
     )
 
@@ -31,7 +33,7 @@ def _up(arguments: argparse.Namespace) -> int:
 def _demo(arguments: argparse.Namespace) -> int:
     from xr_rm_bringup.demo import demo
 
-    return demo(arguments.episodes, arguments.data_root, arguments.config, arguments.policy)
+    return demo(arguments.episodes, arguments.data_root, arguments.config, arguments.policy, arguments.rig)
 
 
 def _status(_arguments: argparse.Namespace) -> int:
@@ -50,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="act", description="Run the rig. `act-data` works on its episodes.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     rig = argparse.ArgumentParser(add_help=False)
+    rig.add_argument("--rig", choices=RIGS, default="rm75", help="(default: rm75)")
     rig.add_argument("--config", type=Path, metavar="FILE", help="your settings, laid over the packaged ones")
     rig.add_argument("--data-root", type=Path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
 
@@ -72,6 +75,7 @@ def _parser() -> argparse.ArgumentParser:
 
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
     status.set_defaults(run=_status)
+    add_keyboard(commands)
     add_replay(commands)
     add_serve(commands)
     add_policy(commands)

@@ -1,7 +1,7 @@
 """The rig's configuration: the packaged files, the user's file over them, and the options over all."""
 
 import socket
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +14,7 @@ from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, validate
 from act_recorder_lifecycle.settings import RecorderSettings
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.yaml_file import read_yaml
-from xr_rm_sim.settings import SimSettings
+from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
 from xr_rm_teleop.bridge_settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
 
@@ -28,9 +28,30 @@ class _Arms(Settings):
     right: _Section = {}  # noqa: RUF012
 
 
-class _Cameras(Settings):
+class _Rm75Cameras(Settings):
     cam_high: _Section
     cam_right_wrist: _Section
+
+
+class _Cr5Cameras(Settings):
+    top: _Section
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """What sets one rig apart from another."""
+
+    recording_file: str
+    cameras: type[Settings]
+    driver: str
+    tcp_ports: tuple[str, ...]
+    udp_ports: tuple[str, ...] = ()
+
+
+_KINDS = {
+    "rm75": _Kind("act_tomato_pick.yaml", _Rm75Cameras, "realman", ("port",), ("feedback_port",)),
+    "cr5": _Kind("act_cr5.yaml", _Cr5Cameras, "dobot", ("port", "motion_port", "feedback_port")),
+}
 
 
 class _Bridge(BridgeSettings):
@@ -44,7 +65,7 @@ class _Outline(Settings):
     input: _Section
     bridge: _Section = {}  # noqa: RUF012
     arms: _Arms
-    cameras: _Cameras
+    cameras: _Section
     recorder: _Section
     manager: _Section = {}  # noqa: RUF012
     sim: _Section = {}  # noqa: RUF012
@@ -67,8 +88,8 @@ class Rig:
 class _Layers:
     """Config files laid over one another, remembering which said what."""
 
-    def __init__(self, paths: Iterable[Path], user_file: Path | None) -> None:
-        self._user_file = user_file
+    def __init__(self, paths: Sequence[Path], user_file: Path | None) -> None:
+        self._user_file, self._template = user_file, paths[0]
         self._layers = [(str(path), read_yaml(path)) for path in paths]
 
     def add(self, origin: str, values: _Section) -> None:
@@ -90,7 +111,7 @@ class _Layers:
         """One line naming the file, the key and the fix."""
         origin = next((origin for origin, values in reversed(self._layers) if _holds(values, key)), None)
         if origin is None or NOT_SET in problem:
-            origin = str(self._user_file or _PACKAGED / "peripherals_rm75.yaml")
+            origin = str(self._user_file or self._template)
             problem += "" if self._user_file else ", in a copy of this file that you pass with --config or config:="
         return Refusal(f"{origin}: {'.'.join(key)}: {problem}")
 
@@ -98,10 +119,12 @@ class _Layers:
 def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     """Check everything before any device opens. Raises Refusal."""
     user_file = options.config and options.config.expanduser()
-    paths = [_PACKAGED / "peripherals_rm75.yaml", _PACKAGED / "act_tomato_pick.yaml"]
-    paths += [_PACKAGED / "sim_rm75.yaml"] if options.use_sim or options.use_mock else []
+    kind = _KINDS[options.rig]
+    paths = [_PACKAGED / f"peripherals_{options.rig}.yaml", _PACKAGED / kind.recording_file]
+    paths += [_PACKAGED / f"sim_{options.rig}.yaml"] if options.use_sim or options.use_mock else []
     layers = _Layers([*paths, user_file] if user_file else paths, user_file)
     outline = layers.section(_Outline)
+    layers.section(kind.cameras, "cameras")
     if options.data_root is not None:
         layers.add("the data root option", {"recorder": {"data_root": options.data_root}})
     if options.udp_port is not None:
@@ -109,10 +132,10 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
 
     sim_socket = str(Path(str(outline.sim.get("socket", run_folder / "sim.sock"))).expanduser())
     in_sim = {"driver": "xr_rm_sim.camera:SimCamera", "address": sim_socket} if options.use_sim else {}
-    cameras = {name: layers.section(CameraSettings, "cameras", name, **in_sim) for name in _Cameras.model_fields}
+    cameras = {name: layers.section(CameraSettings, "cameras", name, **in_sim) for name in kind.cameras.model_fields}
     _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
     arms = _load_arms(layers, options)
-    recorder = layers.section(RecorderSettings, "recorder")
+    recorder = layers.section(RecorderSettings, "recorder", robot=options.rig)
     stages = (" ".join(cameras), RECORDER)
     manager = layers.section(ManagerSettings, "manager", stages=stages, sample_topic=recorder.sample_topic)
     sim = _load_sim(layers, sim_socket, arms, cameras) if options.use_sim else None
@@ -144,15 +167,17 @@ def _load_bridge(layers: _Layers, options: RigOptions, receiver: ReceiverSetting
 
 def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings]:
     arms = {}
-    ports = zip(free_ports(2, socket.SOCK_STREAM), free_ports(2, socket.SOCK_DGRAM), strict=True)
-    for side, (port, feedback_port) in zip(_Arms.model_fields, ports, strict=True):
+    kind = _KINDS[options.rig]
+    tcp_ports = free_ports(2 * len(kind.tcp_ports), socket.SOCK_STREAM)
+    udp_ports = free_ports(2 * len(kind.udp_ports), socket.SOCK_DGRAM)
+    for side in _Arms.model_fields:
         # Whatever a file says, a mock or simulated rig must not reach a real arm.
-        fixed: _Section = {"side": side}
+        fixed: _Section = {"side": side, "robot": options.rig}
         if options.use_mock:
             fixed |= {"driver": "mock"}
         elif options.use_sim:
-            fixed |= {"driver": "realman", "simulated": True, "address": "127.0.0.1"}
-            fixed |= {"port": port, "feedback_port": feedback_port}
+            fixed |= {"driver": kind.driver, "simulated": True, "address": "127.0.0.1"}
+            fixed |= {key: tcp_ports.pop() for key in kind.tcp_ports} | {key: udp_ports.pop() for key in kind.udp_ports}
         try:
             arms[side] = layers.section(TeleopSettings, "arms", side, **fixed)
         except Refusal as refusal:
@@ -167,16 +192,18 @@ def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings
 
 
 def _load_sim(
-    layers: _Layers, sim_socket: str, arms: Mapping[str, TeleopSettings], cameras: Mapping[str, CameraSettings]
+    layers: _Layers,
+    sim_socket: str,
+    arms: Mapping[str, TeleopSettings],
+    cameras: Mapping[str, CameraSettings],
 ) -> SimSettings:
     """The simulator plays the very devices that the other sections describe."""
-    arm_keys = {"port", "variant", "tool_length_m", "home_deg"}
-    camera_keys = {"serial", "model", "width", "height", "fps"}
+    arm_keys, camera_keys = set(SimArm.model_fields), set(SimCameraSettings.model_fields)
     return layers.section(
         SimSettings,
         "sim",
         socket=sim_socket,
-        arms={side: arm.model_dump(include=arm_keys) for side, arm in arms.items()},
+        arms={side: arm.model_dump(include=arm_keys, exclude_none=True) for side, arm in arms.items()},
         cameras={name: camera.model_dump(include=camera_keys) for name, camera in cameras.items()},
     )
 

@@ -26,7 +26,7 @@ from xr_rm_sim.operator import Pick, ScriptedOperator
 _BRING_UP_S = 60.0
 
 
-def demo(episodes: int | None, data_root: Path | None, config: Path | None, policy: bool = False) -> int:
+def demo(episodes: int | None, data_root: Path | None, config: Path | None, policy: bool, rig_name: str) -> int:
     """0 only if the rig stopped cleanly and every take, or else the policy's pick, put its tomato in the basket."""
     episodes = episodes or (demo_policy.TAKES if policy else 2)
     if policy and episodes < demo_policy.TAKES:
@@ -34,7 +34,9 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
     caught = catch_stop_signals()
     # A port and a domain of its own: the scripted operator must never reach a real rig on this machine.
     [udp_port] = free_ports(1, socket.SOCK_DGRAM)
-    options = RigOptions(use_sim=True, record_act=True, config=config, data_root=data_root, udp_port=udp_port)
+    options = RigOptions(
+        use_sim=True, record_act=True, config=config, data_root=data_root, udp_port=udp_port, rig=rig_name
+    )
     picks: list[Pick] = []
     picked = False
     with ExitStack() as stack:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from act_lifecycle.errors import Refusal
 
+RIGS = ("rm75", "cr5")
 ARMS = ("left", "right", "both")
 
 
@@ -17,8 +18,13 @@ class RigOptions:
     config: Path | None = None
     data_root: Path | None = None
     udp_port: int | None = None
+    rig: str = "rm75"
 
     def __post_init__(self) -> None:
+        if self.rig not in RIGS:
+            raise Refusal(f"rig is {self.rig!r}; use {' or '.join(RIGS)}")
+        if self.rig == "cr5" and self.arm != "right":
+            raise Refusal(f"the CR5 rig has one arm, driven by the right hand, but arm is {self.arm}; use right")
         if self.arm not in ARMS:
             raise Refusal(f"arm is {self.arm!r}; use left, right or both")
         if self.use_mock and self.use_sim:
