@@ -11,11 +11,13 @@ class ArmFaults(Settings):
     link_silent: bool = False
     """The controller neither reads nor sends. What was sent meanwhile arrives when the link returns."""
     bad_feedback: float = Field(default=0.0, ge=0, le=1)
-    """The share of feedback packets that lack their joints."""
+    """The share of feedback packets that lack their joints or, on a CR5, have a wrong magic number."""
+    feedback_chunk_bytes: int = Field(default=1, ge=1, le=65536)
+    """A CR5 writes feedback in multiples of this: 1439 cuts each packet at another byte, 4320 joins three."""
     disabled_joint: int = Field(default=0, ge=0, le=7)
     """This joint, counted from 1, has lost its enable, and the arm stands still."""
     system_error: int = Field(default=0, ge=0, le=0xFFFF)
-    """The arm stands still and reports this code, until it is cleared here or by `clear_system_err`."""
+    """The arm stands still and reports this code, until it is cleared here or by the driver."""
     modbus_delay_s: float = Field(default=0.0, ge=0, le=10)
     """Added to each Modbus call, before it takes effect and is answered."""
     modbus_fails: bool = False

@@ -4,59 +4,29 @@ import math
 from collections.abc import Sequence
 
 from xr_rm_sim import rm75_wire as wire
-from xr_rm_sim.faults import ArmFaults
-from xr_rm_sim.gripper import ModbusGripper
+from xr_rm_sim.firmware import Firmware, Ignored
 from xr_rm_sim.rm75_wire import Message
-from xr_rm_sim.servo import ArmState, Plant, Servo, clamp
+from xr_rm_sim.servo import Plant
 
 MODBUS_WRITES = ("write_single_register", "write_registers", "write_modbus_rtu_registers")
 MODBUS_READS = ("read_holding_registers", "read_multiple_holding_registers", "read_modbus_rtu_holding_registers")
 
-_MAX_JUMP_RAD = math.radians(10)
-_MAX_SPEED_RAD_S = math.radians(180)
-# Targets that a busy host delivers in a burst are judged as if they had come at 90 Hz.
-_STREAM_PERIOD_S = 1 / 90
 _TOOL_PORT = 1
 
 
-class Ignored(Exception):
-    """A request that has no effect and gets no reply. The text says why."""
+class Rm75Firmware(Firmware):
+    limits_deg = wire.LIMITS_DEG
+    stream_period_s = 1 / 90
 
-
-class Rm75Firmware:
     def __init__(
         self, joints_rad: Sequence[float], generation: int, variant: str, lag_s: float, plant: Plant, now_s: float
     ) -> None:
-        self.faults = ArmFaults()
-        self.gripper = ModbusGripper(opening=0.5)
-        self.measured = ArmState(tuple(joints_rad), self.gripper.opening)
+        super().__init__(joints_rad, lag_s, plant, now_s)
         self.push: Message = {"cycle": 1, "enable": False, "port": 8089, "ip": "127.0.0.1"}
         self.tool_voltage = 0
-        self._variant, self._lag_s, self._plant = variant, lag_s, plant
+        self._variant = variant
         self._description = wire.description(generation, variant)
-        self._servo = Servo(joints_rad, _MAX_SPEED_RAD_S, now_s)
-        self._target, self._target_s = self._servo.position, -math.inf
-        self._speeds_rad_s = [0.0] * 7
-        self._sag_rad = 0.0
         self._modbus_open = False
-        self._emergency_stop = False
-        self._time_s = now_s
-
-    @property
-    def _halted(self) -> bool:
-        return bool(self._emergency_stop or self.faults.system_error or self.faults.disabled_joint)
-
-    def advance(self, now_s: float) -> None:
-        step_s, self._time_s = now_s - self._time_s, now_s
-        faults, before = self.faults, self._servo.position
-        if self._halted:
-            self._stop()
-        self._servo.advance(now_s, self._lag_s if faults.lag_s is None else faults.lag_s, frozen=faults.stuck)
-        self._speeds_rad_s = [(b - a) / max(step_s, 1e-6) for a, b in zip(before, self._servo.position, strict=True)]
-        self._sag_rad += clamp(faults.sag_rad - self._sag_rad, 0.5 * step_s)
-        self.gripper.advance(step_s)
-        joints_rad = tuple(angle + self._sag_rad for angle in self._servo.position)
-        self.measured = self._plant.follow(ArmState(joints_rad, self.gripper.opening))
 
     def feedback(self) -> Message:
         return wire.feedback(self.measured.joints_rad, self._speeds_rad_s, self._variant, self.faults)
@@ -93,7 +63,7 @@ class Rm75Firmware:
                 self._emergency_stop = bool(request["emergency_stop"])
                 return {"state": True, "set_state": True}
             case "clear_system_err":
-                self.faults = self.faults.model_copy(update={"system_error": 0})
+                self._clear_error()
                 return {"clear_state": True}
             case "set_tool_voltage":
                 self.tool_voltage = request["voltage_type"]
@@ -115,23 +85,9 @@ class Rm75Firmware:
                 return self._modbus(command, request)
         raise Ignored("not emulated")
 
-    def _stop(self) -> None:
-        self._servo.stop()
-        self._target = self._servo.position
-
     def _follow(self, millidegrees: list[int], now_s: float) -> None:
-        if self._halted:
-            raise Ignored("the arm is halted")
-        target = tuple(math.radians(value / 1000) for value in millidegrees)
-        allowed = min(_MAX_JUMP_RAD, _MAX_SPEED_RAD_S * max(now_s - self._target_s, _STREAM_PERIOD_S))
-        for joint, (new, old, limit_deg) in enumerate(zip(target, self._target, wire.LIMITS_DEG, strict=True), 1):
-            if abs(new - old) > allowed:
-                jump_deg, allowed_deg = math.degrees(abs(new - old)), math.degrees(allowed)
-                raise Ignored(f"joint {joint} jumps {jump_deg:.2f} degrees, limit {allowed_deg:.2f}")
-            if abs(new) > max(math.radians(limit_deg), abs(old)) + 1e-4:
-                raise Ignored(f"joint {joint} at {math.degrees(new):.2f} degrees, limit {limit_deg}")
-        self._target, self._target_s = target, now_s
-        self._servo.command(target, now_s)
+        self._take_streamed(tuple(math.radians(value / 1000) for value in millidegrees), now_s)
+        self._servo.command(self._target, now_s)
 
     def _modbus(self, command: str, request: Message) -> Message:
         on_tool_port = request.get("port", request.get("type")) == _TOOL_PORT
