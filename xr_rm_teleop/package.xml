@@ -13,6 +13,7 @@
   <exec_depend version_gte="2.7">python3-pydantic</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <!-- From pip, by packaging/requirements-humble.txt: placo, robotic-arm, xrobotoolkit-sdk -->
 

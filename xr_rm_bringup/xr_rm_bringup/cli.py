@@ -9,6 +9,7 @@ from act_policy_lifecycle.policy_cli import add_policy
 from act_policy_lifecycle.replay_cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
 from xr_rm_bringup.options import ARMS, RIGS, RigOptions
+from xr_rm_teleop.arm_cli import add_arm
 from xr_rm_teleop.keyboard_cli import add_keyboard
 
 
@@ -75,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
 
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
     status.set_defaults(run=_status)
+    add_arm(commands)
     add_keyboard(commands)
     add_replay(commands)
     add_serve(commands)

@@ -34,6 +34,7 @@ class Outcome:
     tcp_current: Pose
     tcp_raw_target: Pose
     tcp_final_target: Pose
+    tcp_command: Pose
     gripper: GripperStatus
     action_valid: bool
     tcp_command_velocity: Array = field(default_factory=lambda: np.zeros(6))
@@ -96,8 +97,8 @@ class ControlCycle:
             self._gripper_failures = outcome.gripper.failure_count
             self.pilot.runs.finish("the gripper failed")
         request = self.pilot.request(outcome.q_actual, now_ns)
-        if request.gripper is not None and (opening := float(round(request.gripper))) != outcome.gripper.target:
-            outcome.gripper = self._gripper.request(opening)
+        if request.gripper is not None:
+            outcome.gripper = self._gripper.follow(request.gripper)
         if request.stop:
             self._halt()
         # Braking belongs to whoever set the arm moving.
@@ -124,6 +125,7 @@ class ControlCycle:
             tcp_current=tcp,
             tcp_raw_target=held.tcp,
             tcp_final_target=held.tcp,
+            tcp_command=held.tcp,
             gripper=self._work_gripper(),
             action_valid=self._sent is not None,
         )
@@ -137,6 +139,10 @@ class ControlCycle:
                 self._say("gripper not moved: the arm is silent; press Trigger again once it is ready")
         if self._open_gripper and not self.guard.fault:
             self._open_gripper, status = False, self._gripper.request(OPEN)
+        may_steer = self.guard.feedback_valid and status.initialised and not (status.failed or self.pilot.runs.open_id)
+        if self._gripper.analog and self.hand.stick_x and may_steer:
+            cycles = self.settings.gripper.stick_travel_s * self.settings.control_rate_hz
+            status = self._gripper.follow(status.target + self.hand.stick_x / cycles)
         return status
 
     def _sync(self, q_actual: Array, now_ns: int) -> None:
@@ -181,7 +187,7 @@ class ControlCycle:
         now_ns = self._clock()
         if outcome.command_sent:
             self._sent, self._settled_ns, self._halted = command, now_ns + _SETTLING_NS, False
-            outcome.q_target, outcome.action_monotonic_ns = command.q, now_ns
+            outcome.q_target, outcome.tcp_command, outcome.action_monotonic_ns = command.q, command.tcp, now_ns
             outcome.tcp_command_velocity = self.limiter.tcp_velocity
         else:
             self.send_failure_count += 1

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, TwistStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
@@ -14,14 +14,16 @@ from act_lifecycle.process import Stop
 from xr_rm_teleop.controller_topic import set_pose
 from xr_rm_teleop.cycle import Outcome
 from xr_rm_teleop.geometry import Array, Pose, to_quaternion
+from xr_rm_teleop.settings import TeleopSettings
 
 _LOOK_S = 0.2
+_GRIPPER_UNITS = 1000
 
 
 class DebugTopics:
     """Published from a thread of their own, and only while someone subscribes: the cycle pays nothing for them."""
 
-    def __init__(self, node: Node, arm_name: str, joint_names: Sequence[str]) -> None:
+    def __init__(self, node: Node, settings: TeleopSettings, joint_names: Sequence[str]) -> None:
         def joints(q: Array) -> JointState:
             return JointState(name=joint_names, position=q.tolist())
 
@@ -33,10 +35,18 @@ class DebugTopics:
             "tcp_final_target": (PoseStamped, lambda outcome: _pose(outcome.tcp_final_target)),
             "tcp_command_velocity": (TwistStamped, lambda outcome: _twist(outcome.tcp_command_velocity)),
         }
-        self._topics = [
-            (node.create_publisher(message_type, f"/xr_rm/{arm_name}/{name}", 10), build)
-            for name, (message_type, build) in topics.items()
-        ]
+        topics = {f"/xr_rm/{settings.arm_name}/{name}": topic for name, topic in topics.items()}
+        if settings.arm_name == "right_cr5":  # these names leave room for one arm
+            topics |= {
+                "/robot/target_pose": (PoseStamped, lambda now: now.command_sent and _pose(now.tcp_command)),
+                "/gripper/command_update": (
+                    PointStamped,
+                    lambda now: now.gripper.initialised and _x(now.gripper.target),
+                ),
+                "/gripper/state_feedback": (PointStamped, self._new_measurement),
+            }
+        self._topics = [(node.create_publisher(kind, name, 10), build) for name, (kind, build) in topics.items()]
+        self._measured_ns = -1
         self._watched: list[tuple[Any, Callable[[Outcome], Any]]] = []
         self._waiting: queue.Queue[tuple[Outcome, int]] = queue.Queue(maxsize=16)
 
@@ -59,8 +69,21 @@ class DebugTopics:
         for publisher, build in self._watched:
             if message := build(outcome):
                 message.header.frame_id = "base_link"
-                message.header.stamp.sec, message.header.stamp.nanosec = divmod(wall_ns, 1_000_000_000)
+                stamp_ns = wall_ns
+                if build == self._new_measurement:  # stamped with when it was measured
+                    stamp_ns -= outcome.control_monotonic_ns - outcome.gripper.measured_ns
+                message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp_ns, 1_000_000_000)
                 publisher.publish(message)
+
+    def _new_measurement(self, outcome: Outcome) -> PointStamped | None:
+        last_ns, self._measured_ns = self._measured_ns, outcome.gripper.measured_ns
+        return _x(outcome.gripper.state) if self._measured_ns != last_ns else None
+
+
+def _x(opening: float) -> PointStamped:
+    message = PointStamped()
+    message.point.x = float(round(opening * _GRIPPER_UNITS))
+    return message
 
 
 def _pose(pose: Pose) -> PoseStamped:

@@ -1,7 +1,7 @@
 """What the control cycle needs of an arm and a gripper."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from xr_rm_teleop.geometry import Array, Pose
 
@@ -39,6 +39,15 @@ class Arm(Protocol):
         """Tell the arm to stop, and disconnect."""
 
 
+@runtime_checkable
+class Switchable(Protocol):
+    """An arm that a person can enable and clear from here. Both wait for the answer, and raise Refusal."""
+
+    def enable(self) -> None: ...
+
+    def clear_error(self) -> None: ...
+
+
 class GripperError(Exception):
     """The gripper did not acknowledge."""
 
@@ -46,3 +55,17 @@ class GripperError(Exception):
 class Gripper(Protocol):
     def move(self, opening: float) -> None:
         """Wait until the gripper has accepted the target, 0 closed to 1 open. Sets the gripper up if need be."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    value: float
+    measured_ns: int
+
+
+@runtime_checkable
+class AnalogGripper(Gripper, Protocol):
+    """One that takes any opening, and reports its own."""
+
+    def measure(self) -> Opening | None:
+        """None if it is not set up. Waits, and never moves the fingers."""

@@ -2,17 +2,22 @@
 
 import numpy as np
 
+from xr_rm_teleop.cr5 import cr5_clearances, cr5_urdf
 from xr_rm_teleop.devices import Arm, Gripper
+from xr_rm_teleop.dobot_arm import DobotArm
+from xr_rm_teleop.dobot_gripper import DobotGripper
 from xr_rm_teleop.kinematics import Kinematics
-from xr_rm_teleop.mock import MockArm, MockGripper
+from xr_rm_teleop.mock import MockAnalogGripper, MockArm, MockGripper
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.rm75 import rm75_urdf
 from xr_rm_teleop.settings import TeleopSettings
 
-_MOCK_START_DEG = (0, 30, 0, 60, 0, 90, 0)  # clear of every singularity
+_MOCK_START_DEG = {"rm75": (0, 30, 0, 60, 0, 90, 0), "cr5": (0, 0, -90, 0, 90, 0)}  # clear of every singularity
 
 
 def arm_kinematics(settings: TeleopSettings) -> Kinematics:
+    if settings.robot == "cr5":
+        return Kinematics(cr5_urdf(settings.tool_length_m), elbow="joint3", clearances=cr5_clearances)
     return Kinematics(rm75_urdf(settings.variant, settings.tool_length_m), elbow="joint4")
 
 
@@ -20,7 +25,12 @@ def open_devices(settings: TeleopSettings, say: Say) -> tuple[Arm, Gripper | Non
     """Returns at once; the arm connects in the background."""
     has_gripper = settings.gripper.model != "none"
     if settings.driver == "mock":
-        return MockArm(np.radians(settings.home_deg or _MOCK_START_DEG)), MockGripper() if has_gripper else None
+        fingers = MockAnalogGripper() if settings.robot == "cr5" else MockGripper()
+        start_deg = settings.home_deg or _MOCK_START_DEG[settings.robot]
+        return MockArm(np.radians(start_deg)), fingers if has_gripper else None
+    if settings.driver == "dobot":
+        cr5 = DobotArm(settings, say)
+        return cr5, DobotGripper(cr5, settings.gripper) if has_gripper else None
 
     # Only now: these import the vendor's SDK.
     from xr_rm_teleop.realman_arm import RealManArm

@@ -81,3 +81,12 @@ def from_rpy_deg(roll: float, pitch: float, yaw: float) -> Array:
     """About the fixed x, y and z axes in turn, as in URDF."""
     about_x, about_y, about_z = map(from_rotation_vector, np.diag(np.radians([roll, pitch, yaw])))
     return about_z @ about_y @ about_x
+
+
+def to_rpy_deg(rotation: Array) -> tuple[float, float, float]:
+    """The inverse of `from_rpy_deg`, also at a pitch of 90 degrees, where roll makes up for whatever yaw is."""
+    (xx, xy, xz), (yx, yy, yz), (zx, _, _) = rotation.tolist()
+    yaw = math.atan2(yx, xx)
+    sine, cosine = math.sin(yaw), math.cos(yaw)
+    roll = math.atan2(sine * xz - cosine * yz, cosine * yy - sine * xy)
+    return math.degrees(roll), math.degrees(math.atan2(-zx, math.hypot(xx, yx))), math.degrees(yaw)

@@ -1,22 +1,25 @@
-"""The gripper's requested and acknowledged states, with the waiting done off the control thread."""
+"""The gripper's requested and known states, with the waiting done off the control thread."""
 
 import threading
 from dataclasses import dataclass, replace
 
-from xr_rm_teleop.devices import Gripper, GripperError
+from xr_rm_teleop.devices import AnalogGripper, Gripper, GripperError
 from xr_rm_teleop.notices import Say
 
 CLOSED, OPEN = 0.0, 1.0
+_NEARLY_OPEN = 0.9
+_MEASURE_EVERY_S = 0.01
 
 
 @dataclass(frozen=True)
 class GripperStatus:
     target: float = CLOSED
-    state: float = CLOSED
+    state: float = CLOSED  # an analog gripper's is measured, and any other's acknowledged
     initialised: bool = False
     pending: bool = False
     failed: bool = False
     failure_count: int = 0
+    measured_ns: int = -1
 
 
 class GripperWorker:
@@ -24,32 +27,50 @@ class GripperWorker:
 
     def __init__(self, gripper: Gripper | None, say: Say) -> None:
         self.status = GripperStatus()
+        self.analog = isinstance(gripper, AnalogGripper)
         self._gripper, self._say = gripper, say
         self._changed = threading.Condition()
+        self._commanded = False
 
     def toggle(self) -> GripperStatus:
-        """After a failure this asks for the same again. A gripper in an unknown state is opened."""
+        """After a failure this asks for the same again. A gripper in an unknown state, or partly closed, is opened."""
         with self._changed:
             status = self.status
-            is_open = status.initialised and (status.target if status.pending else status.state) >= 0.5
-            return self.request(CLOSED if is_open else OPEN)
+            if self.analog and status.failed and status.initialised:
+                return self.request(status.target)
+            # Fingers that hold something measure wider than their target.
+            opening = status.target if status.pending or self.analog else status.state
+            return self.request(CLOSED if status.initialised and opening >= _NEARLY_OPEN else OPEN)
 
     def request(self, opening: float) -> GripperStatus:
         with self._changed:
             if self._gripper is not None:
-                self.status = replace(self.status, target=opening, pending=True)
+                self.status, self._commanded = replace(self.status, target=opening, pending=True), True
                 self._changed.notify()
             return self.status
 
-    def work(self, timeout_s: float) -> None:
-        """Carry out the pending command, waiting up to `timeout_s` for one."""
+    def follow(self, opening: float) -> GripperStatus:
+        """Request the nearest opening that this gripper has, unless that is its target already."""
+        opening = min(max(opening, CLOSED), OPEN) if self.analog else float(round(opening))
         with self._changed:
-            if not self._changed.wait_for(lambda: self.status.pending, timeout_s) or self._gripper is None:
-                return
+            return self.request(opening) if opening != self.status.target else self.status
+
+    def work(self, timeout_s: float) -> None:
+        """Carry out the pending command, waiting up to `timeout_s` for one. Then measure, if the gripper can."""
+        if self.analog and self.status.initialised:
+            timeout_s = min(timeout_s, _MEASURE_EVERY_S)
+        with self._changed:
+            pending = self._changed.wait_for(lambda: self.status.pending, timeout_s)
             opening = self.status.target
-        word = "open" if opening >= 0.5 else "close"
+        if pending and self._gripper is not None:
+            self._move(self._gripper, opening)
+        if isinstance(self._gripper, AnalogGripper):
+            self._measure(self._gripper)
+
+    def _move(self, gripper: Gripper, opening: float) -> None:
+        word = "move" if self.analog else "open" if opening >= 0.5 else "close"
         try:
-            self._gripper.move(opening)
+            gripper.move(opening)
         except GripperError as error:
             self._say(f"gripper did not {word}: {error}; check its cable and power, then press Trigger to try again")
             with self._changed:
@@ -58,8 +79,25 @@ class GripperWorker:
                     status, pending=status.target != opening, failed=True, failure_count=status.failure_count + 1
                 )
         else:
-            self._say(f"gripper acknowledged: {word}")
             with self._changed:
+                self.status = replace(self.status, pending=self.status.target != opening, failed=False)
+                if not self.analog:
+                    self._say(f"gripper acknowledged: {word}")
+                    self.status = replace(self.status, state=opening, initialised=True)
+
+    def _measure(self, gripper: AnalogGripper) -> None:
+        try:
+            opening, problem = gripper.measure(), "it is no longer initialised; press Trigger to set it up"
+        except GripperError as error:
+            opening, problem = None, f"{error}; check its cable and power"
+        with self._changed:
+            status = self.status
+            if opening is not None:
+                # Until it is told something, its target is to stay as it is.
+                target = status.target if self._commanded else opening.value
                 self.status = replace(
-                    self.status, pending=self.status.target != opening, failed=False, state=opening, initialised=True
+                    status, target=target, state=opening.value, measured_ns=opening.measured_ns, initialised=True
                 )
+            elif status.initialised:
+                self._say(f"the gripper's opening is unknown: {problem}")
+                self.status = replace(status, initialised=False, failure_count=status.failure_count + 1)

@@ -10,6 +10,7 @@ from xr_rm_teleop.settings import LimitSettings
 
 TRIGGER_PRESSED = 0.5
 _TRIGGER_RELEASED = 0.4  # lower, so that a finger resting at the threshold makes one press
+_STICK_DEAD_ZONE = 0.2
 
 
 class Button:
@@ -44,6 +45,7 @@ class Hand:
         self.pose: Pose = ORIGIN
         self.age_s = math.inf
         self.grip, self.trigger, self.primary, self.secondary = Button(), Button(), Button(), Button()
+        self._sideways = Button()
         self.jump = ""  # why tracking is in doubt, until Grip is released
 
     @property
@@ -55,11 +57,18 @@ class Hand:
         """Grip as the controller reports it, trusted or not."""
         return self.fresh and self.packet.grip
 
+    @property
+    def stick_x(self) -> float:
+        """From -1 to 1, while the stick is pushed more sideways than not. Like a press, it needs a release first."""
+        x = self.packet.axis[0]
+        share = (min(abs(x), 1) - _STICK_DEAD_ZONE) / (1 - _STICK_DEAD_ZONE)
+        return math.copysign(share, x) if self._sideways.down else 0.0
+
     def age(self, now_ns: int) -> None:
         if self._received_ns is not None:
             self.age_s = (now_ns - self._received_ns) / 1e9
         if not self.fresh:
-            for button in (self.grip, self.trigger, self.primary, self.secondary):
+            for button in (self.grip, self.trigger, self.primary, self.secondary, self._sideways):
                 button.forget()
 
     def receive(self, packet: Packet, now_ns: int) -> None:
@@ -72,6 +81,7 @@ class Hand:
         self.grip.update(packet.grip)
         self.trigger.update(packet.trigger >= (_TRIGGER_RELEASED if self.trigger.down else TRIGGER_PRESSED))
         self.primary.update(packet.primary)
+        self._sideways.update(abs(packet.axis[0]) > max(abs(packet.axis[1]), _STICK_DEAD_ZONE))
         # B starts and ends takes, so it is not heard from a hand that is driving.
         self.secondary.update(packet.secondary, counts=not packet.grip)
         self.packet, self.pose, self._received_ns, self.age_s = packet, pose, now_ns, 0.0

@@ -31,6 +31,8 @@ class Homing:
             raise Refusal(
                 f"the goal is past the limit of {kinematics.joint_names[np.abs(wanted - self.goal).argmax()]}"
             )
+        if singularity := kinematics.singularity_on(start, self.goal):
+            raise Refusal(f"the way {where} meets {singularity}; jog the arm past it with the teach pendant")
         speed_deg_s = min(limits.homing_speed_deg_s, limits.joint_speed_deg_s)
         self.speed_rad_s = math.radians(speed_deg_s)
 

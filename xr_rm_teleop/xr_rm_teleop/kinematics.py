@@ -1,7 +1,7 @@
 """Forward kinematics and the inverse-kinematics QP, on Placo, for any URDF with a link named tcp."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,6 +14,7 @@ _METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
 _LEAST_DAMPING = 1e-4
 _DAMPING_PER_METRE = 0.25
 _ELBOW_BEND_RAD = math.radians(12)
+_CLEARANCE = math.sin(math.radians(5))
 _REACH_STEPS, _REACH_STEP_M, _REACHED_M = 80, 0.04, 2e-4
 _PATH_STEP_RAD = math.radians(3)  # the TCP strays under 0.4 mm from the chord of such a step
 
@@ -21,8 +22,14 @@ _PATH_STEP_RAD = math.radians(3)  # the TCP strays under 0.4 mm from the chord o
 class Kinematics:
     """Not thread-safe: every call moves the one model."""
 
-    def __init__(self, urdf: str, elbow: str | None = None) -> None:
-        """`elbow` names a joint at whose zero the arm is straight, and singular."""
+    def __init__(
+        self, urdf: str, elbow: str | None = None, clearances: Callable[[Array], dict[str, float]] | None = None
+    ) -> None:
+        """`elbow` names a joint at whose zero the arm is straight, and singular.
+
+        `clearances` is for an arm that is sent poses: its signed distance from each singularity.
+        """
+        self._clearances = clearances
         self._robot = placo.RobotWrapper("", placo.Flags.ignore_collisions, urdf)
         limits = joint_limits_rad(urdf)
         self.joint_names = list(limits)
@@ -45,8 +52,21 @@ class Kinematics:
 
     def path(self, start: Array, end: Array) -> Iterator[Pose]:
         """The TCP along the straight line in joint space, after `start` and up to `end`."""
-        count = math.ceil(largest(end - start) / _PATH_STEP_RAD)
-        return (self.forward(start + (end - start) * (index / count)) for index in range(1, count + 1))
+        return map(self.forward, _line(start, end))
+
+    def singularity_on(self, start: Array, end: Array) -> str:
+        """The one that the straight line in joint space comes too near, if any. Moving away is always allowed.
+
+        There a pose no longer says which joints are meant, and the controller could swing to other ones.
+        """
+        if self._clearances is None:
+            return ""
+        first = self._clearances(start)
+        for q in _line(start, end):
+            for name, clearance in self._clearances(q).items():
+                if clearance * math.copysign(1, first[name]) < min(abs(first[name]), _CLEARANCE) - 1e-9:
+                    return name
+        return ""
 
     def solve(self, q: Array, target: Pose, lower: Array, upper: Array) -> Array | None:
         """Joints near `q`, and within the bounds, that bring the TCP to a nearby target. None if the QP fails."""
@@ -88,3 +108,8 @@ class Kinematics:
         self._robot.update_kinematics()
         frame = self._robot.get_T_world_frame("tcp")
         return Pose(frame[:3, 3], frame[:3, :3])
+
+
+def _line(start: Array, end: Array) -> Iterator[Array]:
+    count = math.ceil(largest(end - start) / _PATH_STEP_RAD)
+    return (start + (end - start) * (index / count) for index in range(1, count + 1))

@@ -85,6 +85,7 @@ class Limiter:
         safe = (
             self._tcp_speed_fraction(command.tcp) <= 1
             and largest(np.minimum(np.maximum(rest, self.lower), self.upper) - rest) < 1e-12
+            and not self._kinematics.singularity_on(q, rest)
             and not any(
                 self._workspace.wall_crossed(tcp.position)
                 for tcp in (command.tcp, *self._kinematics.path(command.q, rest))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from xr_rm_teleop.devices import Command, Feedback
+from xr_rm_teleop.devices import Command, Feedback, Opening
 from xr_rm_teleop.geometry import Array
 
 
@@ -32,3 +32,8 @@ class MockGripper:
 
     def move(self, opening: float) -> None:
         self.opening = opening
+
+
+class MockAnalogGripper(MockGripper):
+    def measure(self) -> Opening | None:
+        return None if self.opening is None else Opening(self.opening, time.monotonic_ns())

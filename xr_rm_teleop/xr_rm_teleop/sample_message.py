@@ -62,6 +62,7 @@ class SampleWriter:
         _set_tcp(sample.tcp_current, outcome.tcp_current)
         _set_tcp(sample.tcp_raw_target, outcome.tcp_raw_target)
         _set_tcp(sample.tcp_final_target, outcome.tcp_final_target)
+        _set_tcp(sample.tcp_command, outcome.tcp_command)
         sample.tcp_command_velocity = outcome.tcp_command_velocity
 
         hand, other = cycle.hand, cycle.other_hand
@@ -80,6 +81,7 @@ class SampleWriter:
 
         sample.gripper_target = outcome.gripper.target
         sample.gripper_state = outcome.gripper.state
+        sample.gripper_monotonic_ns = outcome.gripper.measured_ns
         sample.gripper_initialised = outcome.gripper.initialised
         sample.gripper_pending = outcome.gripper.pending
         sample.gripper_failed = outcome.gripper.failed

@@ -199,6 +199,8 @@ class TeleopSettings(Settings):
             raise ValueError(f"model is {gripper.model}; on the CR5 use dh_ag95 or none")
         if gripper.tool_voltage_v or gripper.baud_rate != 115200:
             raise ValueError("the CR5's tool_voltage_v and baud_rate are set on its controller; remove them here")
+        if gripper.ready:
+            raise ValueError("on the CR5 the gripper's own status says when it is ready; remove ready")
         registers = gripper.registers()
         ends = (*registers.open, *registers.close)
         shapes = [(end.address, len(end.values)) for end in ends]

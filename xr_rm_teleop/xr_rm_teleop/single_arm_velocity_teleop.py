@@ -11,9 +11,11 @@ from rclpy.node import Node
 from act_lifecycle import qos
 from act_lifecycle.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
+from xr_rm_teleop.arm_services import serve_switches
 from xr_rm_teleop.controller_topic import HANDS, ControllerReader
 from xr_rm_teleop.cycle import ControlCycle
 from xr_rm_teleop.debug_topics import DebugTopics
+from xr_rm_teleop.devices import Switchable
 from xr_rm_teleop.drivers import arm_kinematics, open_devices
 from xr_rm_teleop.gripper import GripperWorker
 from xr_rm_teleop.notices import Notices, Say, Throttle
@@ -40,7 +42,9 @@ class SingleArmVelocityTeleop(Node):
         gripper = GripperWorker(device, say)
         cycle = ControlCycle(self._settings, kinematics, arm, gripper, time.monotonic_ns, say)
         serve_runs(self, self._settings.arm_name, cycle.pilot.runs.mail)
-        debug = DebugTopics(self, self._settings.arm_name, kinematics.joint_names)
+        if isinstance(arm, Switchable):
+            serve_switches(self, self._settings.arm_name, arm)
+        debug = DebugTopics(self, self._settings, kinematics.joint_names)
 
         def control() -> None:
             # However the loop ends, the arm is told to stop at once, from this thread.

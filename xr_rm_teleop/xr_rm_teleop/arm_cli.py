@@ -1,0 +1,49 @@
+"""`act arm`: enable a running rig's CR5, or clear its alarm."""
+
+import argparse
+import os
+import time
+from typing import Any
+
+from act_lifecycle.errors import Refusal
+
+_SERVICES = {"enable": "enable", "clear": "clear_error"}
+_DISCOVERY_S, _ANSWER_S = 5.0, 35.0
+
+
+def add_arm(commands: Any) -> None:
+    parser = commands.add_parser("arm", help="enable a running rig's CR5, or clear its alarm")
+    parser.add_argument("action", choices=_SERVICES)
+    parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
+    parser.set_defaults(run=_arm)
+
+
+def _arm(arguments: argparse.Namespace) -> int:
+    import rclpy
+    from std_srvs.srv import Trigger
+
+    from act_lifecycle.process import ros_process
+
+    with ros_process() as stop:
+        node = rclpy.create_node(f"act_arm_{os.getpid()}")
+        client = node.create_client(Trigger, f"/xr_rm/{arguments.arm}_cr5/{_SERVICES[arguments.action]}")
+        found = client.wait_for_service(_DISCOVERY_S)
+        if stop.is_set():
+            return 130
+        answer = client.call_async(Trigger.Request()) if found else None
+        deadline_s = time.monotonic() + _ANSWER_S
+        while answer and not (answer.done() or stop.is_set()) and time.monotonic() < deadline_s:
+            rclpy.spin_once(node, timeout_sec=0.05)
+        response = answer and answer.result()
+        node.destroy_node()
+    if not found:
+        raise Refusal(
+            f"no {arguments.arm} CR5 answers in ROS domain {os.environ.get('ROS_DOMAIN_ID', '0')}; "
+            "start one with `act up --rig cr5`. An RM75 is enabled and cleared on its teach pendant"
+        )
+    if not response:
+        raise Refusal("teleop has not answered, and may still carry the request out; see `act status`")
+    if not response.success:
+        raise Refusal(response.message)
+    print(response.message)
+    return 0
