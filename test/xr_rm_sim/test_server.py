@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -18,6 +19,8 @@ from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from isolation import free_port, wait_for
 from xr_rm_sim.client import SimClient
+from xr_rm_sim.settings import SimSettings
+from xr_rm_sim.world import World
 
 CAMERAS = {"cam_high": {"serial": "H", "model": "D455"}, "cam_right_wrist": {"serial": "W", "model": "D405"}}
 
@@ -30,8 +33,8 @@ def command(folder, **changes):
 
 
 @contextmanager
-def running(folder):
-    words, settings = command(folder)
+def running(folder, **changes):
+    words, settings = command(folder, **changes)
     with subprocess.Popen(words) as process:
         try:
             with SimClient(settings["socket"]) as client:
@@ -62,7 +65,7 @@ def sim(shared_sim):
 @contextmanager
 def streaming(sim, name="cam_high", **changes):
     camera = make_driver(
-        CameraSettings(driver="xr_rm_sim.camera:SimCamera", address=sim.socket, **CAMERAS[name] | changes)
+        CameraSettings(driver="xr_rm_sim.camera:SimCamera", address=sim.socket, **sim.cameras[name] | changes)
     )
     try:
         assert camera.start().simulated
@@ -100,9 +103,26 @@ def test_each_camera_shows_the_tomato_upright_and_where_it_is(sim, name):
         assert np.array_equal(frame.image, kept)
 
 
+def test_the_top_cameras_intrinsics_say_where_it_draws_the_tomato(folder):
+    rig = {"arms": {"right": {"robot": "cr5", "port": free_port(socket.SOCK_STREAM)}}}
+    rig["cameras"] = {"top": {"serial": "T", "model": "Astra 2"}}
+    mount = World(SimSettings(socket="/unused", **rig)).model.camera("top")
+    axes = np.zeros(9)
+    mujoco.mju_quat2Mat(axes, mount.quat)
+    with running(folder, **rig) as sim, streaming(sim, "top") as camera:
+        lens = camera.start().intrinsics
+        for tomato_m in ((0.65, -0.16, 0.36), (0.3, -0.3, 0.2)):
+            right, up, back = (tomato_m - mount.pos) @ axes.reshape(3, 3)
+            pixel = (lens.cy + lens.fy * up / back, lens.cx - lens.fx * right / back)
+            sim.client.place_tomato(tomato_m)
+            # The sepals hide a little of its top.
+            wait_for(lambda pixel=pixel: np.abs(tomato_pixel(camera) - pixel).max() < 2, f"the tomato at {pixel}")
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
+        ({"depth": True}, "has no depth"),
         ({"serial": "X"}, "no camera with serial X .found: H, W"),
         ({"model": "D405"}, "is a D455"),
         ({"fps": 60}, "use 640x480 at 30"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from act_lifecycle.errors import Refusal
-from xr_rm_sim import rm75_wire
+from xr_rm_sim import cr5_kinematics, rm75_wire
 from xr_rm_sim.operator import plan_pick
 from xr_rm_sim.servo import ArmState
 from xr_rm_sim.settings import SimSettings
@@ -66,12 +66,26 @@ class Puppet:
         return carried, self.world.observe()
 
 
-def test_twenty_tomatoes_in_a_row_are_carried_and_fall_into_the_basket():
-    puppet, places = Puppet(), []
+class Cr5Puppet(Puppet):
+    def __init__(self, seed=0, **arm):
+        super().__init__(seed, robot="cr5", **arm)
+
+    def go(self, tcp_m, duration_s, step_s=STEP_S):
+        """The gripper facing away from the base, and 45 degrees down."""
+        bearing_deg = math.degrees(math.atan2(tcp_m[1], tcp_m[0]))
+        tcp = cr5_kinematics.frame_of((*np.multiply(tcp_m, 1000), 180, -45, bearing_deg))
+        joints = cr5_kinematics.solve(tcp @ cr5_kinematics.frame_of((0, 0, -160, 0, 0, 0)), tuple(self.joints))
+        self.run(np.array(joints), self.opening, duration_s, step_s)
+
+
+@pytest.mark.parametrize("kind", [Puppet, Cr5Puppet])
+def test_twenty_tomatoes_in_a_row_are_carried_and_fall_into_the_basket(kind):
+    puppet, places = kind(), []
     for count in range(1, 21):
         places.append(puppet.world.observe().tomato_m)
         carried, dropped = puppet.pick()
         assert (carried.held, carried.on_plant, carried.in_basket) == (True, False, False)
+        assert 50 < carried.arms["right"].opening * 95 < 56  # Millimetres: the tomato, a little squeezed.
         assert (dropped.in_basket, dropped.tomatoes_in_basket, dropped.tomatoes_placed) == (True, count, count)
         puppet.run(puppet.home, 1.0, 1.0)
         puppet.wait(0.3)
@@ -139,3 +153,9 @@ def test_the_arm_has_the_controllers_kinematics(variant):
     axis = np.zeros(3)
     mujoco.mju_rotVecQuat(axis, np.array([0, 0, 0.16]), np.array(flange["quat"]) / 1e6)
     assert seen.tcp_m == pytest.approx(np.array(flange["position"]) / 1e6 + axis, abs=1e-5)
+
+
+def test_the_cr5_has_its_controllers_kinematics():
+    joints_deg = (10, 20, 30, 40, 50, 60)
+    seen = Cr5Puppet(home_deg=joints_deg).world.observe().arms["right"]
+    assert seen.tcp_m == pytest.approx((cr5_kinematics.flange(np.radians(joints_deg)) @ (0, 0, 0.16, 1))[:3], abs=1e-5)

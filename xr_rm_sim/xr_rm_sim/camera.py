@@ -6,7 +6,7 @@ It keeps the camera's timetable itself, so a frame is on time even when the simu
 import random
 import time
 
-from act_camera_lifecycle.driver import CameraInfo, Frame
+from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from xr_rm_sim.link import Link
@@ -32,6 +32,8 @@ class SimCamera:
         wanted = self._settings
         if not wanted.address:
             raise Refusal("address is not set; give the path of the simulator's socket")
+        if wanted.depth:
+            raise Refusal(f"simulated camera {wanted.serial} has no depth; set depth to false")
         link = Link.to(wanted.address)
         try:
             opened = link.call(
@@ -44,7 +46,8 @@ class SimCamera:
         self._pictures = Pictures(link.descriptors[0], wanted.width, wanted.height)
         self._follow(Timetable(**opened["timetable"]))
         self._powered_ns = opened["powered_ns"]
-        return CameraInfo(wanted.serial, opened["model"], wanted.width, wanted.height, wanted.fps, simulated=True)
+        mode, intrinsics = (wanted.width, wanted.height, wanted.fps), Intrinsics(*opened["pinhole"])
+        return CameraInfo(wanted.serial, opened["model"], *mode, simulated=True, intrinsics=intrinsics)
 
     def read(self, timeout_s: float) -> Frame | None:
         deadline_ns = time.monotonic_ns() + round(timeout_s * 1e9)

@@ -1,6 +1,7 @@
 """A simulated camera as the simulator holds it: who has it open, its timetable and its faults."""
 
 import contextlib
+import math
 import os
 import random
 import socket
@@ -23,8 +24,11 @@ _RELEASE_WAIT_S = 0.5
 
 
 class CameraDevice:
-    def __init__(self, name: str, settings: SimCameraSettings, seed: int) -> None:
+    def __init__(self, name: str, settings: SimCameraSettings, seed: int, fovy_deg: float) -> None:
         self.name, self.settings = name, settings
+        focal_px = settings.height / 2 / math.tan(math.radians(fovy_deg) / 2)
+        # As in OpenCV, whole coordinates are the middles of pixels.
+        self._pinhole = (focal_px, focal_px, (settings.width - 1) / 2, (settings.height - 1) / 2)
         self.faults = CameraFaults()
         self.timetable: Timetable | None = None
         """None while nobody has it open."""
@@ -53,7 +57,7 @@ class CameraDevice:
             self._reader = reader
             self.timetable = self._plan(time.monotonic_ns() + _START_UP_NS + phase_ns, first_number=1)
             opened = {"model": own.model, "timetable": asdict(self.timetable), "powered_ns": self._powered_ns}
-            reader.send({"result": opened}, [self._descriptor])
+            reader.send({"result": opened | {"pinhole": self._pinhole}}, [self._descriptor])
 
     def release(self, reader: Link) -> None:
         with self._changed:

@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element
 from xr_rm_sim.arm_model import add_arm
 from xr_rm_sim.mjcf import add, section
 from xr_rm_sim.settings import SimSettings
-from xr_rm_teleop.rm75 import rm75_urdf
 
 TOMATO_RADIUS_M = 0.028
 TOMATO_REGION_M = ((0.60, -0.16, 0.22), (0.65, 0.20, 0.36))
@@ -44,6 +43,7 @@ _SKELETON = f"""
   <worldbody>
     <light directional="true" dir="-0.1 0.4 -1" diffuse="0.5 0.5 0.46" specular="0.1 0.1 0.1" castshadow="false"/>
     <camera name="cam_high" pos="0.40 -0.98 0.76" xyaxes="1 -0.04 0 0.02 0.51 0.86" fovy="48"/>
+    <camera name="top" pos="0.70 -0.86 0.86" xyaxes="1 0.2 0 -0.125 0.625 0.77" fovy="44"/>
     <geom class="solid" type="plane" size="3 3 3" rgba="0.56 0.5 0.42 1"/>
     <site name="fork" pos="{_PLANT_X_M} 0 0.36"/>
     <body name="truss" mocap="true">
@@ -81,7 +81,7 @@ def scene_xml(settings: SimSettings) -> str:
         sepals = {"size": (0.017, 0.0035, 0.003), "pos": (0, 0, TOMATO_RADIUS_M - 0.001), "euler": (0, 0, turn * 1.05)}
         add(section(world, "body[@name='tomato']"), "geom", type="ellipsoid", mass=0, rgba=_STEM, **sepals)
     for side, arm in settings.arms.items():
-        add_arm(scene, side, rm75_urdf(arm.variant, arm.tool_length_m), _ARM_BASES_M[side])
+        add_arm(scene, side, arm, _ARM_BASES_M[side])
     return ElementTree.tostring(scene, encoding="unicode")
 
 

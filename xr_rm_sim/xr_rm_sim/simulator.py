@@ -12,12 +12,14 @@ from typing import Any, TypeVar
 
 from act_lifecycle.errors import Refusal
 from xr_rm_sim.camera_device import CameraDevice
+from xr_rm_sim.controller import Controller
+from xr_rm_sim.cr5_controller import Cr5Controller
 from xr_rm_sim.faults import CameraFaults
 from xr_rm_sim.link import Link, Message
 from xr_rm_sim.renderer import Renderer
 from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_sim.servo import ArmState
-from xr_rm_sim.settings import SimSettings
+from xr_rm_sim.settings import Side, SimSettings
 from xr_rm_sim.world import World
 
 T = TypeVar("T")
@@ -38,8 +40,11 @@ class Simulator:
     def __init__(self, settings: SimSettings) -> None:
         self._settings = settings
         self._world = World(settings)
-        self._cameras = {name: CameraDevice(name, camera, settings.seed) for name, camera in settings.cameras.items()}
-        self._arms: dict[str, Rm75Controller] = {}
+        self._cameras = {
+            name: CameraDevice(name, camera, settings.seed, self._world.model.camera(name).fovy.item())
+            for name, camera in settings.cameras.items()
+        }
+        self._arms: dict[str, Controller[Any]] = {}
 
     def run(self, stopping: threading.Event) -> None:
         """Draws on this thread until stopped. Once the socket answers, everything is up."""
@@ -49,19 +54,20 @@ class Simulator:
             stack.callback(settings.socket.unlink, missing_ok=True)
             # Before the controllers, since setting up OpenGL holds the GIL.
             renderer = stack.enter_context(contextlib.closing(Renderer(self._world, list(self._cameras.values()))))
-            for side, arm in settings.arms.items():
-                controller = Rm75Controller(
-                    arm.home_deg,
-                    port=arm.port,
-                    generation=settings.generation,
-                    variant=arm.variant,
-                    lag_s=settings.lag_s,
-                    plant=_MujocoArm(self._world, side),
-                )
-                self._arms[side] = stack.enter_context(controller)
+            for side in settings.arms:
+                self._arms[side] = stack.enter_context(self._controller(side))
             threading.Thread(target=server.serve_forever, args=(0.1,), name="socket", daemon=True).start()
             stack.callback(server.shutdown)
             renderer.run(stopping)
+
+    def _controller(self, side: Side) -> Controller[Any]:
+        settings, arm = self._settings, self._settings.arms[side]
+        common: dict[str, Any] = {"port": arm.port, "plant": _MujocoArm(self._world, side)}
+        common |= settings.model_dump(include={"generation", "lag_s"})
+        if arm.robot == "rm75":
+            return Rm75Controller(arm.home_deg, variant=arm.variant, **common)
+        common |= arm.model_dump(include={"motion_port", "feedback_port"})
+        return Cr5Controller(arm.home_deg, servo_replies=settings.servo_replies, **common)
 
     def _listen(self, path: Path) -> socketserver.BaseServer:
         if path.is_socket():
