@@ -8,6 +8,7 @@ from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.policy_cli import add_policy
 from act_policy_lifecycle.replay_cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
+from act_tools.calibration.cli import add_calibrate
 from xr_rm_bringup.options import ARMS, RIGS, RigOptions
 from xr_rm_teleop.arm_cli import add_arm
 from xr_rm_teleop.keyboard_cli import add_keyboard
@@ -81,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     add_replay(commands)
     add_serve(commands)
     add_policy(commands)
+    add_calibrate(commands)
     return parser
 
 
