@@ -5,7 +5,7 @@ with Cr5Controller(servo_replies=False) as controller:
     controller.inject(modbus_delay_s=0.035, feedback_chunk_bytes=1439)
     poses = [command.arguments for command in controller.received("ServoP")]
 
-It starts disabled. Poses are the flange's until `SetTool` and `Tool` choose another frame.
+It starts disabled, unless told otherwise. Poses are the flange's until `SetTool` and `Tool` choose another frame.
 """
 
 import contextlib
@@ -50,11 +50,13 @@ class Cr5Controller(Controller[Cr5Firmware]):
         feedback_port: int = 0,
         generation: int = 3,
         servo_replies: bool = True,
+        enabled: bool = False,
         lag_s: float = 0.03,
         plant: Plant | None = None,
     ) -> None:
         joints_rad = [math.radians(angle) for angle in joints_deg]
         super().__init__(Cr5Firmware(joints_rad, generation, lag_s, plant or IdealPlant(), time.monotonic()), _TICK_S)
+        self._firmware.enabled = enabled
         self.port = self._listen(port)
         self.motion_port = self._listen(motion_port, refusing=generation == 4)
         self.feedback_port = self._listen(feedback_port)

@@ -49,7 +49,7 @@ class Cr5Firmware(Firmware):
         self.masters: dict[int, bool] = {}
         """The open Modbus masters, and whether each leads to the gripper."""
         self._names = {name.lower(): name for name in _COMMANDS if name not in _NOT_IN_GENERATION[generation]}
-        self._enabled = False
+        self.enabled = False
         self._speed_percent = _DEFAULT_SPEED_PERCENT
         self._tools, self._tool = [np.eye(4)] * 10, 0
         self._moves: deque[_Move] = deque()
@@ -65,7 +65,7 @@ class Cr5Firmware(Firmware):
     def mode(self) -> int:
         if self._halted:
             return wire.ALARM
-        if not self._enabled:
+        if not self.enabled:
             return wire.DISABLED
         return wire.RUNNING if self._moves or max(map(abs, self._speeds_rad_s)) > 1e-3 else wire.IDLE
 
@@ -74,7 +74,7 @@ class Cr5Firmware(Firmware):
         return self._names.get(request.name.lower(), request.name)
 
     def advance(self, now_s: float) -> None:
-        self._enabled &= not self._halted
+        self.enabled &= not self._halted
         self._plan(now_s)
         super().advance(now_s)
 
@@ -126,13 +126,13 @@ class Cr5Firmware(Firmware):
                 if self._halted:
                     raise Ignored("the arm is halted")
                 self._stop()
-                self._enabled, self._speed_percent = True, _DEFAULT_SPEED_PERCENT
+                self.enabled, self._speed_percent = True, _DEFAULT_SPEED_PERCENT
             case "DisableRobot" | "EmergencyStop":
                 self._stop()
-                self._enabled = False
+                self.enabled = False
                 self._emergency_stop |= name == "EmergencyStop"
             case "ClearError":
-                self._enabled &= not self._halted
+                self.enabled &= not self._halted
                 self._emergency_stop = False
                 self._clear_error()
             case "ResetRobot" | "Stop":
@@ -158,7 +158,7 @@ class Cr5Firmware(Firmware):
 
     def _move(self, name: str, request: Request, now_s: float) -> None:
         values, before = request.six(), self._target
-        if not self._enabled:
+        if not self.enabled:
             raise Ignored("the arm is halted" if self._halted else "the arm is not enabled")
         goal: Joints | None = tuple(map(math.radians, values))
         if name in ("ServoP", "MovJ"):

@@ -67,7 +67,8 @@ class Simulator:
         if arm.robot == "rm75":
             return Rm75Controller(arm.home_deg, variant=arm.variant, **common)
         common |= arm.model_dump(include={"motion_port", "feedback_port"})
-        return Cr5Controller(arm.home_deg, servo_replies=settings.servo_replies, **common)
+        # Teleop never enables an arm unasked, and nobody is here to do it.
+        return Cr5Controller(arm.home_deg, enabled=True, servo_replies=settings.servo_replies, **common)
 
     def _listen(self, path: Path) -> socketserver.BaseServer:
         if path.is_socket():
