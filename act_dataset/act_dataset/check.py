@@ -15,7 +15,8 @@ from act_dataset.figures_take import Figures, measure
 from act_dataset.finding import DataError, Finding
 from act_dataset.limits import QualityLimits
 from act_dataset.marks import Mark, mark_of
-from act_dataset.quality import TIMING_REASONS, Rules
+from act_dataset.quality import TIMING_REASONS
+from act_dataset.quality_files import rules_of
 from act_dataset.reader import Episode, open_episode
 from act_dataset.reader_hdf5 import reading
 from act_dataset.robots import RM75
@@ -50,12 +51,12 @@ def check_file(path: Path, *, deep: bool = False, limits: Mapping[str, Any] | No
         with open_episode(path) as episode, reading(), np.errstate(all="ignore"):
             unmeasurable = list(_value_findings(episode))
             findings += _status_findings(episode)
-            if episode.robot is RM75:
-                findings += Rules(episode.attributes).findings(episode)
-                if held := int(qp_failures(episode).sum()):
-                    note = f"QP held its target in {held} samples"
-            else:
-                findings += unmeasurable
+            if rules := rules_of(episode):
+                findings += rules.findings(episode)
+            if episode.robot is not RM75:
+                findings += [each for each in unmeasurable if each.reason not in {found.reason for found in findings}]
+            elif held := int(qp_failures(episode).sum()):
+                note = f"QP held its target in {held} samples"
             if mark.accepted and episode.attributes.get("reject_reason") in TIMING_REASONS:
                 warnings += (each for each in findings if each.reason in TIMING_REASONS)
                 warnings.insert(0, Finding("accepted", f"rejected for {episode.attributes['reject_reason']}"))
@@ -65,7 +66,7 @@ def check_file(path: Path, *, deep: bool = False, limits: Mapping[str, Any] | No
                 # A file with a status has been judged by its recorder, under that rig's own limits.
                 unfit = figures.grade == "poor" and "episode_status" not in episode.attributes
                 (findings if unfit else warnings).extend(_drops(figures))
-                if episode.robot is not RM75:
+                if not rules:
                     warnings += _gaps(episode, figures)
                 warnings += motion_warnings(episode, MotionLimits.of(episode, limits or {}))
                 if deep:

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from act_dataset.layout import Column, Image, Layout, Rows
-from act_dataset.names import RESERVE_ATTRIBUTE
+from act_dataset.names import COUNT_ATTRIBUTE, RESERVE_ATTRIBUTE
 
 COMMIT_ROWS = 15
 """Samples between two syncs, which is the most that a crash takes from the file."""
@@ -29,6 +29,7 @@ class EpisodeFile:
         try:
             self._columns = {column: self._create(column, _CHUNK_ROWS) for column in layout.columns}
             self._images = {column: self._create(column, 1) for column in layout.images}
+            self._file.update(layout.constants)
             self._file.attrs.update(attributes)
             self._file.attrs[RESERVE_ATTRIBUTE] = np.zeros(8192, np.uint8)
             self._file.flush()
@@ -42,7 +43,7 @@ class EpisodeFile:
         for (column, dataset), image in zip(self._images.items(), images, strict=True):
             if self.count % COMMIT_ROWS == 0:
                 dataset.set_extent((self.count + COMMIT_ROWS, *column.shape))
-            dataset.write_direct_chunk((self.count, 0, 0, 0), image)
+            dataset.write_direct_chunk((self.count, *[0] * len(column.shape)), image)
         self._chunk[self.count % _CHUNK_ROWS] = row
         self.count += 1
         if self.count % COMMIT_ROWS == 0:
@@ -60,6 +61,8 @@ class EpisodeFile:
             dataset.set_extent((min(count, self.count), *column.shape))
         del self._file.attrs[RESERVE_ATTRIBUTE]
         self._file.attrs.update(attributes)
+        if COUNT_ATTRIBUTE in self._file.attrs:
+            self._file.attrs.modify(COUNT_ATTRIBUTE, min(count, self.count))
         self._file.flush()
         # HDF5 writes once more as it closes, so the sync goes through a descriptor that outlives it.
         with os.fdopen(os.dup(self.descriptor), "rb", buffering=0) as duplicate:

@@ -1,7 +1,8 @@
 """A file layout as a table. The writer and the reader know no dataset by name."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,13 @@ class Layout:
     columns: tuple[Column, ...]
     images: tuple[Column, ...]
     """Stored uncompressed, one chunk per frame."""
+    constants: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Datasets with no time axis, by path."""
 
     @property
     def image_bytes(self) -> int:
         """The size of one sample's images."""
-        return sum(math.prod(image.shape) for image in self.images)
+        return sum(math.prod(image.shape) * np.dtype(image.dtype).itemsize for image in self.images)
 
     def empty_rows(self, count: int) -> Rows:
         return np.zeros(count, [(column.path, column.dtype, column.shape) for column in self.columns])

@@ -12,6 +12,7 @@ class QualityLimits:
     min_sample_rate_hz: float = 27.0
     max_sample_gap_ms: float = 100.0
     max_feedback_age_ms: float = 50.0
+    max_gripper_age_ms: float = 150.0
     min_camera_fps: float = 27.0
     max_frame_loss_ratio: float = 0.01
     max_repeat_skip_ratio: float = 0.01

@@ -8,7 +8,8 @@ from typing import Any
 from act_dataset.finding import DataError
 from act_dataset.marks import Mark, is_rejected, mark_of, write_mark
 from act_dataset.names import REJECTED_FOLDER, episode_files, rejected_files
-from act_dataset.quality import TIMING_REASONS, Rules
+from act_dataset.quality import TIMING_REASONS
+from act_dataset.quality_files import rules_of
 from act_dataset.reader import open_episode
 
 
@@ -59,7 +60,9 @@ def _require_acceptable(path: Path) -> None:
                 raise DataError("not_acceptable", f"it is not a take in {REJECTED_FOLDER}/")
             if not attributes.get("complete"):
                 raise DataError("not_acceptable", f"it was cut short by {attributes['reject_reason']}")
-            reasons = {attributes["reject_reason"], *(each.reason for each in Rules(attributes).findings(episode))}
+            if not (rules := rules_of(episode)):
+                raise DataError("not_acceptable", "another recorder made it, so its flaws cannot be judged")
+            reasons = {attributes["reject_reason"], *(each.reason for each in rules.findings(episode))}
             if others := reasons - TIMING_REASONS:
                 raise DataError("not_acceptable", f"it has a flaw that is not timing: {', '.join(sorted(others))}")
     except DataError as error:

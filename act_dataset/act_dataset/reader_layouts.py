@@ -1,11 +1,12 @@
 """The three layouts that the reader knows, and how a file shows which it has."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import h5py
 
 from act_dataset import act_layout as act
+from act_dataset import cr5_layout as cr5
 from act_dataset.finding import DataError
 from act_dataset.layout import Column
 from act_dataset.robots import ALOHA, CR5, RM75, Robot
@@ -45,27 +46,36 @@ _RM75 = FileLayout(
     ),
 )
 
-_POSES = ("observations/robot_current", "actions/robot_target")
-_GRIPPERS = ("observations/gripper_current", "actions/gripper_target")
+_POSES = (cr5.POSE, cr5.POSE_TARGET)
+_GRIPPERS = (cr5.GRIPPER, cr5.GRIPPER_TARGET)
 _CR5 = FileLayout(
     CR5,
     (
         *(Column(path, ANY_FLOAT, (6,)) for path in _POSES),
         *(Column(path, ANY_FLOAT, (1,)) for path in _GRIPPERS),
-        Column("timestamp", "float64"),
+        Column(cr5.TIMESTAMP, "float64"),
     ),
     state=(_POSES[0], _GRIPPERS[0]),
     action=(_POSES[1], _GRIPPERS[1]),
-    images={"top": f"{IMAGES}/color"},
-    clock=("timestamp", 1),
+    images={cr5.CAMERA: cr5.COLOR},
+    clock=(cr5.TIMESTAMP, 1),
     rate_attribute="camera_frequency_hz",
     color_order="BGR",
+)
+_CR5_WITH_DEBUG = replace(
+    _CR5,
+    columns=cr5.COLUMNS,
+    color_order="RGB",
+    required_attributes=(
+        *("format_version", "sim", "prompt", "sample_rate_hz", "episode_status"),
+        *("joint_lower_limits", "joint_upper_limits"),
+    ),
 )
 
 
 def layout_of(file: h5py.File, attributes: Mapping[str, object]) -> FileLayout:
     if "actions" in file or _POSES[0] in file:
-        return _CR5
+        return _CR5_WITH_DEBUG if attributes.get("action_alignment") == cr5.ALIGNMENT else _CR5
     if "debug" in file or "episode_status" in attributes:
         return _RM75
     if "action" not in file or not isinstance(group := file.get(IMAGES), h5py.Group):

@@ -34,6 +34,11 @@ class Robot:
         return tuple(dim for dim in range(self.width) if dim not in self.gripper_dims)
 
     @property
+    def cartesian(self) -> bool:
+        """Its state and actions are tool poses, not joint angles."""
+        return self.units[0] == "mm"
+
+    @property
     def wrapping_dims(self) -> tuple[int, ...]:
         return tuple(self.branch_centres_deg)
 

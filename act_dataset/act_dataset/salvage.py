@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 
 from act_dataset.finding import Finding
-from act_dataset.names import RESERVE_ATTRIBUTE
+from act_dataset.names import COUNT_ATTRIBUTE, RESERVE_ATTRIBUTE
 
 HDF5_ERRORS = (OSError, RuntimeError, KeyError, ValueError, TypeError)
 """What h5py raises on a damaged file."""
@@ -43,6 +43,8 @@ def salvage(path: Path, finding: Finding) -> str | None:
             for dataset in _growing_datasets(file):
                 dataset.resize(count, axis=0)
             file.attrs.pop(RESERVE_ATTRIBUTE, None)
+            if COUNT_ATTRIBUTE in file.attrs:
+                file.attrs.modify(COUNT_ATTRIBUTE, count)
             if not (isinstance(reason, str) and re.fullmatch("[a-z_]{1,60}", reason)):
                 file.attrs.update(rejected_attributes(finding))
                 reason = finding.reason

@@ -1,87 +1,69 @@
 """Control samples and frames, in the terms of the ACT layout."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from act_camera_lifecycle.driver import CameraInfo
 from act_dataset import act_layout as act
 from act_dataset.finding import DataError
-from act_dataset.layout import Image, Layout
-from act_recorder_lifecycle.alignment import Aligned
-from act_recorder_lifecycle.samples import Sample
-from act_recorder_lifecycle.settings import RecorderSettings
-
-Cameras = Mapping[str, CameraInfo]
-
-
-def layout_for(cameras: Cameras) -> Layout:
-    return act.act_layout({name: (info.height, info.width) for name, info in cameras.items()})
+from act_dataset.layout import Layout
+from act_dataset.quality import Rules
+from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
+from act_recorder_lifecycle.samples import Sample, pose_values, require_joint_count
+from act_recorder_lifecycle.scheme import Scheme
 
 
-def sample_rate_hz(sample: Sample, stride: int) -> float:
-    """The nominal rate, as an int when it is whole."""
-    rate_hz: float = round(1 / (sample.control_period_s * stride), 3)
-    return int(rate_hz) if rate_hz.is_integer() else rate_hz
+class ActScheme(Scheme):
+    rules = Rules
+    camera_names = tuple(camera.name for camera in act.CAMERAS)
+    rate_remedy = "lower stride or min_sample_rate_hz"
 
+    @property
+    def rate_hz(self) -> float:
+        period_s = self._sample.control_period_s * self._settings.stride
+        rate_hz: float = round(1 / period_s, 3) if period_s > 0 else 0.0
+        return int(rate_hz) if rate_hz.is_integer() else rate_hz
 
-def is_simulated(sample: Sample, cameras: Cameras) -> bool:
-    return sample.simulated or any(info.simulated for info in cameras.values())
+    @property
+    def rate_source(self) -> str:
+        return f"stride {self._settings.stride}"
 
+    @property
+    def gripper_is_open(self) -> bool:
+        sample = self._sample
+        return bool(not sample.gripper_pending and sample.gripper_state == 1 and sample.gripper_target == 1)
 
-def root_attributes(settings: RecorderSettings, sample: Sample, cameras: Cameras) -> dict[str, Any]:
-    """Those that are known before the take starts."""
-    return {
-        **act.FIXED_ATTRIBUTES,
-        **settings.limits.to_attributes(),
-        **{camera.serial_attribute: cameras[camera.name].serial for camera in act.CAMERAS},
-        "sim": is_simulated(sample, cameras),
-        "task_name": settings.task_name,
-        "prompt": settings.prompt,
-        "sample_rate_hz": sample_rate_hz(sample, settings.stride),
-        "stride": settings.stride,
-        "arm": sample.arm,
-        "joint_names": [*sample.joint_names, "gripper"],
-        "joint_lower_limits": np.array(sample.joint_lower_limits),
-        "joint_upper_limits": np.array(sample.joint_upper_limits),
-        "max_joint_speed": sample.max_joint_speed,
-        "max_tcp_speed": sample.max_tcp_speed,
-        "workspace_min": np.array(sample.workspace_min),
-        "workspace_max": np.array(sample.workspace_max),
-    }
+    def alignment(self) -> CausalAlignment:
+        return CausalAlignment(self._settings.stride, {name: feed.frames for name, feed in self._feeds.items()})
 
+    def _layout(self) -> Layout:
+        return act.act_layout({name: (info.height, info.width) for name, info in self._cameras.items()})
 
-def require_joint_count(sample: Sample, *fields: str) -> None:
-    for field in fields:
-        if (count := len(getattr(sample, field))) != act.JOINT_COUNT:
-            raise DataError("bad_shape", f"{field} has {count} joints, need {act.JOINT_COUNT}")
+    def _own_attributes(self) -> dict[str, Any]:
+        return {
+            **act.FIXED_ATTRIBUTES,
+            **{camera.serial_attribute: self._cameras[camera.name].serial for camera in act.CAMERAS},
+            "stride": self._settings.stride,
+            "joint_names": [*self._sample.joint_names, "gripper"],
+        }
 
-
-def row_and_images(aligned: Aligned, layout: Layout) -> tuple[tuple[Any, ...], list[Image]]:
-    """One sample in the layout's order. Raises DataError if it does not fit."""
-    sample = aligned.sample
-    require_joint_count(sample, "q_actual", "q_target", "q_qp_raw")
-    values = _control_values(sample)
-    images, arrivals_ns = [], []
-    for camera, column in zip(act.CAMERAS, layout.images, strict=True):
-        frame = aligned.frames[camera.name]
-        if frame is None:
-            raise DataError(
-                "camera_frame_missing", f"{camera.name} holds no frame from before cycle {sample.control_seq}"
-            )
-        if frame.image.shape != column.shape or frame.image.dtype != column.dtype:
-            got = f"{frame.image.dtype} {frame.image.shape}"
-            raise DataError("image_format", f"{camera.name} gave {got}, need {column.dtype} {column.shape}")
-        images.append(np.ascontiguousarray(frame.image))
-        arrivals_ns.append(frame.host_ns)
-        values[camera.host_ns] = frame.host_ns
-        values[camera.hardware_ms] = frame.hardware_ms
-        values[camera.age_ms] = (sample.control_monotonic_ns - frame.host_ns) / 1e6
-        values[camera.frame_number] = frame.number
-        values[camera.received_count] = frame.received_count
-    values[act.SKEW_MS] = (max(arrivals_ns) - min(arrivals_ns)) / 1e6
-    return tuple(values[column.path] for column in layout.columns), images
+    def _values(self, aligned: Aligned) -> dict[str, Any]:
+        sample = aligned.sample
+        require_joint_count(sample, act.JOINT_COUNT, "q_actual", "q_target", "q_qp_raw")
+        values = _control_values(sample)
+        for camera in act.CAMERAS:
+            frame = aligned.frames[camera.name]
+            if frame is None:
+                raise DataError(
+                    "camera_frame_missing", f"{camera.name} holds no frame from before cycle {sample.control_seq}"
+                )
+            values[camera.image] = frame.image
+            values[camera.host_ns] = frame.host_ns
+            values[camera.hardware_ms] = frame.hardware_ms
+            values[camera.age_ms] = (sample.control_monotonic_ns - frame.host_ns) / 1e6
+            values[camera.frame_number] = frame.number
+            values[camera.received_count] = frame.received_count
+        arrivals_ns = [values[camera.host_ns] for camera in act.CAMERAS]
+        values[act.SKEW_MS] = (max(arrivals_ns) - min(arrivals_ns)) / 1e6
+        return values
 
 
 def _control_values(sample: Sample) -> dict[str, Any]:
@@ -103,11 +85,11 @@ def _control_values(sample: Sample) -> dict[str, Any]:
         "debug/qp/attempted": sample.qp_attempted,
         "debug/qp/success": sample.qp_success,
         "debug/qp/duration_ms": sample.qp_duration_s * 1e3,
-        "debug/tcp/current_pose": _pose(sample.tcp_current),
-        "debug/tcp/raw_target_pose": _pose(sample.tcp_raw_target),
-        "debug/tcp/final_target_pose": _pose(sample.tcp_final_target),
+        "debug/tcp/current_pose": pose_values(sample.tcp_current),
+        "debug/tcp/raw_target_pose": pose_values(sample.tcp_raw_target),
+        "debug/tcp/final_target_pose": pose_values(sample.tcp_final_target),
         "debug/tcp/command_velocity": sample.tcp_command_velocity,
-        "debug/pico/right_pose": _pose(sample.right_pose),
+        "debug/pico/right_pose": pose_values(sample.right_pose),
         "debug/pico/right_inputs": (*buttons, *sample.right_axis),
         "debug/pico/left_secondary": sample.left_secondary,
         "debug/gripper/target_open": sample.gripper_target == 1,
@@ -115,8 +97,3 @@ def _control_values(sample: Sample) -> dict[str, Any]:
         "debug/gripper/command_pending": sample.gripper_pending,
         "debug/gripper/command_failed": sample.gripper_failed,
     }
-
-
-def _pose(pose: Any) -> tuple[float, ...]:
-    position, orientation = pose.position, pose.orientation
-    return position.x, position.y, position.z, orientation.x, orientation.y, orientation.z, orientation.w

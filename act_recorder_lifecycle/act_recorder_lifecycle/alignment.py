@@ -1,22 +1,53 @@
 """Which control cycles become samples, and which frames go with them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
+from act_dataset.rotations import Vector
 from act_recorder_lifecycle.samples import Sample
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A signal at one time, and the times of the two readings that it was made from."""
+
+    values: Vector
+    before_ns: int
+    after_ns: int
+    """-1 if the earlier one is held."""
 
 
 @dataclass(frozen=True)
 class Aligned:
     sample: Sample
+    """The cycle that was in force at `time_ns`."""
     frames: Mapping[str, Frame | None]
     """By camera name. None where the buffer holds no frame that is old enough."""
+    time_ns: int
+    readings: Mapping[str, Reading | None] = field(default_factory=dict)
+    """What was interpolated, by signal. None where there is no reading that is old enough."""
+
+
+class Alignment(Protocol):
+    """Turns one take's cycles, given in order, into its samples."""
+
+    @property
+    def backlog(self) -> int:
+        """The most samples that one more cycle, and then the end, can bring."""
+
+    def add(self, sample: Sample) -> list[Aligned]:
+        """Returns the samples that are now complete. Raises DataError for a cycle that it cannot use."""
+
+    def flush(self) -> list[Aligned]: ...
 
 
 class CausalAlignment:
     """Every `stride`-th cycle from the first one given, each with the newest frames not later than it."""
+
+    backlog = 2
 
     def __init__(self, stride: int, buffers: Mapping[str, FrameBuffer]) -> None:
         self._stride = stride
@@ -42,4 +73,5 @@ class CausalAlignment:
         if sample is None:
             return []
         time_ns = sample.control_monotonic_ns
-        return [Aligned(sample, {name: buffer.newest_not_after(time_ns) for name, buffer in self._buffers.items()})]
+        frames = {name: buffer.newest_not_after(time_ns) for name, buffer in self._buffers.items()}
+        return [Aligned(sample, frames, time_ns)]

@@ -32,7 +32,7 @@ _DISCOVERY_S = 3.0  # how long after subscribing the first sample may take
 
 class RecorderNode(ManagedNode[RecorderSettings]):
     settings_model = RecorderSettings
-    fixed_once_configured = frozenset({"data_root", "sample_topic", "command_topic", "status_topic"})
+    fixed_once_configured = frozenset({"robot", "data_root", "sample_topic", "command_topic", "status_topic"})
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)
@@ -75,7 +75,8 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             self._speed_check = None
         self._catch_up()
         with _as_refusal():
-            recorder = Recorder(self.settings, find_feeds(self.shared), self._latest, time.monotonic_ns(), self)
+            feeds = find_feeds(self.shared, self.settings)
+            recorder = Recorder(self.settings, feeds, self._latest, time.monotonic_ns(), self)
         self._recorder, self._storage_released = recorder, recorder.storage.released
         undo.callback(self._close, recorder)
         timer = self.create_timer(TICK_S, lambda: self._run(lambda recorder, now_ns: recorder.tick(now_ns)))

@@ -7,24 +7,23 @@ from pathlib import Path
 from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.feed import CameraFeed
 from act_dataset import disk
-from act_dataset.act_layout import CAMERAS
 from act_dataset.finding import DataError
-from act_recorder_lifecycle.act_rows import require_joint_count, sample_rate_hz
-from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault
+from act_recorder_lifecycle.act_rows import ActScheme
+from act_recorder_lifecycle.cr5_rows import Cr5Scheme
+from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count
+from act_recorder_lifecycle.scheme import Feeds, Scheme
 from act_recorder_lifecycle.settings import RecorderSettings
 
-Feeds = Mapping[str, CameraFeed]
+_SCHEMES: Mapping[str, type[Scheme]] = {"rm75": ActScheme, "cr5": Cr5Scheme}
 
 
-def find_feeds(shared: Mapping[str, object]) -> Feeds:
+def find_feeds(shared: Mapping[str, object], settings: RecorderSettings) -> Feeds:
     feeds = {}
-    for camera in CAMERAS:
-        feed = shared.get(camera.name)
+    for name in _SCHEMES[settings.robot].camera_names:
+        feed = shared.get(name)
         if not isinstance(feed, CameraFeed):
-            raise DataError(
-                "camera_inactive", f"{camera.name} is not in the recorder's container; add it to the config"
-            )
-        feeds[camera.name] = feed
+            raise DataError("camera_inactive", f"{name} is not in the recorder's container; add it to the config")
+        feeds[name] = feed
     return feeds
 
 
@@ -48,7 +47,9 @@ def samples_absent(settings: RecorderSettings) -> DataError:
     )
 
 
-def require_arm(sample: Sample | None, now_ns: int, settings: RecorderSettings) -> None:
+def require_rig(settings: RecorderSettings, feeds: Feeds, sample: Sample | None, now_ns: int) -> Scheme:
+    """The cameras and the arm are ready. Returns how a take is made from them."""
+    cameras = require_cameras(feeds)
     if sample is None or abs(now_ns - sample.control_monotonic_ns) > settings.sample_timeout_s * 1e9:
         raise samples_absent(settings)
     if fault := arm_fault(sample):
@@ -60,16 +61,19 @@ def require_arm(sample: Sample | None, now_ns: int, settings: RecorderSettings) 
             "feedback_stale",
             f"joint feedback is {age_ms:.0f} ms old, limit {settings.max_feedback_age_ms:g}; check the arm's link",
         )
-    require_joint_count(sample, "q_actual", "joint_names", "joint_lower_limits", "joint_upper_limits")
-    rate_hz = sample_rate_hz(sample, settings.stride) if sample.control_period_s > 0 else 0
-    if rate_hz < settings.min_sample_rate_hz:
+    scheme = _SCHEMES[settings.robot](settings, feeds, cameras, sample)
+    require_joint_count(
+        sample, scheme.rules.joint_count, "q_actual", "joint_names", "joint_lower_limits", "joint_upper_limits"
+    )
+    if scheme.rate_hz < settings.min_sample_rate_hz:
         raise DataError(
             "sample_rate_low",
-            f"stride {settings.stride} gives {rate_hz:g} Hz, need {settings.min_sample_rate_hz:g}; "
-            "lower stride or min_sample_rate_hz",
+            f"{scheme.rate_source} gives {scheme.rate_hz:g} Hz, need {settings.min_sample_rate_hz:g}; "
+            + scheme.rate_remedy,
         )
     if not sample.gripper_initialised:
         raise DataError("gripper_failed", "the gripper has not confirmed opening at start; see teleop's log")
+    return scheme
 
 
 def storage_place(settings: RecorderSettings) -> Path:
@@ -91,7 +95,7 @@ def require_storage(settings: RecorderSettings) -> int:
     return free - needed
 
 
-def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> None:
+def require_start_state(sample: Sample, scheme: Scheme, *, by_button: bool, rollout: bool) -> None:
     """What starting a take adds. Only a take started with B needs the left hand, which holds Y."""
     if sample.source == SOURCE_HOMING:
         raise DataError("homing", "the arm is homing; wait until it stops")
@@ -99,7 +103,7 @@ def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> No
         raise DataError("gripper_failed", "the last gripper command failed; press Trigger to try again")
     if rollout:
         return
-    if sample.gripper_pending or sample.gripper_state != 1 or sample.gripper_target != 1:
+    if not scheme.gripper_is_open:
         raise DataError("gripper_not_open", "the gripper is not confirmed open; open it with Trigger and wait")
     ages_s = {"right": sample.right_input_age_s}
     if by_button:

@@ -9,10 +9,10 @@ from act_dataset.finding import DataError, Finding
 from act_dataset.marks import Mark, write_mark
 from act_dataset.quality import GRIPPER_FAILED
 from act_dataset.writer import EpisodeWriter, Outcome
-from act_recorder_lifecycle import act_rows, preflight
-from act_recorder_lifecycle.alignment import CausalAlignment
+from act_recorder_lifecycle import preflight
 from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
 from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, lost_start, not_a_demonstration, spoiling_event
+from act_recorder_lifecycle.scheme import Feeds
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.storage import Storage
 from act_recorder_lifecycle.take import Take
@@ -61,14 +61,13 @@ class Recorder:
     """Lives for one activation; making it is the preflight. After a fault it does nothing more."""
 
     def __init__(
-        self, settings: RecorderSettings, feeds: preflight.Feeds, sample: Sample, now_ns: int, listener: Listener
+        self, settings: RecorderSettings, feeds: Feeds, sample: Sample, now_ns: int, listener: Listener
     ) -> None:
-        cameras = preflight.require_cameras(feeds)
-        preflight.require_arm(sample, now_ns, settings)
-        self.storage = Storage(settings, act_rows.is_simulated(sample, cameras), listener.on_warning)
+        scheme = preflight.require_rig(settings, feeds, sample, now_ns)
+        self.storage = Storage(settings, scheme.simulated, listener.on_warning)
         self.state = State.IDLE
         self.fault: Finding | None = None
-        self.bytes_per_s = act_rows.sample_rate_hz(sample, settings.stride) * act_rows.layout_for(cameras).image_bytes
+        self.bytes_per_s = scheme.rate_hz * scheme.layout.image_bytes
         self.longest_take_bytes = settings.max_duration_s * self.bytes_per_s
         self._settings = settings
         self._feeds = feeds
@@ -143,23 +142,21 @@ class Recorder:
     def _arm(self, now_ns: int, *, by_button: bool, rollout: bool = False) -> None:
         settings = self._settings.for_rollouts if rollout else self._settings
         try:
-            cameras = preflight.require_cameras(self._feeds)
-            preflight.require_arm(self._sample, now_ns, settings)
-            preflight.require_start_state(self._sample, by_button=by_button, rollout=rollout)
-            layout, attributes = act_rows.layout_for(cameras), act_rows.root_attributes(settings, self._sample, cameras)
+            scheme = preflight.require_rig(settings, self._feeds, self._sample, now_ns)
+            preflight.require_start_state(self._sample, scheme, by_button=by_button, rollout=rollout)
+            attributes = scheme.attributes()
             storage = self.storage
             if rollout:
                 attributes["rollout"] = True
                 storage = self._rollouts or Storage(settings, attributes["sim"], self._listener.on_warning)
                 self._rollouts = storage
-            writer = storage.begin(layout, attributes)
+            writer = storage.begin(scheme.layout, attributes)
         except DataError as error:
             self._enter(State.IDLE, str(error))
         except OSError as error:
             self.fail(Finding("write_failed", f"no file can be made in {settings.task_folder}: {error}"))
         else:
-            alignment = CausalAlignment(settings.stride, {name: feed.frames for name, feed in self._feeds.items()})
-            take = Take(layout, attributes, alignment, writer.append)
+            take = Take(scheme, attributes, writer.append)
             self._open = _Open(take, writer, DiscardHold(settings.discard_hold_s), storage, rollout)
             self._enter(State.ARMED)
 

@@ -3,13 +3,24 @@
 from collections import deque
 from typing import Any
 
-from act_dataset.finding import Finding
+from act_dataset.finding import DataError, Finding
 from act_dataset.quality import GRIPPER_FAILED, SEND_FAILED
 
 Sample = Any
 """An ActControlSample. Not imported, so that the rules run without ROS."""
 
 SOURCE_OPERATOR, SOURCE_REPLAY, SOURCE_POLICY, SOURCE_HOMING = 1, 2, 3, 4
+
+
+def pose_values(pose: Any) -> tuple[float, ...]:
+    position, orientation = pose.position, pose.orientation
+    return position.x, position.y, position.z, orientation.x, orientation.y, orientation.z, orientation.w
+
+
+def require_joint_count(sample: Sample, needed: int, *fields: str) -> None:
+    for field in fields:
+        if (count := len(getattr(sample, field))) != needed:
+            raise DataError("bad_shape", f"{field} has {count} joints, need {needed}")
 
 
 def is_autonomous(sample: Sample) -> bool:

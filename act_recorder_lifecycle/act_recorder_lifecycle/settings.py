@@ -10,6 +10,7 @@ from act_dataset.limits import QualityLimits
 from act_lifecycle.settings import Settings, UserPath
 
 _DEFAULT = QualityLimits()
+_RM75_SAMPLES = "/xr_rm/right_rm75/act_control_sample"
 _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
 
@@ -39,7 +40,9 @@ class RecorderSettings(Settings):
     max_sample_gap_ms: float = Field(_DEFAULT.max_sample_gap_ms, gt=0)
     """Longest time between two samples."""
     max_feedback_age_ms: float = Field(_DEFAULT.max_feedback_age_ms, gt=0)
-    """Oldest joint feedback that a sample may hold."""
+    """Oldest joint feedback that a sample may hold. For the CR5: furthest that an image may be from a reading."""
+    max_gripper_age_ms: float = Field(_DEFAULT.max_gripper_age_ms, gt=0)
+    """Furthest that an image may be from a reading of the gripper's opening. CR5 only."""
     min_camera_fps: float = Field(_DEFAULT.min_camera_fps, gt=0)
     """Lowest mean frame rate of each camera over a take."""
     max_frame_loss_ratio: float = Field(_DEFAULT.max_frame_loss_ratio, ge=0, le=1)
@@ -60,7 +63,7 @@ class RecorderSettings(Settings):
     sample_timeout_s: float = Field(0.5, ge=0.1, le=10)
     """No control sample for this long is a fault."""
 
-    sample_topic: str = Field("/xr_rm/right_rm75/act_control_sample", pattern=_TOPIC)
+    sample_topic: str = Field(_RM75_SAMPLES, pattern=_TOPIC)
     """Where teleop publishes ActControlSample. The default follows `robot`."""
     status_topic: str = Field("/act/recording_status", pattern=_TOPIC)
     """Where the recorder publishes its state as text. Fixed when the node starts."""
@@ -70,8 +73,10 @@ class RecorderSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _topic_of_the_robot(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("robot") == "cr5":
-            return {"sample_topic": "/xr_rm/right_cr5/act_control_sample", **values}
+        # A node gives every default as if it had been typed, so the RM75's topic counts as unset.
+        is_cr5 = isinstance(values, dict) and values.get("robot") == "cr5"
+        if is_cr5 and values.get("sample_topic", _RM75_SAMPLES) == _RM75_SAMPLES:
+            return {**values, "sample_topic": "/xr_rm/right_cr5/act_control_sample"}
         return values
 
     @field_validator("task_name")

@@ -3,36 +3,38 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from act_dataset.figures import summary
 from act_dataset.finding import DataError, Finding
-from act_dataset.layout import Image, Layout, Rows
-from act_dataset.quality import TIMING_REASONS, Rules
-from act_recorder_lifecycle.act_rows import row_and_images
-from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
+from act_dataset.layout import Image, Rows
+from act_dataset.quality import TIMING_REASONS
+from act_recorder_lifecycle.alignment import Aligned
 from act_recorder_lifecycle.samples import Sample, is_driven
+from act_recorder_lifecycle.scheme import Scheme
 
 # A slip in timing up to this long does not cut the take short: it is rejected whole, for a person to accept.
 _LONGEST_SLIP_MS = 200.0
-_SLIP_LIMITS = ("max_frame_age_ms", "max_camera_skew_ms", "max_sample_gap_ms", "max_feedback_age_ms")
+_SLIP_LIMITS = (
+    "max_frame_age_ms",
+    "max_camera_skew_ms",
+    "max_sample_gap_ms",
+    "max_feedback_age_ms",
+    "max_gripper_age_ms",
+)
 
 
 class Take:
     """Keeps the numbers, under a megabyte a minute, and hands each sample on to `write` with its images."""
 
     def __init__(
-        self,
-        layout: Layout,
-        attributes: Mapping[str, Any],
-        alignment: CausalAlignment,
-        write: Callable[[Rows, Sequence[Image]], None],
+        self, scheme: Scheme, attributes: Mapping[str, Any], write: Callable[[Rows, Sequence[Image]], None]
     ) -> None:
-        self.layout = layout
-        self._rules = Rules(attributes)
+        self.layout = scheme.layout
+        self._scheme = scheme
+        self._rules = scheme.rules(attributes)
         slip_limits = {f"limit_{name}": _LONGEST_SLIP_MS for name in _SLIP_LIMITS}
-        self._slip_rules = Rules({**attributes, **slip_limits})
-        self._alignment = alignment
+        self._slip_rules = scheme.rules({**attributes, **slip_limits})
+        self._alignment = scheme.alignment()
         self._write = write
-        self._rows = layout.empty_rows(self._rules.max_samples)
+        self._rows = self.layout.empty_rows(self._rules.max_samples)
         self._start_ns: int | None = None
         self._was_driven = False
         self._flaw_in_pause: Finding | None = None
@@ -45,8 +47,11 @@ class Take:
         """The first brief flaw in timing. It too will reject the take, but only at its end."""
 
     def add(self, sample: Sample) -> None:
-        for aligned in self._alignment.add(sample):
-            self._append(aligned)
+        try:
+            for aligned in self._alignment.add(sample):
+                self._append(aligned)
+        except DataError as error:
+            self.flaw = self.flaw or error.finding
 
     def flush(self) -> None:
         for aligned in self._alignment.flush():
@@ -56,7 +61,7 @@ class Take:
         """Whether one more sample could make it too long."""
         start_ns = sample.control_monotonic_ns if self._start_ns is None else self._start_ns
         span_s = (sample.control_monotonic_ns - start_ns) / 1e9 + _LONGEST_SLIP_MS / 1e3
-        return self._rules.too_long(self.count + 2, span_s) is not None
+        return self._rules.too_long(self.count + self._alignment.backlog, span_s) is not None
 
     def trim(self) -> None:
         """Drop the last wait: end on the first sample after the arm was last driven."""
@@ -67,12 +72,12 @@ class Take:
         return self.flaw or next(self._rules.findings(self._rows[: self.count]), None)
 
     def summary(self) -> dict[str, float | int]:
-        return summary(self._rows[: self.count])
+        return self._rules.summary(self._rows[: self.count])
 
     def _append(self, aligned: Aligned) -> None:
         if self.flaw:
             return
-        time_ns = aligned.sample.control_monotonic_ns
+        time_ns = aligned.time_ns
         self._start_ns = time_ns if self._start_ns is None else self._start_ns
         self.flaw = self._rules.too_long(self.count + 1, (time_ns - self._start_ns) / 1e9)
         if self.flaw:
@@ -89,7 +94,7 @@ class Take:
 
     def _store(self, aligned: Aligned) -> Finding | None:
         try:
-            self._rows[self.count], images = row_and_images(aligned, self.layout)
+            self._rows[self.count], images = self._scheme.row_and_images(aligned)
         except DataError as error:
             return error.finding
         self._write(self._rows[self.count], images)

@@ -14,10 +14,10 @@ from act_dataset.export.rows import capture_times_s, choose_samples, whole_fps
 from act_dataset.export.video import X264_OPTIONS
 from act_dataset.finding import DataError, Finding
 from act_dataset.marks import mark_of, prompt_of
-from act_dataset.quality import TIMING_REASONS, Rules
+from act_dataset.quality import TIMING_REASONS
+from act_dataset.quality_files import rules_of
 from act_dataset.reader import Episode, open_episode
 from act_dataset.reader_hdf5 import reading
-from act_dataset.robots import RM75
 
 Refuse = Callable[[Path, Finding], None]
 
@@ -112,11 +112,13 @@ def _flaws(episode: Episode, accepted: bool) -> Iterator[Finding]:
     for name, values in (("state", episode.state), ("action", episode.action), ("time", capture_times_s(episode))):
         for place in np.argwhere(~np.isfinite(values))[:1]:
             yield Finding("not_finite", f"{name} is {values[tuple(place)]} at sample {place[0]}")
-    if episode.robot is RM75:
+    with reading():
+        rules = rules_of(episode)
+    if rules:
         if (status := episode.attributes["episode_status"]) != "saved" and not accepted:
             yield Finding("not_saved", f"{status}: {episode.attributes.get('reject_reason', 'no reason given')}")
         with reading():
-            findings = list(Rules(episode.attributes).findings(episode))
+            findings = list(rules.findings(episode))
         yield from (finding for finding in findings if not (accepted and finding.reason in TIMING_REASONS))
 
 

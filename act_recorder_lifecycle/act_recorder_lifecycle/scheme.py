@@ -1,0 +1,93 @@
+"""What differs between rigs: cameras, alignment, layout and rules. The rest of the recorder is shared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from act_camera_lifecycle.driver import CameraInfo
+from act_camera_lifecycle.feed import CameraFeed
+from act_dataset.finding import DataError
+from act_dataset.layout import Column, Image, Layout
+from act_dataset.quality import TakeRules
+from act_recorder_lifecycle.alignment import Aligned, Alignment
+from act_recorder_lifecycle.samples import Sample
+from act_recorder_lifecycle.settings import RecorderSettings
+
+Cameras = Mapping[str, CameraInfo]
+Feeds = Mapping[str, CameraFeed]
+
+
+class Scheme(ABC):
+    """How takes are made from these cameras and this arm, as they are now. `sample` is the arm's latest."""
+
+    rules: type[TakeRules]
+    camera_names: tuple[str, ...]
+    rate_remedy: str
+    """What to do about too few rows a second."""
+
+    def __init__(self, settings: RecorderSettings, feeds: Feeds, cameras: Cameras, sample: Sample) -> None:
+        self._settings, self._feeds, self._cameras, self._sample = settings, feeds, cameras, sample
+        self.simulated: bool = sample.simulated or any(info.simulated for info in cameras.values())
+        self.layout = self._layout()
+
+    @property
+    @abstractmethod
+    def rate_hz(self) -> float:
+        """The nominal rate of rows, as an int when it is whole."""
+
+    @property
+    @abstractmethod
+    def rate_source(self) -> str:
+        """What sets that rate, for a message."""
+
+    @property
+    @abstractmethod
+    def gripper_is_open(self) -> bool: ...
+
+    @abstractmethod
+    def alignment(self) -> Alignment:
+        """A new one, for one take."""
+
+    def row_and_images(self, aligned: Aligned) -> tuple[tuple[Any, ...], list[Image]]:
+        """One sample in the layout's order. Raises DataError if it does not fit."""
+        values = self._values(aligned)
+        images = [_fitting(values[column.path], column) for column in self.layout.images]
+        return tuple(values[column.path] for column in self.layout.columns), images
+
+    def attributes(self) -> dict[str, Any]:
+        """The root attributes that are known before the take starts."""
+        settings, sample = self._settings, self._sample
+        return {
+            **settings.limits.to_attributes(),
+            "sim": self.simulated,
+            "task_name": settings.task_name,
+            "prompt": settings.prompt,
+            "sample_rate_hz": self.rate_hz,
+            "arm": sample.arm,
+            "joint_lower_limits": np.array(sample.joint_lower_limits),
+            "joint_upper_limits": np.array(sample.joint_upper_limits),
+            "max_joint_speed": sample.max_joint_speed,
+            "max_tcp_speed": sample.max_tcp_speed,
+            "workspace_min": np.array(sample.workspace_min),
+            "workspace_max": np.array(sample.workspace_max),
+            **self._own_attributes(),
+        }
+
+    @abstractmethod
+    def _layout(self) -> Layout: ...
+
+    @abstractmethod
+    def _own_attributes(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _values(self, aligned: Aligned) -> dict[str, Any]:
+        """Every column and image, by path."""
+
+
+def _fitting(image: Image, column: Column) -> Image:
+    if image.shape != column.shape or image.dtype != column.dtype:
+        name, got = column.path.rpartition("/")[2], f"{image.dtype} {image.shape}"
+        raise DataError("image_format", f"{name} gave {got}, need {column.dtype} {column.shape}")
+    return np.ascontiguousarray(image)
