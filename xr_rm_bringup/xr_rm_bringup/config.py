@@ -10,8 +10,9 @@ from typing import Any
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from act_lifecycle.manager_settings import ManagerSettings
-from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, validate
+from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, UserPath, validate
 from act_recorder_lifecycle.settings import RecorderSettings
+from act_tools.calibration.transform import Transform, read_transform
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.yaml_file import read_yaml
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
@@ -69,6 +70,8 @@ class _Outline(Settings):
     recorder: _Section
     manager: _Section = {}  # noqa: RUF012
     sim: _Section = {}  # noqa: RUF012
+    transform: UserPath | None = None
+    """A file from `act calibrate hand-eye`."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ class Rig:
     manager: ManagerSettings
     sim: SimSettings | None
     bridge: BridgeSettings | None
+    transform: Transform | None = None
 
 
 class _Layers:
@@ -140,7 +144,9 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     manager = layers.section(ManagerSettings, "manager", stages=stages, sample_topic=recorder.sample_topic)
     sim = _load_sim(layers, sim_socket, arms, cameras) if options.use_sim else None
     receiver = layers.section(ReceiverSettings, "input")
-    return Rig(options, receiver, arms, cameras, recorder, manager, sim, _load_bridge(layers, options, receiver))
+    bridge = _load_bridge(layers, options, receiver)
+    transform = read_transform(outline.transform) if outline.transform else None
+    return Rig(options, receiver, arms, cameras, recorder, manager, sim, bridge, transform)
 
 
 def free_ports(count: int, kind: socket.SocketKind) -> list[int]:

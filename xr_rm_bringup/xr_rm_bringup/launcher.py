@@ -61,6 +61,7 @@ class Launcher:
 
     def _stop(self) -> bool:
         clean = True
+        dispensable = {process.name for process in self._processes if process.on_exit == "do_without"}
         for stage in sorted({process.stop_stage for process in self._processes}):
             names = [process.name for process in self._processes if process.stop_stage == stage]
             children = {name: self._running.pop(name) for name in names if name in self._running}
@@ -77,7 +78,7 @@ class Launcher:
                     clean = False
                     continue
                 # One that was still importing had no handler yet, and nothing to stop.
-                if status not in (0, -signal.SIGINT):
+                if status not in (0, -signal.SIGINT) and name not in dispensable:
                     say(f"{name} stopped with status {status}")
                     clean = False
         say("stopped")

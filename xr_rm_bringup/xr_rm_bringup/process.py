@@ -14,7 +14,7 @@ LOG_ENVIRONMENT = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {mess
 class Process:
     name: str
     command: list[str]
-    on_exit: Literal["respawn", "stay_down", "stop_rig"]
+    on_exit: Literal["respawn", "stay_down", "stop_rig", "do_without"]
     stop_stage: int
     """Each stage ends before the next is signalled, lowest first."""
 
@@ -30,4 +30,6 @@ class Process:
                 f"*** {how}. It is not restarted unasked, since its start can open the gripper. *** "
                 f"To restart it: ROS_DOMAIN_ID={domain_id} {shlex.join(self.command)}"
             )
+        if self.on_exit == "do_without":
+            return f"{how}; the rig goes on without it"
         return f"{how}; " + ("restarting it" if self.on_exit == "respawn" else "stopping the rig")

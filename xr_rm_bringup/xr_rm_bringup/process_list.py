@@ -56,6 +56,10 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         processes.append(Process("container", command, "respawn", 1))
         command = module("act_lifecycle.manager", *parameters(lifecycle_manager=rig.manager))
         processes.append(Process("lifecycle_manager", command, "respawn", 0))
+
+    if rig.transform:
+        command = module("xr_rm_bringup.static_transform", *rig.transform.publisher_arguments())
+        processes.append(Process("static_transform_publisher", command, "do_without", 0))
     return processes
 
 

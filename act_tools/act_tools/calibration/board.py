@@ -1,0 +1,81 @@
+"""The ChArUco board: its picture, and its corners in an image."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from act_lifecycle.errors import Refusal
+from xr_rm_teleop.geometry import Array
+
+Grey = NDArray[np.uint8]
+MIN_CORNERS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Corners:
+    """Those seen in one image. Pixel (0, 0) is the middle of the top left pixel."""
+
+    ids: NDArray[np.int32]
+    on_board_m: Array
+    pixels: Array
+
+    def shift_px(self, other: "Corners") -> float:
+        """How far the corners that both hold have moved, on average."""
+        _, mine, theirs = np.intersect1d(self.ids, other.ids, return_indices=True)
+        return float(np.linalg.norm(self.pixels[mine] - other.pixels[theirs], axis=1).mean()) if mine.size else np.inf
+
+
+class Board:
+    """Its frame starts at the top left of the print: x to the right, y down, z into the paper."""
+
+    def __init__(
+        self,
+        squares: tuple[int, int] = (7, 5),
+        square_mm: float = 35.0,
+        marker_mm: float | None = None,
+        dictionary: str = "4X4_250",
+    ) -> None:
+        self.squares, self.square_mm, self.marker_mm = squares, square_mm, marker_mm or 0.75 * square_mm
+        self.dictionary = dictionary.upper().removeprefix("DICT_")
+        if not 0.4 <= self.marker_mm / square_mm <= 0.9:
+            raise Refusal(f"--marker-mm is {marker_mm:g}; it must be 0.4 to 0.9 of the {square_mm:g} mm square")
+        if not hasattr(cv2.aruco, f"DICT_{self.dictionary}"):
+            raise Refusal(f"--dictionary is {dictionary!r}; use an OpenCV name such as 4X4_250 or 5X5_1000")
+        markers = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, f"DICT_{self.dictionary}"))
+        if (needed := squares[0] * squares[1] // 2) > len(markers.bytesList):
+            raise Refusal(f"the board needs {needed} markers, more than {dictionary} has; use --dictionary 5X5_1000")
+        self._board = cv2.aruco.CharucoBoard(squares, square_mm / 1000, self.marker_mm / 1000, markers)
+        self._detector = cv2.aruco.CharucoDetector(self._board)
+
+    def __str__(self) -> str:
+        return (
+            f"--squares {self.squares[0]}x{self.squares[1]} --square-mm {self.square_mm:g} "
+            f"--marker-mm {self.marker_mm:g} --dictionary {self.dictionary}"
+        )
+
+    def picture(self, square_px: int) -> Grey:
+        """With no margin."""
+        return np.asarray(
+            self._board.generateImage((self.squares[0] * square_px, self.squares[1] * square_px)), np.uint8
+        )
+
+    def find(self, image: Grey) -> Corners | None:
+        """None unless enough corners show to fix the board's pose."""
+        pixels, ids, _, _ = self._detector.detectBoard(image)
+        if ids is None or len(ids) < MIN_CORNERS or self._board.checkCharucoCornersCollinear(ids):
+            return None
+        ids = np.asarray(ids, np.int32).ravel()
+        on_board_m = np.asarray(self._board.getChessboardCorners(), float).reshape(-1, 3)[ids]
+        return Corners(ids, on_board_m, self._sharpen(image, on_board_m, pixels.reshape(-1, 2)))
+
+    def _sharpen(self, image: Grey, on_board_m: Array, pixels: NDArray[np.generic]) -> Array:
+        """OpenCV's releases disagree by half a pixel on where a ChArUco corner is. They agree on this."""
+        rough = np.array(pixels, np.float32)
+        apart_px, apart_m = (np.linalg.norm(each[:, None] - each, axis=2) for each in (rough, on_board_m))
+        px_per_mm = float(np.min(apart_px[apart_m > 0] / apart_m[apart_m > 0])) / 1000
+        # The window must not reach the markers.
+        half_px = int(np.clip(px_per_mm * (self.square_mm - self.marker_mm) / 2, 2, 12))
+        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.001)
+        return np.asarray(cv2.cornerSubPix(image, rough, (half_px, half_px), (-1, -1), until), float).reshape(-1, 2)
