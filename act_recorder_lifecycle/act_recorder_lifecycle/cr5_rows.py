@@ -9,11 +9,11 @@ from act_dataset.act_layout import CONTROL_SEQ
 from act_dataset.finding import DataError
 from act_dataset.layout import Column, Layout
 from act_dataset.names import COUNT_ATTRIBUTE
+from act_dataset.poses import mm_and_degrees
 from act_dataset.quality_cr5 import Cr5Rules
 from act_dataset.robots import CR5
-from act_dataset.rotations import Vector, fixed_xyz_deg
 from act_recorder_lifecycle.alignment import Aligned
-from act_recorder_lifecycle.interpolation import JOINTS, POSITION, ROTATION, InterpolatedAlignment, frames_between
+from act_recorder_lifecycle.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
 from act_recorder_lifecycle.scheme import Scheme
 
 _OPEN_TARGET = 0.9
@@ -78,8 +78,8 @@ class Cr5Scheme(Scheme):
             cr5.COLOR: frame.image,
             # Zero is the depth camera's own word for "unknown".
             cr5.DEPTH: np.broadcast_to(np.uint16(0), frame.image.shape[:2]) if frame.depth is None else frame.depth,
-            cr5.POSE: _mm_and_degrees(measured),
-            cr5.POSE_TARGET: _mm_and_degrees(target),
+            cr5.POSE: mm_and_degrees(measured[POSE]),
+            cr5.POSE_TARGET: mm_and_degrees(target[POSE]),
             cr5.GRIPPER: opening * CR5.gripper_open,
             cr5.GRIPPER_TARGET: target[-1:] * CR5.gripper_open,
             cr5.TIMESTAMP: self._unix_time_s(frame.host_ns),
@@ -97,7 +97,3 @@ class Cr5Scheme(Scheme):
         """One sample ties the clocks together for the whole take, so setting the date cannot bend it."""
         stamp = self._sample.header.stamp
         return float(stamp.sec + (stamp.nanosec + monotonic_ns - self._sample.control_monotonic_ns) / 1e9)
-
-
-def _mm_and_degrees(arm: Vector) -> tuple[float, ...]:
-    return (*arm[POSITION] * 1e3, *fixed_xyz_deg(arm[ROTATION]))

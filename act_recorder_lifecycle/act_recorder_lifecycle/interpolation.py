@@ -13,7 +13,7 @@ from act_dataset.rotations import Vector, slerp
 from act_recorder_lifecycle.alignment import Aligned, Reading
 from act_recorder_lifecycle.samples import Sample, pose_values, require_joint_count
 
-POSITION, ROTATION, JOINTS = slice(0, 3), slice(3, 7), slice(7, 13)
+POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, 13)
 """Where these are in a reading of the arm. A target's last value is the gripper's."""
 
 _LONGEST_WAIT_NS = 400_000_000  # for a later reading; by then the earlier one is too old for any take
