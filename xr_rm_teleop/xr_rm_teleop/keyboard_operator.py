@@ -148,7 +148,7 @@ class KeyboardOperator:
         yield from self._come_to_rest()
         if self.home:
             yield from self._go_home()
-        count = self._rig.status_count
+        count, self.message = self._rig.status_count, "starting"
         yield from self._hold("B", _CLICK_S)
         yield from self._wait(lambda: self._rig.status_count != count, _RECORDER_S, "the recorder did not answer")
 
