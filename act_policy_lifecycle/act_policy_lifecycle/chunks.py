@@ -6,15 +6,17 @@ import numpy as np
 from act_lifecycle_msgs.msg import ActionChunk
 from numpy.typing import ArrayLike, NDArray
 
+from act_dataset.poses import si_poses
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
 
 
 def arm_targets(robot: Robot, actions: ArrayLike) -> tuple[int, NDArray[np.float64]]:
     """The ActionChunk kind, and the arm's part of each action in its form."""
-    if {robot.units[dim] for dim in robot.arm_dims} != {"rad"} or len(robot.gripper_dims) != 1:
+    if len(robot.gripper_dims) != 1:
         raise Refusal(f"{robot.name} actions fit no arm that teleop drives; use a take recorded on this rig")
-    return ActionChunk.JOINTS, np.asarray(actions, float)[..., robot.arm_dims]
+    arm = np.asarray(actions, float)[..., robot.arm_dims]
+    return (ActionChunk.POSE, si_poses(arm)) if robot.cartesian else (ActionChunk.JOINTS, arm)
 
 
 def action_chunk(run_id: int, robot: Robot, times_ns: ArrayLike, actions: ArrayLike) -> ActionChunk:

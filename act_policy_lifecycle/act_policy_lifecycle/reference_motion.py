@@ -24,7 +24,8 @@ class Motion:
 
 
 def is_open(robot: Robot, rows: Rows) -> NDArray[np.bool_]:
-    return np.asarray(rows[..., robot.gripper_dims[0]] > robot.gripper_open / 2)
+    # Not halfway: fingers that measure their opening stop where the fruit is.
+    return np.asarray(rows[..., robot.gripper_dims[0]] > 0.85 * robot.gripper_open)
 
 
 def gripper_events(robot: Robot, motion: Motion) -> NDArray[np.intp]:

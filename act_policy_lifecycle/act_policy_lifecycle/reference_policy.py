@@ -48,7 +48,7 @@ def read_takes(paths: Sequence[Path]) -> list[Take]:
                 robot, motion = episode.robot, Motion(episode.state.astype(float), episode.action.astype(float))
                 if not len(closings := np.flatnonzero(np.diff(is_open(robot, motion.states).astype(int)) < 0)):
                     continue
-                tool_m = motion.states / 1000 if robot.units[0] == "mm" else episode[_TOOL_POSE]
+                tool_m = motion.states / 1000 if robot.cartesian else episode[_TOOL_POSE]
                 if not all(np.isfinite(values).all() for values in (motion.states, motion.actions, tool_m)):
                     raise DataError("not_finite", "holds NaN or infinity; exclude it with `act-data mark`")
                 view = {

@@ -99,13 +99,14 @@ def _play(run: Run, take: Take, rate: float) -> None:
 
 def _settle(session: Session, run: Run, take: Take) -> None:
     """Wait for the arm to rest at the last action, so that the evaluation covers the whole motion."""
-    goal_deg = np.degrees(arm_targets(take.robot, take.actions[-1])[1])
     recent_deg: deque[NDArray[np.float64]] = deque(maxlen=_STILL_POLLS)
     deadline_s = time.monotonic() + _SETTLE_S
     while run.keep_alive(_POLL_S):
         sample = session.link.sample
         recent_deg.append(np.degrees(sample.q_actual))
-        off_deg = abs(recent_deg[-1] - goal_deg).max()
+        # A pose's joints are whatever teleop solved it to.
+        goal_rad = sample.q_target if take.robot.cartesian else arm_targets(take.robot, take.actions[-1])[1]
+        off_deg = abs(recent_deg[-1] - np.degrees(goal_rad)).max()
         still = len(recent_deg) == _STILL_POLLS and np.ptp(np.array(recent_deg), axis=0).max() < _STILL_DEG
         late = time.monotonic() > deadline_s
         if off_deg <= _ARRIVED_DEG and (late or (still and not sample.gripper_pending)):

@@ -12,10 +12,11 @@ from act_dataset.check import check_file
 from act_dataset.check_cli import printable
 from act_dataset.figures_take import sample_times_s
 from act_dataset.finding import DataError
+from act_dataset.poses import si_poses
 from act_dataset.reader import open_episode
-from act_dataset.robots import RM75, Robot
+from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.state import robot_of
+from act_policy_lifecycle.state import DRIVEN, robot_of
 
 _JUMPS = ("position_jump", "rotation_jump")
 # A take may run right at its rig's speed limit and along its walls, and a sample's time is not exact.
@@ -39,15 +40,15 @@ def load_take(path: Path) -> Take:
     """Refuses whatever `act-data check` fails, and a jump, of which that only warns."""
     try:
         with open_episode(path) as episode:
-            if episode.robot is not RM75:
-                raise DataError("other_robot", f"its robot is {episode.robot.name}, and replay drives an {RM75.name}")
+            if (robot := episode.robot).name not in DRIVEN:
+                raise DataError("other_robot", f"its robot is {robot.name}, and replay drives {', '.join(DRIVEN)}")
             verdict = check_file(path)
             if faults := [*verdict.findings, *(each for each in verdict.warnings if each.reason in _JUMPS)]:
                 raise DataError(faults[0].reason, f"{faults[0]}; `act-data check` shows all that is wrong")
-            tcp = episode["debug/tcp/final_target_pose"].astype(float)
+            tcp = si_poses(episode.action) if robot.cartesian else episode["debug/tcp/final_target_pose"].astype(float)
             if not (np.isfinite(tcp).all() and (abs(np.linalg.norm(tcp[:, 3:], axis=1) - 1) < 0.01).all()):
                 raise DataError("bad_layout", "/debug/tcp/final_target_pose holds something that is not a pose")
-            arm = str(episode.attributes["arm"])
+            arm = str(episode.attributes.get("arm", f"right_{robot.name}"))
             return Take(episode.robot, arm, episode.simulated, sample_times_s(episode), episode.action, tcp)
     except DataError as error:
         raise Refusal(printable(f"cannot replay {path}: {error}")) from None
@@ -60,16 +61,16 @@ def require_fit(take: Take, sample: Any, rate: float) -> None:
     if take.simulated and not sample.simulated:
         raise Refusal(f"the take is simulated and {sample.arm} is real; replay it on `act up --sim`")
 
-    joints = take.actions[:, take.robot.arm_dims].astype(float)
-    limits = (sample.joint_lower_limits, sample.joint_upper_limits)
-    _require_within(joints, *limits, _JOINT_ALLOWANCE_RAD, sample.joint_names, "rad")
+    speeds = [("the tool", np.linalg.norm(_velocity(take, take.tcp[:, :3]), axis=1).max(), sample.max_tcp_speed, "m/s")]
+    if not take.robot.cartesian:
+        joints = take.actions[:, take.robot.arm_dims].astype(float)
+        limits = (sample.joint_lower_limits, sample.joint_upper_limits)
+        _require_within(joints, *limits, _JOINT_ALLOWANCE_RAD, sample.joint_names, "rad")
+        peak_deg_s = np.degrees(abs(_velocity(take, joints)).max())
+        speeds.append(("a joint", peak_deg_s, math.degrees(sample.max_joint_speed), "deg/s"))
     walls = (sample.workspace_min, sample.workspace_max)
     _require_within(take.tcp[:, :3], *walls, _WALL_ALLOWANCE_M, [f"the tool's {axis}" for axis in "xyz"], "m")
 
-    speeds = (
-        ("a joint", np.degrees(abs(_velocity(take, joints)).max()), math.degrees(sample.max_joint_speed), "deg/s"),
-        ("the tool", np.linalg.norm(_velocity(take, take.tcp[:, :3]), axis=1).max(), sample.max_tcp_speed, "m/s"),
-    )
     thing, peak, limit, unit = max(speeds, key=lambda speed: speed[1] / speed[2])
     if peak * rate > limit * _SPEED_ALLOWANCE:
         raise Refusal(

@@ -24,7 +24,8 @@ class Gap:
     shift_mm: float
     turn_deg: float
     joint: str
-    """The one that differs most. A 7-joint arm can hold one tool pose with its elbow anywhere."""
+    """The one that differs most. A 7-joint arm can hold one tool pose with its elbow anywhere. Empty for an arm
+    whose state is its tool pose."""
     joint_deg: float
     exact: bool
     """Otherwise the shift and the turn are upper bounds."""
@@ -34,10 +35,10 @@ class Gap:
         return self.shift_mm <= MAX_SHIFT_MM and self.turn_deg <= MAX_TURN_DEG and self.joint_deg <= MAX_JOINT_DEG
 
     def __str__(self) -> str:
+        joint = f", with {self.joint} off by {self.joint_deg:.1f} deg (limit {MAX_JOINT_DEG:g})" if self.joint else ""
         return (
             f"{'' if self.exact else 'up to '}{self.shift_mm:.0f} mm and {self.turn_deg:.1f} deg from the start pose "
-            f"(limits {MAX_SHIFT_MM:g} and {MAX_TURN_DEG:g}), with {self.joint} off by {self.joint_deg:.1f} deg "
-            f"(limit {MAX_JOINT_DEG:g})"
+            f"(limits {MAX_SHIFT_MM:g} and {MAX_TURN_DEG:g}){joint}"
         )
 
 
@@ -48,6 +49,9 @@ def gap_to_start(robot: Robot, sample: Any, start_state: ArrayLike, start_tcp: A
         raise Refusal(f"the start state must be {robot.width} finite numbers for a {robot.name}")
     if not sample.feedback_valid:
         raise Refusal(f"not moving: {sample.fault or 'the arm does not report its joints'}")
+    if robot.cartesian:
+        shift_mm, turn_deg = pose_errors(arm_targets(robot, start)[1], pose_row(sample.tcp_current))
+        return Gap(float(shift_mm), float(turn_deg), "", 0.0, True)
     apart_rad = abs(arm_targets(robot, start)[1] - arm_targets(robot, state_of(robot, sample))[1])
     if start_tcp is None:
         shift_mm, turn_deg = apart_rad.sum() * _REACH_MM, np.degrees(apart_rad.sum())

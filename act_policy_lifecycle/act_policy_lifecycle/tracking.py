@@ -45,7 +45,7 @@ class Tracker:
             (
                 *((time_ns - self._start_ns) / 1e9 for time_ns in times_ns),
                 *pose_row(sample.tcp_raw_target),
-                *pose_row(sample.tcp_final_target),
+                *pose_row(sample.tcp_command),
                 *pose_row(sample.tcp_current),
                 sample.gripper_target,
                 sample.gripper_state,

@@ -56,10 +56,11 @@ def test_a_simulated_take_is_refused_on_a_real_arm_but_not_the_reverse(tmp_path)
     require_fit(load_take(write_take(tmp_path, sim=False)), rig_sample(simulated=True), 1)
 
 
-@pytest.mark.parametrize(("write", "name"), [(write_cr5, "cr5"), (write_aloha, "aloha")])
-def test_another_robots_take_is_refused(tmp_path, write, name):
-    with pytest.raises(Refusal, match=f"its robot is {name}"):
-        load_take(write(tmp_path / "episode_0.hdf5"))
+def test_another_robots_take_is_refused(tmp_path):
+    with pytest.raises(Refusal, match="its robot is aloha"):
+        load_take(write_aloha(tmp_path / "episode_0.hdf5"))
+    with pytest.raises(Refusal, match="recorded on right_cr5, not on right_rm75"):
+        require_fit(load_take(write_cr5(tmp_path / "episode_1.hdf5")), rig_sample(), 1)
 
 
 @pytest.mark.parametrize(

@@ -26,14 +26,15 @@ WARM_UP_S = 1.0
 class SimRig:
     """Its folder, domain, port and config exist at once; `attach` joins whoever started the processes."""
 
-    def __init__(self, **sections):
+    def __init__(self, rig="rm75", **sections):
+        self.rig, self.cameras = rig, CAMERAS if rig == "rm75" else ("top",)
         self._stack = contextlib.ExitStack()
         self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
         self.domain_id = self._stack.enter_context(claim_domain())
         self.udp_port = free_port()
         self.socket = self.folder / "sim.sock"
         config = {
-            "cameras": {name: {"warm_up_s": WARM_UP_S} for name in CAMERAS},
+            "cameras": {name: {"warm_up_s": WARM_UP_S} for name in self.cameras},
             "recorder": {"data_root": str(self.folder / "data"), "task_name": "picks"},
             "input": {"port": self.udp_port},
             "sim": {"socket": str(self.socket)},
@@ -56,7 +57,17 @@ class SimRig:
     def act_up(self, *arguments):
         """Start the rig with `act up`. Its terminal is `self.log`."""
         self._log = self.folder / "terminal.log"
-        command = [sys.executable, "-m", "xr_rm_bringup.cli", "up", "--config", str(self.config), *arguments]
+        command = [
+            sys.executable,
+            "-m",
+            "xr_rm_bringup.cli",
+            "up",
+            "--rig",
+            self.rig,
+            "--config",
+            str(self.config),
+            *arguments,
+        ]
         with self._log.open("w") as log:
             self.launcher = subprocess.Popen(
                 ["env", f"ROS_DOMAIN_ID={self.domain_id}", f"XDG_STATE_HOME={self.folder}", *command],
@@ -88,7 +99,7 @@ class SimRig:
     def samples(self, side="right"):
         """The control samples published inside the block, from at least one on."""
         samples = []
-        topic = f"/xr_rm/{side}_rm75/act_control_sample"
+        topic = f"/xr_rm/{side}_{self.rig}/act_control_sample"
         subscription = self.peer.node.create_subscription(ActControlSample, topic, samples.append, qos.SAMPLES)
         try:
             wait_for(lambda: samples, f"a sample on {topic}", 60)
@@ -108,7 +119,8 @@ class SimRig:
     def wait_until_idle(self, timeout_s=30.0):
         def idle():
             healthy = all(
-                self.peer.state(name) == "active" and not self.peer.health[name].fault for name in (*CAMERAS, RECORDER)
+                self.peer.state(name) == "active" and not self.peer.health[name].fault
+                for name in (*self.cameras, RECORDER)
             )
             return healthy and self.status.current.startswith("IDLE")
 
