@@ -195,7 +195,7 @@ def test_without_opencv_one_line_says_what_to_install(calibrate, monkeypatch):
     "text",
     [
         "image,x_m,y_m,z_m,qx,qy,qz,qw\n007.png,0.4005,-0.1,0.3,0.5,0.5,0.5,0.5\n",
-        "\ufeffPoses\r\n\r\nFile;X (mm);Y (mm);Z (mm);Rx (°);Ry (°);Rz (°);note\r\n7;400,5;−100;300;90;0;90;ok\r\n;;;\r\n",
+        "\ufeffA\r\n\r\nFile;X (mm);Y (mm);Z (mm);Rx (°);Ry (°);Rz (°);note\r\n7;400,5;−100;300;90;0;90;ok\r\n;;;\r\n",
         "# x_mm  y_mm z_mm   roll_rad pitch_rad yaw_rad\n 400.5\t-100  300 1.5707963 0 1.5707963\n",
         "qw\tqx\tqy\tqz\tx[cm]\ty[cm]\tz[cm]\timage\n.5\t.5\t.5\t.5\t40.05\t-10\t3E+01\tC:\\shots\\007.PNG",
         "x_m，y_m，z_m，rotvec_x_rad，rotvec_y_rad，rotvec_z_rad\n0.4005，-0.1，0.3，1.2091996，1.2091996，1.2091996",

@@ -17,6 +17,7 @@ from act_tools.calibration.lens import Lens, rigid
 from xr_rm_teleop.geometry import Array, from_rotation_vector, length, rotation_vector
 
 _TRIALS, _TRIAL_VIEWS = 60, 4
+_PROBE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +36,19 @@ class Chain:
 
     def expects(self, sighting: Sighting) -> Array:
         """The board in the camera, going by the arm."""
-        pose = np.linalg.solve(sighting.mount_in_holder @ self.camera_in_mount, self.board_in_holder)
+        pose: Array = np.linalg.inv(sighting.mount_in_holder @ self.camera_in_mount) @ self.board_in_holder
         return rigid(pose[:3, :3], pose[:3, 3] / self.scale)
 
-    def residual(self, sighting: Sighting) -> tuple[float, float]:
-        """Between the board as expected and as seen: millimetres at its middle, and degrees."""
+    def offset(self, sighting: Sighting) -> Array:
+        """From the board as seen to the board as expected: a turn about its middle, then a shift."""
         expected, seen = self.expects(sighting), sighting.board_in_camera
         middle = np.append(sighting.corners.on_board_m.mean(axis=0), 1)
-        turn = rotation_vector(expected[:3, :3].T @ seen[:3, :3])
-        return 1000 * length((expected - seen) @ middle), float(np.degrees(length(turn)))
+        return np.append(rotation_vector(expected[:3, :3] @ seen[:3, :3].T), (expected - seen)[:3] @ middle)
+
+    def residual(self, sighting: Sighting) -> tuple[float, float]:
+        """The offset's size, in millimetres and degrees."""
+        offset = self.offset(sighting)
+        return 1000 * length(offset[3:]), float(np.degrees(length(offset[:3])))
 
     def gap_mm(self, sighting: Sighting) -> float:
         """Both residuals in one: how far off the corners are in space."""
@@ -85,24 +90,34 @@ def _closed_form(sightings: Sequence[Sighting]) -> Chain | None:
 
 
 def refine(chain: Chain, sightings: Sequence[Sighting], lens: Lens, free_scale: bool = False) -> tuple[Chain, Array]:
-    """The chain with the least reprojection error, and the standard error of each number that `nudged` takes.
+    """The chain with the least weighted offsets, and the standard error of each number that `nudged` takes.
 
-    The errors come from leaving out each image in turn: the corners of one image share the arm's error,
-    so counting them as independent would promise far too much.
+    An offset has two causes: the image, which tells depth and tilt far worse than the rest, and the arm.
+    Minimising pixels alone would take the arm for exact. The errors come from leaving out each image in turn.
     """
-    probes = 1e-6 * np.eye(13 if free_scale else 12)
+    probes = _PROBE * np.eye(13 if free_scale else 12)
+    of_images = np.array([_image_covariance(each, lens) for each in sightings])
     for _ in range(20):
-        chains = [chain, *map(chain.nudged, probes)]
-        normals, gradients = [], []
-        for each in sightings:
-            misses, *probed = (lens.misses_px(each.corners, one.expects(each)).ravel() for one in chains)
-            slopes = (np.array(probed) - misses) / 1e-6
-            normals.append(slopes @ slopes.T)
-            gradients.append(slopes @ misses)
-        normal, gradient = np.sum(normals, axis=0), np.sum(gradients, axis=0)
-        step = -np.linalg.lstsq(normal, gradient, rcond=None)[0]
+        offsets, *probed = (np.array([*map(one.offset, sightings)]) for one in (chain, *map(chain.nudged, probes)))
+        slopes = np.stack([(each - offsets) / _PROBE for each in probed], axis=1)
+        # The arm's share is whatever the images do not explain: one variance for turns, one for shifts.
+        unexplained = (offsets**2 - of_images.diagonal(axis1=1, axis2=2)).reshape(-1, 2, 3).mean(axis=(0, 2))
+        weighted = slopes @ np.linalg.inv(of_images + np.diag(unexplained.clip(1e-12).repeat(3)))
+        normals, gradients = weighted @ slopes.transpose(0, 2, 1), weighted @ offsets[..., None]
+        normal, gradient = normals.sum(axis=0), gradients.sum(axis=0)
+        step = -(np.linalg.pinv(normal) @ gradient).ravel()
         chain = chain.nudged(step)
         if np.abs(step).max() < 1e-6:
             break
-    without_each = np.linalg.pinv(normal - np.array(normals)) @ (gradient - np.array(gradients))[..., None]
+    without_each = np.linalg.pinv(normal - normals) @ (gradient - gradients)
     return chain, np.sqrt((len(sightings) - 1) * np.var(without_each[..., 0], axis=0))
+
+
+def _image_covariance(sighting: Sighting, lens: Lens) -> Array:
+    """Of an offset, from the scatter of this image's corners alone."""
+    corners, seen = sighting.corners, sighting.board_in_camera
+    points = corners.on_board_m @ seen[:3, :3].T + seen[:3, 3]
+    moved = (points + np.cross(step[:3], points - points.mean(axis=0)) + step[3:] for step in _PROBE * np.eye(6))
+    slopes = (np.array([*map(lens.project, moved)]) - lens.project(points)).reshape(6, -1) / _PROBE
+    misses = lens.misses_px(corners, seen)
+    return np.asarray(np.sum(misses**2) / (misses.size - 6) * np.linalg.pinv(slopes @ slopes.T), float)

@@ -80,7 +80,7 @@ def _table(text: str) -> tuple[list[str], list[_Row]]:
     lines = unicodedata.normalize("NFKC", text).splitlines()
     for start, line in enumerate(lines):
         for delimiter in ",;\t| ":
-            header = next(_split([line], delimiter))
+            header = next(_split([line.lstrip("# ")], delimiter))  # NumPy writes it as a comment
             if set(_POSITION) <= {_label(cell)[0] for cell in header}:
                 rows = enumerate(_split(lines[start + 1 :], delimiter), start + 2)
                 return header, [row for row in rows if _holds_data(row[1]) and row[1] != header]
