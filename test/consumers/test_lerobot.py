@@ -98,6 +98,21 @@ def test_an_uneven_red_cr5_take_loads_red_and_in_step(tmp_path, version, lerobot
         assert seen[f"0/{place}/source_frame"] == sample
 
 
+def test_a_recorded_cr5_pick_loads_in_both_lerobots(tmp_path):
+    subprocess.run(["act", "demo", "--rig=cr5", "--episodes=1", "--data-root", tmp_path], check=True, timeout=120)
+    [take] = tmp_path.glob("*/episode_0.hdf5")
+    for version, lerobot in (("v2.1", "lerobot-0.3.3"), ("v3.0", "lerobot-newest")):
+        seen = read(lerobot, export([take], tmp_path / version / "out", "--format", version))
+        with h5py.File(take) as file:
+            for place, sample in (("first", 0), ("last", -1)):
+                action = seen[f"0/{place}/action"]
+                assert np.array_equal(action[:3], file["actions/robot_target"][sample, :3])
+                assert action[6] == file["actions/gripper_target"][sample, 0]
+                assert seen[f"0/{place}/task"] == file.attrs["prompt"]
+                image = as_pixels(seen[f"0/{place}/observation.images.top"])
+                assert np.abs(image - file["observations/images/color"][sample]).mean() < 3
+
+
 def test_the_newest_lerobot_trains_act(takes, tmp_path):
     dataset = export(takes, tmp_path / "out")
     settings = {
