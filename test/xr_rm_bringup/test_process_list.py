@@ -16,6 +16,13 @@ def listed(folder, **options):
     return {entry.name: entry.on_exit for entry in rig_processes(load_rig(RigOptions(**options), folder), folder)}
 
 
+@pytest.mark.parametrize("arm", ["left", "right", "both"])
+@pytest.mark.parametrize("kind", ["use_sim", "use_mock"])
+def test_every_arm_starts_in_the_simulator_and_as_a_mock(tmp_path, arm, kind):
+    teleops = [name for name in listed(tmp_path, arm=arm, **{kind: True}) if name.endswith("_teleop")]
+    assert teleops == [f"{side}_arm_teleop" for side in ("left", "right") if arm in (side, "both")]
+
+
 def test_recording_is_off_by_default(tmp_path):
     assert list(listed(tmp_path, use_sim=True)) == ["simulator", "udp_controller_receiver", "right_arm_teleop"]
 

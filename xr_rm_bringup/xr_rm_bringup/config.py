@@ -142,7 +142,8 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     recorder = layers.section(RecorderSettings, "recorder", robot=options.rig)
     stages = (" ".join(cameras), RECORDER)
     manager = layers.section(ManagerSettings, "manager", stages=stages, sample_topic=recorder.sample_topic)
-    sim = _load_sim(layers, sim_socket, arms, cameras) if options.use_sim else None
+    # The cameras belong to the right arm's task.
+    sim = _load_sim(layers, sim_socket, arms, cameras if "right" in arms else {}) if options.use_sim else None
     receiver = layers.section(ReceiverSettings, "input")
     bridge = _load_bridge(layers, options, receiver)
     transform = read_transform(outline.transform) if outline.transform else None
