@@ -17,6 +17,8 @@ from xr_rm_sim.servo import Servo
 HOME = [0, 30, 0, 60, 0, 90, 0]
 # One for every test: the SDK listens on five feedback ports at most, and frees none when an arm is deleted.
 FEEDBACK_PORT = free_port()
+# Never freed: the SDK went on calling a test's callback after being handed a null one.
+IGNORE_STATE = sdk.rm_realtime_arm_state_callback_ptr(lambda _: None)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,7 @@ def rig(request, arm):
         wait_for(lambda: packets, "feedback")
         yield SimpleNamespace(controller=controller, packets=packets, generation=generation)
         arm.rm_delete_robot_arm()
-    arm.rm_realtime_arm_state_call_back(sdk.rm_realtime_arm_state_callback_ptr())
+    arm.rm_realtime_arm_state_call_back(IGNORE_STATE)
 
 
 def send(arm, joint1_deg):
