@@ -8,8 +8,13 @@
 
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend version_gte="2.7">python3-pydantic</exec_depend>
-  <!-- From pip, by packaging/requirements-humble.txt: pyrealsense2 -->
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <!-- From pip, by packaging/requirements-humble.txt: av, pyrealsense2 -->
+  <!-- Optional, by packaging/requirements-orbbec.txt: pyorbbecsdk2 -->
 
   <export>
     <build_type>ament_python</build_type>

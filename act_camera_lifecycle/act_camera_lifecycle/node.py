@@ -12,6 +12,7 @@ from act_camera_lifecycle.feed import CameraFeed, CameraProblem
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_camera_lifecycle.settings import CameraSettings
 from act_camera_lifecycle.stream_watch import TICK_S, StreamWatch
+from act_camera_lifecycle.topics import CameraTopics
 from act_lifecycle.errors import Refusal
 from act_lifecycle.managed_node import ManagedNode
 
@@ -45,9 +46,10 @@ class CameraNode(ManagedNode[CameraSettings]):
         self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * self.settings.fps))
         self._watch = watch = StreamWatch(self.get_name(), self.settings)
         self._read_problem = None
+        topics = CameraTopics(self, self.settings, self._feed.info, undo)
         done = threading.Event()
         reader = threading.Thread(
-            target=self._read, args=(driver, watch, self._feed.frames, done), name=self.get_name(), daemon=True
+            target=self._read, args=(driver, watch, self._feed.frames, topics, done), name=self.get_name(), daemon=True
         )
         reader.start()
         undo.callback(reader.join, 2.0)
@@ -76,12 +78,17 @@ class CameraNode(ManagedNode[CameraSettings]):
         self._feed.frames = FrameBuffer(0)
         self._watch = None
 
-    def _read(self, driver: CameraDriver, watch: StreamWatch, frames: FrameBuffer, done: threading.Event) -> None:
+    def _read(
+        self, driver: CameraDriver, watch: StreamWatch, frames: FrameBuffer, topics: CameraTopics, done: threading.Event
+    ) -> None:
         try:
             while not done.is_set():
                 if frame := driver.read(_READ_TIMEOUT_S):
+                    if self.settings.depth and frame.depth is None:
+                        raise Refusal(f"driver {self.settings.driver} gives no depth; turn `depth` off")
                     frames.append(frame)
                     watch.frame(frame.number, frame.host_ns)
+                    topics.offer(frame)
         except Exception as error:
             self._read_problem = CameraProblem("camera_gone", f"{self.get_name()}: {error}")
 

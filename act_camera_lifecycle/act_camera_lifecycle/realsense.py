@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from act_camera_lifecycle.driver import CameraInfo, Frame
+from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 
@@ -49,12 +49,13 @@ class RealSenseCamera:
             raise Refusal(f"the {name}{link} offers no {mode}; use a USB 3 port and cable, or another mode")
         try:
             self._hold_frame_rate(device)
-            pipeline.start(config)
+            started = pipeline.start(config)
         except RuntimeError as error:
             cause = " ".join(str(error).split())
             raise Refusal(f"the {name} did not start ({cause}); close any other program that uses it") from error
         self._pipeline = pipeline
-        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps)
+        intrinsics = self._intrinsics(started.get_stream(rs.stream.color).as_video_stream_profile())
+        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics)
 
     def read(self, timeout_s: float) -> Frame | None:
         try:
@@ -84,6 +85,16 @@ class RealSenseCamera:
 
     def _name(self, device: Any) -> str:
         return str(device.get_info(self._rs.camera_info.name))
+
+    def _intrinsics(self, profile: Any) -> Intrinsics | None:
+        try:
+            lens = profile.get_intrinsics()
+        except RuntimeError:  # not every mode is calibrated
+            return None
+        # The SDK projects by all three Brown-Conrady variants, "inverse" too, very nearly as OpenCV does.
+        if not lens.model.name.endswith(("none", "brown_conrady")) or not lens.fx > 0:
+            return None
+        return Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs))
 
     def _hold_frame_rate(self, device: Any) -> None:
         """By default, auto-exposure lowers the frame rate in dim light."""

@@ -1,5 +1,7 @@
 import time
 
+import cv2
+import numpy as np
 import pytest
 
 from act_camera_lifecycle.realsense import RealSenseCamera
@@ -80,3 +82,11 @@ def test_a_camera_in_use_is_refused(bus, make_camera):
     make_camera("234222303366", "D455").start()
     with pytest.raises(Refusal, match="close any other program"):
         make_camera("234222303366", "D455").start()
+
+
+def test_the_intrinsics_project_a_point_where_the_sdk_does(bus, make_camera):
+    lens = make_camera("234222303366", "D455").start().intrinsics
+    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+    corner = [0.5, -0.38, 1.0]
+    pixel, _ = cv2.projectPoints(np.array([corner]), np.zeros(3), np.zeros(3), matrix, np.array(lens.distortion))
+    assert pixel.ravel() == pytest.approx(rs.rs2_project_point_to_pixel(bus.cameras[0].intrinsics, corner), abs=0.05)

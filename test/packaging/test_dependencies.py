@@ -32,7 +32,7 @@ LIBRARIES = {
     "xrobotoolkit_sdk": (None, "xrobotoolkit-sdk"),
 }
 # Imported only by a command that says what to install, or that runs in a trainer's own environment.
-OPTIONAL = {"cv2", "distributed", "lerobot", "openpi", "torch", "tyro"}
+OPTIONAL = {"cv2", "distributed", "lerobot", "openpi", "pyorbbecsdk", "torch", "tyro"}
 
 
 def imported_by(file):

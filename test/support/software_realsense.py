@@ -41,6 +41,9 @@ class SoftwareCamera:
         self._device.register_info(rs.camera_info.serial_number, serial)
         stream, intrinsics = rs.video_stream(), rs.intrinsics()
         intrinsics.width, intrinsics.height, intrinsics.fx, intrinsics.fy = 640, 480, 600, 600
+        intrinsics.ppx, intrinsics.ppy, intrinsics.model = 322, 238, rs.distortion.inverse_brown_conrady
+        intrinsics.coeffs = [-0.055, 0.065, -0.0007, 0.0005, -0.021]
+        self.intrinsics = intrinsics
         stream.type, stream.fmt, stream.uid, stream.intrinsics = (
             rs.stream.color,
             rs.format.rgb8,

@@ -1,0 +1,194 @@
+"""The Orbbec driver on the real SDK, with no device and with an imitated one."""
+
+import inspect
+import io
+import re
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pyorbbecsdk as ob
+import pytest
+from PIL import Image
+
+import fake_orbbec
+from act_camera_lifecycle.driver import Intrinsics, make_driver
+from act_camera_lifecycle.pixels import to_millimetres
+from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.errors import Refusal
+from fake_orbbec import LENS, Device, colour_profile
+
+RED_THEN_BLUE = np.tile(np.uint8([[255, 0, 0], [0, 0, 255]]).repeat(320, axis=0), (480, 1, 1))
+
+
+def camera(**more):
+    return make_driver(CameraSettings(**{"driver": "orbbec", "serial": "AY01", "model": "astra", **more}))
+
+
+def encoded(colour_format):
+    if colour_format == "YUYV":  # red and blue in BT.601
+        return (bytes([81, 90, 81, 240]) * 160 + bytes([41, 240, 41, 110]) * 160) * 480
+    if colour_format == "MJPG":
+        Image.fromarray(RED_THEN_BLUE).save(file := io.BytesIO(), "JPEG", quality=95, subsampling="4:2:2")
+        return file.getvalue()
+    return RED_THEN_BLUE.tobytes()
+
+
+@pytest.fixture
+def plug(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # without a real context, the SDK logs to ./Log
+    devices = fake_orbbec.install(monkeypatch)
+
+    def plug(*profiles, serial="AY01", **more):
+        devices.append(Device(serial, profiles or [colour_profile()], **more))
+        return devices[-1]
+
+    return plug
+
+
+def test_the_real_sdk_starts_with_discovery_off_and_refuses_an_absent_serial(tmp_path):
+    offline = ["unshare", "--map-root-user", "--net"]  # were discovery on, it could reach nothing
+    if subprocess.run([*offline, "true"], timeout=60).returncode:
+        pytest.skip("this system allows no private network namespace")
+    script = """
+import rclpy, pyorbbecsdk as ob
+from act_camera_lifecycle.driver import make_driver, CameraSettings, Refusal
+camera = make_driver(CameraSettings(driver="orbbec", serial="AY01", model="Astra", depth=True))
+ob.Context.set_logger_to_console(ob.OBLogLevel.INFO)
+try:
+    camera.start()
+except Refusal as refusal:
+    print(refusal)
+"""
+    command = [*offline, sys.executable, "-c", script]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert run.returncode == 0, run.stderr
+    assert "no Orbbec has serial AY01; found" in run.stdout
+    assert re.findall(r"Enable net device enumeration: (\w+)", run.stdout) == ["false"]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_without_the_sdk_the_refusal_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyorbbecsdk", None)
+    with pytest.raises(Refusal, match=r"pip install --no-deps -r packaging/requirements-orbbec\.txt"):
+        camera()
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "types"),
+    [
+        ("Context", "__init__", ["str"]),
+        ("Context", "query_devices", []),
+        ("DeviceList", "get_count", []),
+        ("DeviceList", "get_device_serial_number_by_index", ["int"]),
+        ("DeviceList", "get_device_name_by_index", ["int"]),
+        ("DeviceList", "get_device_by_serial_number", ["str"]),
+        ("Device", "get_device_info", []),
+        ("Device", "is_property_supported", ["OBPropertyID", "OBPermissionType"]),
+        ("Device", "set_int_property", ["OBPropertyID", "int"]),
+        ("DeviceInfo", "get_name", []),
+        ("StreamProfileList", "get_count", []),
+        ("StreamProfileList", "get_stream_profile_by_index", ["int"]),
+        ("Pipeline", "__init__", ["Device"]),
+        ("Pipeline", "get_stream_profile_list", ["OBSensorType"]),
+        ("Pipeline", "enable_frame_sync", []),
+        ("Pipeline", "start", ["Config"]),
+        ("Pipeline", "wait_for_frames", ["int"]),
+        ("Pipeline", "stop", []),
+    ],
+)
+def test_each_imitated_call_has_the_real_sdks_signature(owner, method, types):
+    overloads = re.findall(rf"{method}\((self.*)\) ->", getattr(getattr(ob, owner), method).__doc__)
+    required = [[part for part in overload.split(", ")[1:] if " = " not in part] for overload in overloads]
+    assert types in [[re.split(r"[ .]", part)[-1] for part in parts] for parts in required]
+    assert len(inspect.signature(getattr(getattr(fake_orbbec, owner), method)).parameters) == len(types) + 1
+
+
+@pytest.mark.parametrize("colour_format", ["RGB", "YUYV", "MJPG"])
+def test_each_format_gives_rgb_and_a_damaged_frame_is_dropped(plug, colour_format):
+    plug(serial="AY00")
+    device, driver = plug(colour_profile(colour_format)), camera()
+    driver.start()
+    assert device.properties == {"OB_PROP_COLOR_AUTO_EXPOSURE_PRIORITY_INT": 0}
+    assert driver.read(0.01) is None
+    data = encoded(colour_format)
+    device.send(data[: len(data) // 2])
+    assert driver.read(1.0) is None
+    device.send(data, device_us=1_234_500)
+    before_ns = time.monotonic_ns()
+    frame = driver.read(1.0)
+    assert before_ns <= frame.host_ns <= time.monotonic_ns()
+    assert (frame.hardware_ms, frame.depth, frame.image.dtype) == (1234.5, None, np.uint8)
+    assert frame.image.flags.c_contiguous
+    away_from_the_edge = np.r_[:316, 324:640]
+    assert np.abs(frame.image - RED_THEN_BLUE.astype(int))[:, away_from_the_edge].max() <= 3
+
+
+def test_the_best_format_of_the_wanted_mode_is_chosen(plug):
+    others = colour_profile("RGB", fps=15), colour_profile("RGB", 1280, 720), colour_profile("H264")
+    device = plug(colour_profile("MJPG"), colour_profile("YUYV"), *others)
+    camera().start()
+    assert {name: stream.get_format().name for name, stream in device.streams.items()} == {"COLOR_STREAM": "YUYV"}
+
+
+@pytest.mark.parametrize("colour_format", ["RGB", "MJPG"])
+def test_depth_is_in_millimetres_at_the_colour_images_pixels(plug, colour_format):
+    device, driver = plug(colour_profile(colour_format)), camera(depth=True)
+    driver.start()
+    counts = np.zeros((600, 800), np.uint16)
+    counts[280:320, 380:420] = 4000
+    device.send(encoded(colour_format))
+    assert driver.read(1.0) is None
+    device.send(encoded(colour_format), depth_counts=counts, mm_per_count=0.25)
+    depth = driver.read(1.0).depth
+    assert (depth.shape, depth.dtype, np.unique(depth).tolist()) == ((480, 640), np.uint16, [0, 1000])
+    # 50 mm at 1 m is 32 pixels.
+    assert np.argwhere(depth).mean(axis=0) == pytest.approx([240, 320 - 32], abs=1.5)
+
+
+def test_a_distance_beyond_16_bits_is_unknown():
+    assert to_millimetres(np.uint16([0, 3, 32767, 32768]), 2.0).tolist() == [0, 6, 65534, 0]
+
+
+@pytest.mark.parametrize(
+    ("more", "intrinsics"),
+    [
+        ({"lens": LENS}, Intrinsics(640, 641, 320, 240, tuple(LENS.values()))),
+        ({"lens": LENS, "model": "KANNALA_BRANDT4"}, None),
+        ({"calibrated": False}, None),
+    ],
+)
+def test_intrinsics_are_in_opencvs_order_or_absent(plug, more, intrinsics):
+    plug(colour_profile(**more))
+    assert camera().start().intrinsics == intrinsics
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"serial": "AY02"}, r"no Orbbec has serial AY02; found AY01 \(Orbbec Astra 2\)"),
+        ({"model": "Gemini"}, "is an Orbbec Astra 2, not a Gemini"),
+        ({"fps": 90}, "offers no 640x480 colour at 90 fps, only 640x480@30, 640x480@60;"),
+        ({"fps": 60, "depth": True}, "offers no depth at 60 fps"),
+    ],
+)
+def test_no_other_camera_or_mode_is_ever_substituted(plug, more, message):
+    plug(colour_profile(), colour_profile(fps=60))
+    with pytest.raises(Refusal, match=message):
+        camera(**more).start()
+
+
+def test_a_busy_or_unplugged_camera_is_refused_and_works_after_a_replug(plug):
+    device, driver = plug(), camera()
+    driver.start()
+    with pytest.raises(Refusal, match=r"\(uvc_open failed: busy\); close any other program"):
+        camera().start()
+    device.plugged = False
+    with pytest.raises(Refusal, match="the camera is gone"):
+        driver.read(0.01)
+    driver.stop()
+    device.plugged = True
+    driver.start()
+    device.send(encoded("RGB"))
+    assert driver.read(1.0) is not None
