@@ -19,7 +19,7 @@ _OPENCV_LENS_MODELS = ("NONE", "BROWN_CONRADY", "BROWN_CONRADY_K6")
 
 @functools.cache
 def _context(context_class: Any) -> Any:
-    """One for the life of the process: making and dropping them in quick succession can block for 60 s."""
+    """One for the life of the process: stalls of 60 s have been seen between dropping one and making the next."""
     # Only this file turns network discovery off in time: the SDK's switch acts after the first search.
     return context_class(str(files("act_camera_lifecycle") / "orbbec.xml"))
 
