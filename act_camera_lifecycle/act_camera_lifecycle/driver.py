@@ -38,6 +38,9 @@ class CameraInfo:
     simulated: bool = False
     intrinsics: Intrinsics | None = None
     """None if the device holds no calibration that this model can express."""
+    exposure_us: float | None = None
+    """As locked on the device. None while it is automatic, as is the next."""
+    white_balance_k: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Frame:
     """Frames that this host has received from the camera, this one included. The buffer fills it in."""
     depth: NDArray[np.uint16] | None = None
     """Millimetres at each pixel of `image`, 0 where unknown. Only with the `depth` setting."""
+    exposure_us: float | None = None
+    """If the device reports it with the frame."""
 
 
 class CameraDriver(Protocol):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.frame_buffer import FrameBuffer
+from act_camera_lifecycle.settings import CameraSettings
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,4 @@ class CameraFeed:
     """None only while the camera is active, warm and streaming at its rate."""
     info: CameraInfo | None = None
     frames: FrameBuffer = field(default_factory=lambda: FrameBuffer(0))
+    settings: CameraSettings | None = None

@@ -43,6 +43,7 @@ class CameraNode(ManagedNode[CameraSettings]):
 
     def activate(self, undo: ExitStack) -> None:
         driver, self._feed.info = self._start_driver(undo)
+        self._feed.settings = self.settings
         self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * self.settings.fps))
         self._watch = watch = StreamWatch(self.get_name(), self.settings)
         self._read_problem = None
@@ -71,6 +72,9 @@ class CameraNode(ManagedNode[CameraSettings]):
         except Refusal as refusal:
             raise Refusal(f"{self.get_name()}: {refusal}") from refusal
         undo.callback(driver.stop)
+        for key in ("exposure_us", "white_balance_k"):
+            if getattr(self.settings, key) and not getattr(info, key):
+                raise Refusal(f"{self.get_name()}: the {info.model} cannot lock {key}; remove that key")
         return driver, info
 
     def _withdraw(self) -> None:

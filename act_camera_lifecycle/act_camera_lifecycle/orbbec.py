@@ -55,13 +55,14 @@ class OrbbecCamera:
                 config.set_frame_aggregate_output_mode(self._ob.OBFrameAggregateOutputMode.FULL_FRAME_REQUIRE)
                 pipeline.enable_frame_sync()
             self._hold_frame_rate(device)
+            locks = self._lock_or_free(device)
             pipeline.start(config)
         except self._errors as error:
             remedy = "close any other program that uses it, and install Orbbec's udev rules"
             raise Refusal(f"Orbbec {wanted.serial} did not start ({' '.join(str(error).split())}); {remedy}") from error
         self._pipeline = pipeline
         intrinsics = self._intrinsics(colour)
-        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics)
+        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics, **locks)
 
     def read(self, timeout_s: float) -> Frame | None:
         try:
@@ -142,6 +143,20 @@ class OrbbecCamera:
             return None
         distortion = (lens.k1, lens.k2, lens.p1, lens.p2, lens.k3, lens.k4, lens.k5, lens.k6)
         return Intrinsics(pinhole.fx, pinhole.fy, pinhole.cx, pinhole.cy, distortion)
+
+    def _lock_or_free(self, device: Any) -> dict[str, Any]:
+        """Returns what is locked, as read back. A device keeps its last setting, so automatic is asked for too."""
+        ids, locked = self._ob.OBPropertyID, {}
+        for key, automatic, manual, unit in (
+            ("exposure_us", ids.OB_PROP_COLOR_AUTO_EXPOSURE_BOOL, ids.OB_PROP_COLOR_EXPOSURE_INT, 100.0),
+            ("white_balance_k", ids.OB_PROP_COLOR_AUTO_WHITE_BALANCE_BOOL, ids.OB_PROP_COLOR_WHITE_BALANCE_INT, 1.0),
+        ):
+            if device.is_property_supported(automatic, self._ob.OBPermissionType.PERMISSION_WRITE):
+                device.set_bool_property(automatic, (value := getattr(self._settings, key)) is None)
+                if value is not None:
+                    device.set_int_property(manual, max(round(value / unit), 1))
+                    locked[key] = device.get_int_property(manual) * unit
+        return locked
 
     def _hold_frame_rate(self, device: Any) -> None:
         """With this on, auto-exposure lowers the frame rate in dim light."""

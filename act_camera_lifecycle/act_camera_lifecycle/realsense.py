@@ -25,6 +25,7 @@ class RealSenseCamera:
         # With DDS on, the SDK would search the LAN for cameras.
         self._context = context or pyrealsense2.context({"dds": {"enabled": False}})
         self._pipeline: Any = None
+        self._exposure_unit_us = 1.0
 
     def start(self) -> CameraInfo:
         rs, wanted = self._rs, self._settings
@@ -49,13 +50,14 @@ class RealSenseCamera:
             raise Refusal(f"the {name}{link} offers no {mode}; use a USB 3 port and cable, or another mode")
         try:
             self._hold_frame_rate(device)
+            locks = self._lock_or_free(device)
             started = pipeline.start(config)
         except RuntimeError as error:
             cause = " ".join(str(error).split())
             raise Refusal(f"the {name} did not start ({cause}); close any other program that uses it") from error
         self._pipeline = pipeline
         intrinsics = self._intrinsics(started.get_stream(rs.stream.color).as_video_stream_profile())
-        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics)
+        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics, **locks)
 
     def read(self, timeout_s: float) -> Frame | None:
         try:
@@ -67,7 +69,10 @@ class RealSenseCamera:
         if not colour:
             return None
         # A copy: an array over the SDK's memory pins the frame, and with 16 pinned the stream stops.
-        return Frame(np.array(colour.get_data(), order="C"), colour.get_frame_number(), colour.get_timestamp(), host_ns)
+        image, exposure_us = np.array(colour.get_data(), order="C"), None
+        if colour.supports_frame_metadata(exposure := self._rs.frame_metadata_value.actual_exposure):
+            exposure_us = colour.get_frame_metadata(exposure) * self._exposure_unit_us
+        return Frame(image, colour.get_frame_number(), colour.get_timestamp(), host_ns, exposure_us=exposure_us)
 
     def stop(self) -> None:
         pipeline, self._pipeline = self._pipeline, None
@@ -95,6 +100,28 @@ class RealSenseCamera:
         if not lens.model.name.endswith(("none", "brown_conrady")) or not lens.fx > 0:
             return None
         return Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs))
+
+    def _lock_or_free(self, device: Any) -> dict[str, Any]:
+        """Returns what is locked, as read back. A device keeps its last setting, so automatic is asked for too."""
+        rs, wanted, locked = self._rs, self._settings, {}
+        streams = {sensor: {each.stream_type() for each in sensor.profiles} for sensor in device.query_sensors()}
+        sensor = next(sensor for sensor, types in streams.items() if rs.stream.color in types)
+        # A colour sensor of its own counts in UVC's 100 us. A D405's colour comes from the depth sensor, in us.
+        self._exposure_unit_us = 1.0 if rs.stream.depth in streams[sensor] else 100.0
+        for key, automatic, option, unit in (
+            ("exposure_us", rs.option.enable_auto_exposure, rs.option.exposure, self._exposure_unit_us),
+            ("white_balance_k", rs.option.enable_auto_white_balance, rs.option.white_balance, 1.0),
+        ):
+            if not (sensor.supports(automatic) and sensor.supports(option)):
+                continue
+            sensor.set_option(automatic, (value := getattr(wanted, key)) is None)
+            if value is not None:
+                span = sensor.get_option_range(option)
+                if not span.min <= value / unit <= span.max:
+                    raise Refusal(f"{key} is {value:g}; this camera takes {span.min * unit:g} to {span.max * unit:g}")
+                sensor.set_option(option, span.min + round((value / unit - span.min) / span.step) * span.step)
+                locked[key] = sensor.get_option(option) * unit
+        return locked
 
     def _hold_frame_rate(self, device: Any) -> None:
         """By default, auto-exposure lowers the frame rate in dim light."""

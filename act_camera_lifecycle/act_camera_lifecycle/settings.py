@@ -19,6 +19,10 @@ class CameraSettings(Settings):
     fps: int = Field(30, ge=1, le=120)
     depth: bool = False
     """Also stream depth, aligned to the colour image."""
+    exposure_us: float | None = Field(None, ge=10, le=1e6)
+    """Locks the exposure. Unset, it is automatic."""
+    white_balance_k: int | None = Field(None, ge=2000, le=10_000)
+    """Locks the white balance. Unset, it is automatic."""
     topic_prefix: str = Field("", pattern=r"^(/[A-Za-z][A-Za-z0-9_]*)*$")
     """Where image_raw and camera_info are published. Empty means /<node name>/color."""
     min_fps: float = Field(27.0, gt=0)
@@ -32,4 +36,6 @@ class CameraSettings(Settings):
     def _fast_enough(self) -> "CameraSettings":
         if self.fps < self.min_fps:
             raise ValueError(f"fps is {self.fps}, below min_fps {self.min_fps:g}; raise fps or lower min_fps")
+        if self.exposure_us and self.exposure_us > (frame_us := 1e6 / self.fps):
+            raise ValueError(f"exposure_us is {self.exposure_us:g}, longer than a frame's {frame_us:.0f}; lower it")
         return self

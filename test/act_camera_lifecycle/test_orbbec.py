@@ -110,7 +110,11 @@ def test_each_format_gives_rgb_and_a_damaged_frame_is_dropped(plug, colour_forma
     plug(serial="AY00")
     device, driver = plug(colour_profile(colour_format)), camera()
     driver.start()
-    assert device.properties == {"OB_PROP_COLOR_AUTO_EXPOSURE_PRIORITY_INT": 0}
+    assert device.properties == {
+        "OB_PROP_COLOR_AUTO_EXPOSURE_PRIORITY_INT": 0,
+        "OB_PROP_COLOR_AUTO_EXPOSURE_BOOL": True,
+        "OB_PROP_COLOR_AUTO_WHITE_BALANCE_BOOL": True,
+    }
     assert driver.read(0.01) is None
     data = encoded(colour_format)
     device.send(data[: len(data) // 2])
@@ -192,3 +196,13 @@ def test_a_busy_or_unplugged_camera_is_refused_and_works_after_a_replug(plug):
     driver.start()
     device.send(encoded("RGB"))
     assert driver.read(1.0) is not None
+
+
+def test_exposure_and_white_balance_can_be_locked(plug):
+    device, driver = plug(), camera(exposure_us=8040, white_balance_k=4600)
+    info = driver.start()
+    driver.stop()
+    assert (info.exposure_us, info.white_balance_k) == (8000, 4600)
+    assert device.properties["OB_PROP_COLOR_EXPOSURE_INT"] == 80
+    assert not device.properties["OB_PROP_COLOR_AUTO_EXPOSURE_BOOL"]
+    assert not device.properties["OB_PROP_COLOR_AUTO_WHITE_BALANCE_BOOL"]

@@ -90,3 +90,28 @@ def test_the_intrinsics_project_a_point_where_the_sdk_does(bus, make_camera):
     corner = [0.5, -0.38, 1.0]
     pixel, _ = cv2.projectPoints(np.array([corner]), np.zeros(3), np.zeros(3), matrix, np.array(lens.distortion))
     assert pixel.ravel() == pytest.approx(rs.rs2_project_point_to_pixel(bus.cameras[0].intrinsics, corner), abs=0.05)
+
+
+def test_exposure_and_white_balance_are_locked_in_the_sensors_units_and_freed_again(bus, make_camera):
+    sensor, option = bus.cameras[0].sensor, rs.option
+    spans = {option.exposure: (1, 10_000, 1), option.white_balance: (2800, 6500, 10)}
+    switches = (option.enable_auto_exposure, option.enable_auto_white_balance)
+    for name, (low, high, step) in (spans | dict.fromkeys(switches, (0, 1, 1))).items():
+        span = rs.option_range()
+        span.min, span.max, span.step, span.default = low, high, step, high
+        sensor.add_option(name, span, True)
+
+    camera = make_camera("234222303366", "D455", exposure_us=8040, white_balance_k=4603)
+    info = camera.start()
+    assert (info.exposure_us, info.white_balance_k) == (8000, 4600)
+    assert [sensor.get_option(name) for name in (*spans, *switches)] == [80, 4600, 0, 0]
+    camera.stop()
+    with pytest.raises(Refusal, match="white_balance_k is 9000; this camera takes 2800 to 6500"):
+        make_camera("234222303366", "D455", white_balance_k=9000).start()
+
+    camera = make_camera("234222303366", "D455")
+    assert camera.start().exposure_us is None
+    assert [sensor.get_option(name) for name in switches] == [1, 1]
+    sensor.set_metadata(rs.frame_metadata_value.actual_exposure, 156)
+    bus.cameras[0].start()
+    assert camera.read(5.0).exposure_us == 15_600

@@ -54,6 +54,12 @@ class Device:
     def set_int_property(self, property_id, value):
         self.properties[property_id.name] = value
 
+    def set_bool_property(self, property_id, value):
+        self.properties[property_id.name] = value
+
+    def get_int_property(self, property_id):
+        return self.properties[property_id.name]
+
     def send(self, data, device_us=0, depth_counts=None, mm_per_count=1.0):
         stream, frames = self.streams["COLOR_STREAM"], ob.Frame.create_frame_set()
         colour = ob.Frame.create_frame(ob.OBFrameType.COLOR_FRAME, stream.get_format(), len(data))

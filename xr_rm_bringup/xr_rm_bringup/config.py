@@ -136,7 +136,10 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
 
     sim_socket = str(Path(str(outline.sim.get("socket", run_folder / "sim.sock"))).expanduser())
     in_sim = {"driver": "xr_rm_sim.camera:SimCamera", "address": sim_socket} if options.use_sim else {}
-    cameras = {name: layers.section(CameraSettings, "cameras", name, **in_sim) for name in kind.cameras.model_fields}
+    locks = dict.fromkeys(("exposure_us", "white_balance_k") if options.use_sim else ())  # a render has neither
+    cameras = {
+        name: layers.section(CameraSettings, "cameras", name, **in_sim, **locks) for name in kind.cameras.model_fields
+    }
     _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
     arms = _load_arms(layers, options)
     recorder = layers.section(RecorderSettings, "recorder", robot=options.rig)
