@@ -38,6 +38,8 @@ class ManagedNode(LifecycleNode, Generic[S]):
     settings: S
     fixed_once_configured: ClassVar[frozenset[str]] = frozenset()
     """Parameters that only `configure` reads. Any other may also change while inactive."""
+    changeable_while_active: ClassVar[frozenset[str]] = frozenset()
+    """Parameters that may change at any time. `settings` is then replaced."""
     on_demand: ClassVar[bool] = False
     """A command drives it and the manager does not, so its container does not wait for it to be shut down."""
 
@@ -184,13 +186,15 @@ class ManagedNode(LifecycleNode, Generic[S]):
     def _check_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {parameter.name: parameter.value for parameter in parameters}
         try:
-            for name in changes:
+            for name in sorted(changes.keys() - self.changeable_while_active):
                 if self._state_label not in ("unconfigured", "inactive"):
                     raise Refusal(f"{name} cannot change while the node is {self._state_label}; deactivate it first")
                 if self._state_label == "inactive" and name in self.fixed_once_configured:
                     raise Refusal(f"{name} cannot change once the node is configured; clean it up first")
-            read_settings(self, self.settings_model, changes)
+            settings = read_settings(self, self.settings_model, changes)
             self.on_parameters_changed(changes)
+            if changes.keys() <= self.changeable_while_active:
+                self.settings = settings
         except (Refusal, OSError) as refusal:
             return SetParametersResult(successful=False, reason=str(refusal))
         return SetParametersResult(successful=True)

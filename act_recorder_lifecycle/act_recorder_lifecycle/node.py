@@ -33,6 +33,7 @@ _DISCOVERY_S = 3.0  # how long after subscribing the first sample may take
 class RecorderNode(ManagedNode[RecorderSettings]):
     settings_model = RecorderSettings
     fixed_once_configured = frozenset({"robot", "data_root", "sample_topic", "command_topic", "status_topic"})
+    changeable_while_active = frozenset({"operator", "scene"})
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)
@@ -86,6 +87,9 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         details = {
             "status": self._status.text,
             "task": self.settings.task_name,
+            "operator": self.settings.operator,
+            "scene": self.settings.scene,
+            "max_duration_s": f"{self.settings.max_duration_s:g}",
             "sample_rate_hz": f"{self._rate.hz(time.monotonic_ns()):.1f}",
         }
         if recorder := self._recorder:
@@ -168,6 +172,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             if self._recorder is None or self.stopping.is_set():
                 return
             try:
+                self._recorder.relabel(self.settings)
                 step(self._recorder, time.monotonic_ns())
             except Exception as error:
                 self.get_logger().error(traceback.format_exc())

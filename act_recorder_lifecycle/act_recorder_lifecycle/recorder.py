@@ -11,6 +11,7 @@ from act_dataset.quality import GRIPPER_FAILED
 from act_dataset.writer import EpisodeWriter, Outcome
 from act_recorder_lifecycle import preflight
 from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
+from act_recorder_lifecycle.provenance import started_at
 from act_recorder_lifecycle.samples import Sample, arm_fault, is_driven, lost_start, not_a_demonstration, spoiling_event
 from act_recorder_lifecycle.scheme import Feeds
 from act_recorder_lifecycle.settings import RecorderSettings
@@ -52,6 +53,7 @@ class _Open:
     storage: Storage
     rollout: bool
     outcome: str | None = None
+    started_at: str = ""
     deadline_ns: float = 0
     """While SAVING: for the gripper, and once `submitted` for the disk."""
     submitted: bool = False
@@ -76,6 +78,10 @@ class Recorder:
         self._heard_ns = self._ticked_ns = now_ns
         self._open: _Open | None = None
         self._rollouts: Storage | None = None
+
+    def relabel(self, settings: RecorderSettings) -> None:
+        """Take up settings that differ only in operator and scene. A take that is open keeps its own."""
+        self._settings = settings
 
     def on_sample(self, sample: Sample, now_ns: int) -> None:
         before, self._sample, self._heard_ns = self._sample, sample, now_ns
@@ -178,6 +184,7 @@ class Recorder:
             and sample.command_sent
         ):
             self._enter(State.RECORDING)
+            held.started_at = started_at(sample)
             event = lost_start(before, sample)
         if self.state is State.RECORDING and sample.boot_id == before.boot_id:
             slipped_before = held.take.slip
@@ -260,7 +267,7 @@ class Recorder:
 
     def _submit(self, held: _Open, finding: Finding | None) -> None:
         # `complete` tells a whole pick that broke a rule from one that was cut short.
-        attributes = {**held.take.summary(), "complete": self.state is State.SAVING}
+        attributes = {**held.take.summary(), "complete": self.state is State.SAVING, "started_at": held.started_at}
         held.writer.finish(held.take.count, attributes, finding)
         held.submitted = True
 

@@ -12,6 +12,7 @@ from act_dataset.finding import DataError
 from act_dataset.layout import Column, Image, Layout
 from act_dataset.quality import TakeRules
 from act_recorder_lifecycle.alignment import Aligned, Alignment
+from act_recorder_lifecycle.provenance import provenance
 from act_recorder_lifecycle.samples import Sample
 from act_recorder_lifecycle.settings import RecorderSettings
 
@@ -61,6 +62,7 @@ class Scheme(ABC):
         settings, sample = self._settings, self._sample
         return {
             **settings.limits.to_attributes(),
+            **provenance(settings, self._feeds, sample),
             "sim": self.simulated,
             "task_name": settings.task_name,
             "prompt": settings.prompt,

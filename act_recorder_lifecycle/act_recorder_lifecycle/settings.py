@@ -11,6 +11,7 @@ from act_lifecycle.settings import Settings, UserPath
 
 _DEFAULT = QualityLimits()
 _RM75_SAMPLES = "/xr_rm/right_rm75/act_control_sample"
+_NO_NUL = r"^[^\x00]*$"  # HDF5 cannot store one
 _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
 
@@ -23,6 +24,14 @@ class RecorderSettings(Settings):
     """The task's folder under `data_root`."""
     prompt: str = Field("Pick the tomato and put it in the basket.", min_length=1, max_length=2000)
     """The task in words, stored in each episode for policies that read language."""
+    operator: str = Field("", max_length=100, pattern=_NO_NUL)
+    """Who drives. Stored in each episode; `act label` changes it between takes."""
+    scene: str = Field("", max_length=2000, pattern=_NO_NUL)
+    """A note on the plant, light or place. The same."""
+    software_version: str = "unknown"
+    """Set by the launcher, and stored in each episode."""
+    rig_configuration: str = "{}"
+    """The other nodes' settings as JSON. The same."""
 
     stride: int = Field(3, ge=1, le=30)
     """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz. RM75 only."""

@@ -1,12 +1,16 @@
 """What a person does to a rig that is up."""
 
+import json
 import os
 import subprocess
+from datetime import datetime
+from importlib import metadata
 
+import h5py
 import pytest
 
 from isolation import wait_for
-from sim_rig import RECORDER, SimRig
+from sim_rig import RECORDER, WARM_UP_S, SimRig
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +50,31 @@ def test_status_says_when_there_is_no_rig(ros_domain):
     shown = act_status(ros_domain)
     assert shown.returncode == 2
     assert f"no rig answers in ROS domain {ros_domain}" in shown.stderr
+
+
+def test_each_take_says_who_recorded_it_where_when_and_with_what(rig):
+    def label(*arguments):
+        environment = {**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)}
+        return subprocess.run(["act", "label", *arguments], env=environment, capture_output=True, text=True, timeout=60)
+
+    assert label("--operator", "007", "--scene", "第 2 行: 'wet'").stdout == "operator: 007\nscene: 第 2 行: 'wet'\n"
+    assert "at most 100 characters" in label("--operator", "x" * 101).stderr
+    before = datetime.now().astimezone()
+    rig.start_take()
+    assert label("--operator", "night shift").returncode == 0
+    rig.sway(2.1)
+    first, second = rig.end_take().removeprefix("SAVED: "), rig.record_take()
+    with h5py.File(first) as file, h5py.File(second) as later:
+        assert (file.attrs["operator"], later.attrs["operator"]) == ("007", "night shift")
+        assert file.attrs["scene"] == later.attrs["scene"] == "第 2 行: 'wet'"
+        started = [datetime.fromisoformat(each.attrs["started_at"]) for each in (file, later)]
+        assert before < started[0] < started[1] < datetime.now().astimezone()
+        assert file.attrs["software_version"].startswith(metadata.version("act-lifecycle-suite"))
+        configuration = json.loads(file.attrs["configuration"])
+        assert configuration["arms"]["right"]["limits"]["tcp_speed_m_s"] == file.attrs["max_tcp_speed"]
+        assert configuration["cameras"]["cam_high"]["warm_up_s"] == WARM_UP_S
+        assert file.attrs["cam_high_intrinsics"][2:] == pytest.approx([320, 240], abs=1)
+        assert not file.attrs["cam_right_wrist_exposure_locked"]
 
 
 def test_a_task_name_changes_only_while_inactive_and_outlasts_a_respawn(rig):

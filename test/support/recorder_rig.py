@@ -215,4 +215,6 @@ class Rig:
             "tcp_final_target": pose(0.43),
             "right_pose": pose(0.44),
         }
-        return SimpleNamespace(**{**self.teleop.cycle(self.now_ns), **poses, **fields})
+        sec, nanosec = divmod(self.now_ns, 10**9)
+        header = SimpleNamespace(stamp=SimpleNamespace(sec=1_800_000_000 + sec, nanosec=nanosec))
+        return SimpleNamespace(**{"header": header, **self.teleop.cycle(self.now_ns), **poses, **fields})

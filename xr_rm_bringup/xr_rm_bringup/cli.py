@@ -44,6 +44,19 @@ def _status(_arguments: argparse.Namespace) -> int:
     return status()
 
 
+def _label(arguments: argparse.Namespace) -> int:
+    from act_tools.label import LABELS, label
+
+    return label({name: text for name in LABELS if (text := getattr(arguments, name)) is not None})
+
+
+def _text(text: str) -> str:
+    try:
+        return text.encode().decode()
+    except UnicodeError:
+        raise argparse.ArgumentTypeError("is not UTF-8; set the terminal to UTF-8") from None
+
+
 def _count(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 10_000):
         raise argparse.ArgumentTypeError(f"got {text!r}; give a whole number from 1 to 10000")
@@ -79,6 +92,10 @@ def _parser() -> argparse.ArgumentParser:
     status.set_defaults(run=_status)
     add_arm(commands)
     add_keyboard(commands)
+    label = commands.add_parser("label", help="set or show the operator and scene that the next takes carry")
+    label.add_argument("--operator", type=_text, metavar="NAME")
+    label.add_argument("--scene", type=_text, metavar="TEXT")
+    label.set_defaults(run=_label)
     add_replay(commands)
     add_serve(commands)
     add_policy(commands)

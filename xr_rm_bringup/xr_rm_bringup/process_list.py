@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import yaml
+from pydantic_core import to_json
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import Settings, flatten
@@ -17,6 +18,7 @@ from act_policy_lifecycle.settings import NODE as POLICY
 from xr_rm_bringup.config import RECORDER, Rig, load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process import Process
+from xr_rm_bringup.version import software_version
 
 
 def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
@@ -52,7 +54,9 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         components.append(f"{RECORDER}=act_recorder_lifecycle.node:RecorderNode")
         components.append(f"{POLICY}=act_policy_lifecycle.node:PolicyNode")
         components += ["--remember", str(run_folder)]
-        command = module("act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: rig.recorder}))
+        command = module(
+            "act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: _with_provenance(rig)})
+        )
         processes.append(Process("container", command, "respawn", 1))
         command = module("act_lifecycle.manager", *parameters(lifecycle_manager=rig.manager))
         processes.append(Process("lifecycle_manager", command, "respawn", 0))
@@ -61,6 +65,12 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         command = module("xr_rm_bringup.static_transform", *rig.transform.publisher_arguments())
         processes.append(Process("static_transform_publisher", command, "do_without", 0))
     return processes
+
+
+def _with_provenance(rig: Rig) -> Settings:
+    sections = {"arms": rig.arms, "input": rig.input, "bridge": rig.bridge, "sim": rig.sim}
+    configuration = to_json({"rig": rig.options.rig, **sections}).decode()
+    return rig.recorder.model_copy(update={"rig_configuration": configuration, "software_version": software_version()})
 
 
 class _QuotingDumper(yaml.SafeDumper):
