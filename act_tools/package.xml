@@ -6,6 +6,7 @@
   <maintainer email="maintainers@example.invalid">The project maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>act_camera_lifecycle</exec_depend>
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>act_lifecycle_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -16,6 +17,7 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>xr_rm_teleop</exec_depend>
 
   <export>

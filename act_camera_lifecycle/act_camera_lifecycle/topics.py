@@ -1,6 +1,7 @@
 """A camera's images and calibration as topics, for viewers and other tools. The recorder reads none of them."""
 
 import array
+import math
 import threading
 import time
 from contextlib import ExitStack
@@ -19,6 +20,17 @@ from act_camera_lifecycle.settings import CameraSettings
 # Reliable, since best effort loses a whole image with any one fragment. Shallow, so that a subscriber
 # that falls behind misses images and holds nothing back.
 _QUEUE_DEPTH = 2
+_PREVIEW_PERIOD_NS = 200_000_000
+_PREVIEW_WIDTH = 320
+
+
+def _colour_prefix(camera: str, topic_prefix: str) -> str:
+    return topic_prefix or f"/{camera}/color"
+
+
+def preview_topic(camera: str, topic_prefix: str) -> str:
+    """Small and slow, since every byte that is published holds the GIL."""
+    return f"{_colour_prefix(camera, topic_prefix)}/preview"
 
 
 def describe(info: CameraInfo) -> msg.CameraInfo:
@@ -50,9 +62,11 @@ class CameraTopics:
             undo.callback(node.destroy_publisher, publisher)
             return publisher
 
-        colour = settings.topic_prefix or f"/{node.get_name()}/color"
+        colour = _colour_prefix(node.get_name(), settings.topic_prefix)
         depth = f"{colour.removesuffix('/color')}/depth"
         self._colour = advertise(msg.Image, f"{colour}/image_raw")
+        self._preview = advertise(msg.Image, preview_topic(node.get_name(), settings.topic_prefix))
+        self._previewed_slot = -1
         self._depth = advertise(msg.Image, f"{depth}/image_raw") if settings.depth else None
         prefixes = (colour, depth) if settings.depth else (colour,)
         self._infos = [advertise(msg.CameraInfo, f"{prefix}/camera_info") for prefix in prefixes]
@@ -95,5 +109,10 @@ class CameraTopics:
                 publisher.publish(self._description)
         if self._colour.get_subscription_count():
             self._colour.publish(_image(header, frame.image, "rgb8"))
+        slot = frame.host_ns // _PREVIEW_PERIOD_NS
+        if slot != self._previewed_slot and self._preview.get_subscription_count():
+            self._previewed_slot = slot
+            step = math.ceil(frame.image.shape[1] / _PREVIEW_WIDTH)
+            self._preview.publish(_image(header, np.ascontiguousarray(frame.image[::step, ::step]), "rgb8"))
         if self._depth and frame.depth is not None and self._depth.get_subscription_count():
             self._depth.publish(_image(header, frame.depth, "16UC1"))

@@ -9,6 +9,7 @@ from act_policy_lifecycle.policy_cli import add_policy
 from act_policy_lifecycle.replay_cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
 from act_tools.calibration.cli import add_calibrate
+from xr_rm_bringup.doctor_cli import add_doctor
 from xr_rm_bringup.options import ARMS, RIGS, RigOptions
 from xr_rm_teleop.arm_cli import add_arm
 from xr_rm_teleop.keyboard_cli import add_keyboard
@@ -28,6 +29,7 @@ def _up(arguments: argparse.Namespace) -> int:
             data_root=arguments.data_root,
             udp_port=arguments.udp_port,
             rig=arguments.rig,
+            monitor=arguments.monitor,
         )
     )
 
@@ -86,10 +88,12 @@ def _parser() -> argparse.ArgumentParser:
         help="start the cameras and the recorder; on unless --mock or another --arm rules it out",
     )
     up.add_argument("--udp-port", type=int, metavar="N", help="where controller packets arrive (default: 15000)")
+    up.add_argument("--monitor", action="store_true", help="serve a page with sounds (default: http://127.0.0.1:8800)")
     up.set_defaults(run=_up)
 
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
     status.set_defaults(run=_status)
+    add_doctor(commands, rig)
     add_arm(commands)
     add_keyboard(commands)
     label = commands.add_parser("label", help="set or show the operator and scene that the next takes carry")

@@ -13,6 +13,7 @@ from act_lifecycle.manager_settings import ManagerSettings
 from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, UserPath, validate
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.calibration.transform import Transform, read_transform
+from act_tools.monitor.settings import MonitorSettings
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.yaml_file import read_yaml
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
@@ -69,6 +70,7 @@ class _Outline(Settings):
     cameras: _Section
     recorder: _Section
     manager: _Section = {}  # noqa: RUF012
+    monitor: _Section = {}  # noqa: RUF012
     sim: _Section = {}  # noqa: RUF012
     transform: UserPath | None = None
     """A file from `act calibrate hand-eye`."""
@@ -87,6 +89,7 @@ class Rig:
     sim: SimSettings | None
     bridge: BridgeSettings | None
     transform: Transform | None = None
+    monitor: MonitorSettings | None = None
 
 
 class _Layers:
@@ -150,7 +153,19 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     receiver = layers.section(ReceiverSettings, "input")
     bridge = _load_bridge(layers, options, receiver)
     transform = read_transform(outline.transform) if outline.transform else None
-    return Rig(options, receiver, arms, cameras, recorder, manager, sim, bridge, transform)
+    monitor = layers.section(MonitorSettings, "monitor")  # checked even when it is off
+    return Rig(
+        options,
+        receiver,
+        arms,
+        cameras,
+        recorder,
+        manager,
+        sim,
+        bridge,
+        transform,
+        monitor if options.monitor else None,
+    )
 
 
 def free_ports(count: int, kind: socket.SocketKind) -> list[int]:

@@ -19,6 +19,7 @@ class RigOptions:
     data_root: Path | None = None
     udp_port: int | None = None
     rig: str = "rm75"
+    monitor: bool = False
 
     def __post_init__(self) -> None:
         if self.rig not in RIGS:
@@ -33,6 +34,8 @@ class RigOptions:
             raise Refusal(f"recording needs the right arm alone, but arm is {self.arm}; use right, or do not record")
         if self.record_act and self.use_mock:
             raise Refusal("the mock arm cannot be recorded; use the real arm (use_mock:=false) or the simulator")
+        if self.monitor and not self.record_act:
+            raise Refusal("the monitor follows the recorder, which is off; record too, or leave the monitor out")
 
     @property
     def sides(self) -> tuple[str, ...]:

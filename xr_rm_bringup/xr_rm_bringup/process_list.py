@@ -15,6 +15,8 @@ from pydantic_core import to_json
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import Settings, flatten
 from act_policy_lifecycle.settings import NODE as POLICY
+from act_tools.monitor.server import require_port
+from act_tools.monitor.settings import Plan
 from xr_rm_bringup.config import RECORDER, Rig, load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process import Process
@@ -60,6 +62,19 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         processes.append(Process("container", command, "respawn", 1))
         command = module("act_lifecycle.manager", *parameters(lifecycle_manager=rig.manager))
         processes.append(Process("lifecycle_manager", command, "respawn", 0))
+
+    if rig.monitor:
+        require_port(rig.monitor)
+        plan = Plan(
+            monitor=rig.monitor,
+            recorder=RECORDER,
+            status_topic=rig.recorder.status_topic,
+            sample_topic=rig.recorder.sample_topic,
+            topic_prefixes={name: camera.topic_prefix for name, camera in rig.cameras.items()},
+        )
+        plan_file = run_folder / "monitor.json"
+        plan_file.write_text(plan.model_dump_json(), encoding="utf-8")
+        processes.append(Process("monitor", module("act_tools.monitor.node", str(plan_file)), "respawn", 2))
 
     if rig.transform:
         command = module("xr_rm_bringup.static_transform", *rig.transform.publisher_arguments())

@@ -1,0 +1,167 @@
+"""What the page shows and when it sounds. Plain rules that are handed the time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+WARNING_S = 10.0
+SILENCE_S = 1.0  # five missed heartbeats
+_SLIP_S = 0.1  # Grip held this long with no clutch is no mere moment between the two
+_ONE_REJECTION_S = 2.0  # a verdict this soon after its forecast is the same news
+_FORECAST = "will be rejected for "
+_UNATTENDED_SOURCES = (2, 3)  # replay and policies may move the gripper in every cycle
+
+
+class Sample(Protocol):
+    """The part of ActControlSample that the monitor reads."""
+
+    boot_id: int
+    source: int
+    right_grip: bool
+    right_secondary: bool
+    teleop_active: bool
+    control_fault: bool
+    fault: str
+    gripper_state: float
+    gripper_target: float
+    gripper_initialised: bool
+    gripper_pending: bool
+    gripper_failed: bool
+
+
+@dataclass(frozen=True)
+class Health:
+    state: str
+    fault: str
+    details: Mapping[str, str]
+    heard_s: float
+
+
+class Board:
+    """Calls `cue` with a sound's name at the moment that it is due."""
+
+    def __init__(self, recorder: str, cameras: Sequence[str], goal: int | None, cue: Callable[[str], None]) -> None:
+        self._recorder, self._cameras, self._goal, self._cue = recorder, list(cameras), goal, cue
+        self._state, self._detail = "", ""
+        self._verdict, self._reason = "", ""
+        self._started_s: float | None = None
+        self._forecast_s: float | None = None
+        self._warned = self._lost = self._grip_again = False
+        self._health: dict[str, Health] = {}
+        self._facts: dict[str, str] = {}  # the recorder's details; its count outlasts a fault
+        self._sample: Sample | None = None
+        self._sampled_s = 0.0
+        self._unclutched_s: float | None = None
+
+    def on_status(self, text: str, now_s: float) -> None:
+        state, _, detail = text.partition(": ")
+        before = "UNAVAILABLE" if self._lost and state == "UNAVAILABLE" else self._state
+        # The first status is the latched one: it may be hours old.
+        if before and (cue := self._status_cue(before, state, detail, now_s)):
+            self._cue(cue)
+        if state == "RECORDING" and before != "RECORDING":
+            self._started_s, self._warned, self._forecast_s = now_s if before else None, False, None
+        if state == "RECORDING" and detail.startswith(_FORECAST):
+            self._forecast_s = now_s
+            self._verdict, self._reason = "WILL BE REJECTED", detail.removeprefix(_FORECAST)
+        elif state in ("SAVED", "REJECTED", "DISCARDED"):
+            self._verdict, self._reason = state, detail
+        self._state, self._detail = state, detail
+
+    def _status_cue(self, before: str, state: str, detail: str, now_s: float) -> str | None:
+        if state == "RECORDING" and detail.startswith(_FORECAST):
+            return "rejected"
+        if state == "REJECTED" and self._forecast_s is not None and now_s - self._forecast_s < _ONE_REJECTION_S:
+            return None
+        if state == "IDLE" and detail:
+            return "discarded" if before == "ARMED" else "refused"
+        sounded = ("ARMED", "RECORDING", "SAVED", "DISCARDED", "REJECTED", "UNAVAILABLE")
+        return state.lower() if state in sounded and state != before else None
+
+    def on_sample(self, sample: Sample, now_s: float) -> None:
+        before, self._sample, self._sampled_s = self._sample, sample, now_s
+        if before is None or before.boot_id != sample.boot_id:
+            return
+        # The recorder answers neither of these presses.
+        if sample.right_secondary and not before.right_secondary:
+            if sample.right_grip or self._lost or self._state == "UNAVAILABLE":
+                self._cue("refused")
+        asked = before.gripper_pending or before.gripper_target != sample.gripper_target
+        done = sample.gripper_initialised and not (sample.gripper_pending or sample.gripper_failed)
+        if asked and done and sample.source not in _UNATTENDED_SOURCES:
+            self._cue("gripper")
+        # During a fault a new press would do nothing, so the call for one waits for its end.
+        if not sample.right_grip or sample.teleop_active or sample.control_fault:
+            self._unclutched_s, self._grip_again = None, False
+        elif self._unclutched_s is None:
+            self._unclutched_s = now_s
+        elif now_s - self._unclutched_s >= _SLIP_S and not self._grip_again:
+            self._grip_again = True
+            self._cue("grip_again")
+
+    def on_health(self, node: str, health: Health) -> None:
+        if node == self._recorder:
+            self._facts.update(health.details)
+        if node == self._recorder or node in self._cameras:
+            self._health[node] = health
+
+    def tick(self, now_s: float) -> None:
+        """Finds what no message announces."""
+        recorder = self._health.get(self._recorder)
+        lost = recorder is not None and now_s - recorder.heard_s > SILENCE_S
+        if lost and not self._lost and self._state != "UNAVAILABLE":
+            self._cue("unavailable")
+        self._lost = lost
+        elapsed_s, limit_s = self._elapsed_s(now_s), self._limit_s
+        if elapsed_s is not None and limit_s and not self._warned and elapsed_s >= limit_s - WARNING_S > 0:
+            self._warned = True
+            self._cue("ten_seconds")
+
+    def view(self, now_s: float) -> dict[str, Any]:
+        state, detail = self._state or "WAITING", self._detail if self._state else "for the recorder to start"
+        if self._lost:
+            state, detail = "UNAVAILABLE", "the recorder does not answer"
+        sample = self._sample if now_s - self._sampled_s <= SILENCE_S else None
+        teleop = "silent" if not sample else sample.fault if sample.control_fault else "running"
+        nodes = [{"name": "teleop", "ok": bool(sample and not sample.control_fault), "text": teleop}]
+        return {
+            "state": state,
+            "detail": detail,
+            "doomed": state == "RECORDING" and detail.startswith(_FORECAST),
+            "grip_again": bool(sample and self._grip_again),
+            "elapsed_s": self._elapsed_s(now_s),
+            "limit_s": self._limit_s,
+            "gripper": _gripper(sample),
+            "goal": self._goal,
+            "verdict": self._verdict,
+            "reason": self._reason,
+            "cameras": self._cameras,
+            "nodes": nodes + [self._node(name, now_s) for name in (*self._cameras, self._recorder)],
+            **{key: self._facts.get(key, "") for key in ("saved", "takes_left", "task", "operator", "scene")},
+        }
+
+    @property
+    def _limit_s(self) -> float | None:
+        return float(self._facts["max_duration_s"]) if "max_duration_s" in self._facts else None
+
+    def _elapsed_s(self, now_s: float) -> float | None:
+        if self._state != "RECORDING" or self._lost or self._started_s is None:
+            return None
+        return now_s - self._started_s
+
+    def _node(self, name: str, now_s: float) -> dict[str, Any]:
+        health = self._health.get(name)
+        if health is None or now_s - health.heard_s > SILENCE_S:
+            return {"name": name, "ok": False, "text": "silent"}
+        text = health.fault or health.state + (f", {fps} fps" if (fps := health.details.get("fps")) else "")
+        return {"name": name, "ok": health.state == "active" and not health.fault, "text": text}
+
+
+def _gripper(sample: Sample | None) -> str:
+    if sample and sample.gripper_pending:
+        return "pending"
+    if sample and sample.gripper_failed:
+        return "failed"
+    if not (sample and sample.gripper_initialised):
+        return "unknown"
+    return "open, confirmed" if sample.gripper_state > 0.5 else "closed, confirmed"
