@@ -9,6 +9,8 @@
   <exec_depend>act_camera_lifecycle</exec_depend>
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>act_lifecycle_msgs</exec_depend>
+  <exec_depend>act_dataset</exec_depend>
+  <exec_depend>act_recorder_lifecycle</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

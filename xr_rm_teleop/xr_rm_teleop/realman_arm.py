@@ -16,7 +16,7 @@ from xr_rm_teleop.devices import Command, Feedback
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.settings import TeleopSettings
 
-_FEEDBACK_PORTS = {"right": 8089, "left": 8090}
+FEEDBACK_PORTS = {"right": 8089, "left": 8090}
 _SILENCE_NS = 1_000_000_000  # after this long without feedback, the connection is made anew
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.1, 2.0  # slowing, since the SDK prints a line at every failure
 _CLOSE_S = 3.0
@@ -43,7 +43,7 @@ class RealManArm:
         self._settings, self._say = settings, say
         self._address = str(settings.address)
         self._where = f"{self._address}:{settings.port}"
-        self._feedback_port = settings.feedback_port or _FEEDBACK_PORTS[settings.side]
+        self._feedback_port = settings.feedback_port or FEEDBACK_PORTS[settings.side]
         self.link_problem = f"connecting to {self._where}"
         self._feedback: Feedback | None = None
         self._robot: Any = None
@@ -112,8 +112,9 @@ class RealManArm:
             )
         robot.rm_realtime_arm_state_call_back(self._callback)
         started_ns = time.monotonic_ns()
+        here = own_address(self._address, self._settings.port)
         push = sdk.rm_realtime_push_config_t(
-            cycle=1, enable=True, port=self._feedback_port, force_coordinate=-1, ip=self._own_address()
+            cycle=1, enable=True, port=self._feedback_port, force_coordinate=-1, ip=here
         )
         if code := robot.rm_set_realtime_push(push):
             raise Refusal(f"the controller at {self._where} did not turn feedback on (code {code}); restart it")
@@ -144,23 +145,24 @@ class RealManArm:
     def _heard_ns(self) -> int:
         return self._feedback.received_ns if self._feedback else 0
 
-    def _own_address(self) -> str:
-        """The address by which the controller reaches this computer. No packet is sent."""
-        try:
-            with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-                probe.connect((self._address, self._settings.port))
-                return str(probe.getsockname()[0])
-        except OSError as error:
-            raise Refusal(f"no route to {self._where}: {error.strerror}; check the cable") from None
-
     def _on_state(self, state: Any) -> None:
         received_ns = time.monotonic_ns()
         # A packet that the SDK could not parse still comes here, with zeros for joints.
         if state.errCode == 0 and state.arm_ip.decode(errors="replace") == self._address:
-            self._feedback = Feedback(np.radians(state.joint_status.joint_position[:]), received_ns, _error(state))
+            self._feedback = Feedback(np.radians(state.joint_status.joint_position[:]), received_ns, state_error(state))
 
 
-def _error(state: Any) -> str:
+def own_address(address: str, port: int) -> str:
+    """The address by which that controller reaches this computer. No packet is sent."""
+    try:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.connect((address, port))
+            return str(probe.getsockname()[0])
+    except OSError as error:
+        raise Refusal(f"no route to {address}:{port}: {error.strerror}; check the cable") from None
+
+
+def state_error(state: Any) -> str:
     for code in state.err.err[: state.err.err_len]:
         if code:
             return f"the arm reports error {code:#06x} ({_SYSTEM_ERRORS.get(code, 'see its manual')}); {_CLEAR_IT}"

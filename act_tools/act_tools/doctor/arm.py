@@ -1,0 +1,77 @@
+"""Whether the arm answers, is the one configured and reports often enough; and whether its home is a usable pose."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from act_lifecycle.errors import Refusal
+from act_tools.doctor.arm_probe import read_arm
+from act_tools.doctor.line import Line
+from xr_rm_teleop.cr5 import cr5_clearances
+from xr_rm_teleop.drivers import arm_kinematics
+from xr_rm_teleop.geometry import Array
+from xr_rm_teleop.settings import TeleopSettings
+from xr_rm_teleop.workspace import Workspace
+
+_RM75_CLEAR_DEG, _CR5_CLEAR_DEG = 20, 10
+
+
+def check_arm(arm: TeleopSettings) -> Line:
+    try:
+        reading = read_arm(arm, feedback=True)
+    except Refusal as refusal:
+        return Line("FAIL", "arm", str(refusal))
+    found = f"{reading.model} {reading.variant} at {arm.address}:{arm.port}"
+    if reading.variant != arm.variant:
+        return Line("FAIL", "arm", f"{found}, but variant is {arm.variant}; correct variant or address")
+    if reading.error:
+        return Line("FAIL", "arm", f"{found}: {reading.error}")
+    times_s = reading.arrivals_s
+    rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0.0
+    found += f", feedback at {rate_hz:.0f} Hz"
+    if rate_hz < arm.control_rate_hz:
+        return Line("FAIL", "arm", f"{found}, need {arm.control_rate_hz:.0f}; use a cable, straight to the controller")
+    return Line("ok", "arm", found)
+
+
+def check_home(arm: TeleopSettings) -> Line:
+    if not arm.home_deg:
+        return Line("warn", "home", "home_deg is not set, so A is refused; add it")
+    if problem := singularity(arm.robot, arm.home_deg):
+        return Line("FAIL", "home", f"{problem}; choose another home_deg")
+    if problem := outside_workspace(arm):
+        return Line("FAIL", "home", problem)
+    return Line("ok", "home", f"TCP at {metres(home_tcp_m(arm))}, inside the workspace and not singular")
+
+
+def singularity(robot: str, joints_deg: Sequence[float]) -> str:
+    """Why no pick should start from this pose; empty if one can."""
+    if robot == "cr5":
+        for name, clearance in cr5_clearances(np.radians(joints_deg)).items():
+            if abs(clearance) < math.sin(math.radians(_CR5_CLEAR_DEG)):
+                return f"the pose is within {_CR5_CLEAR_DEG} degrees of {name}"
+        return ""
+    for number in (4, 6):
+        if abs(angle := joints_deg[number - 1]) < _RM75_CLEAR_DEG:
+            return f"the pose is singular: joint {number} is at {angle:.0f} degrees, need {_RM75_CLEAR_DEG} from zero"
+    if math.hypot(joints_deg[1], abs(joints_deg[2]) - 90) < _RM75_CLEAR_DEG:
+        return f"the pose is singular: joints 2 and 3 are within {_RM75_CLEAR_DEG} degrees of 0 and 90"
+    return ""
+
+
+def home_tcp_m(arm: TeleopSettings) -> Array:
+    return arm_kinematics(arm).forward(np.radians(arm.home_deg)).position.copy()
+
+
+def outside_workspace(arm: TeleopSettings) -> str:
+    tcp_m, box = home_tcp_m(arm), arm.workspace
+    workspace = Workspace(box, tcp_m)
+    for corner_m in (box.min_m, box.max_m, np.add(box.min_m, box.max_m) / 2):
+        workspace.follow(np.array(corner_m))  # walls stand back for a start beyond them; this puts them in place
+    wall = workspace.wall_crossed(tcp_m)
+    return wall and f"at home the TCP is at {metres(tcp_m)}, beyond {wall}; move that wall, or home"
+
+
+def metres(position: Array) -> str:
+    return f"{' '.join(f'{round(value, 3) + 0.0:.3f}' for value in position.tolist())} m"

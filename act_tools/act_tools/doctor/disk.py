@@ -1,0 +1,40 @@
+"""Whether the disk that takes go to has room and keeps up. No folder is made."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from act_dataset import disk
+from act_dataset.finding import DataError
+from act_recorder_lifecycle.settings import RecorderSettings
+from act_recorder_lifecycle.speed_check import SpeedCheck
+from act_tools.doctor.line import Line
+
+
+def check_disk(recorder: RecorderSettings, bytes_per_s: float, *, write: bool) -> Iterator[Line]:
+    folder = recorder.task_folder.absolute()
+    place = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    needed = round(max(recorder.min_free_gib, recorder.reserve_gib) * disk.GIB)
+    try:
+        disk.require_mounted(recorder.data_root)
+        if not (os.access(place, os.W_OK | os.X_OK) and place.is_dir()):
+            raise DataError("write_failed", f"{place} is not a writable folder; fix that, or set another data_root")
+        disk.require_room(folder, free := disk.free_bytes(place), needed)
+    except DataError as error:
+        yield Line("FAIL", "disk room", error.finding.detail)
+        return
+    takes = int((free - needed) / (bytes_per_s * recorder.max_duration_s))
+    text = f"{folder}: {free / disk.GIB:.1f} GiB free, room for {takes} takes of {recorder.max_duration_s:g} s"
+    yield Line("ok", "disk room", text) if takes else Line("warn", "disk room", f"{text}; make room")
+
+    if not write:
+        yield Line("skip", "disk speed", "a test write could spoil a take; stop the rig to measure it")
+        return
+    began_s = time.monotonic()
+    try:
+        SpeedCheck(bytes_per_s).require(place)  # writes one second of a take
+    except DataError as error:
+        yield Line("FAIL", "disk speed", error.finding.detail)
+    else:
+        speed = bytes_per_s / (time.monotonic() - began_s)
+        yield Line("ok", "disk speed", f"about {speed / 1e6:.0f} MB/s, need {bytes_per_s / 1e6:.0f}")

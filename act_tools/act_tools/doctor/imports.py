@@ -1,0 +1,43 @@
+"""Whether the native libraries load into one process, and let it end."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from act_lifecycle.errors import Refusal
+from act_tools.doctor.child import in_child
+from act_tools.doctor.line import Line
+
+# In the nodes' order: with pyrealsense2 before rclpy, a process crashes at exit.
+_ALWAYS = {
+    "rclpy": "rclpy",
+    "messages": "act_lifecycle_msgs.msg",
+    "placo": "xr_rm_teleop.placo_library",
+    "h5py": "h5py",
+}
+_SDKS = {
+    "realman": "Robotic_Arm.rm_robot_interface",
+    "realsense": "pyrealsense2",
+    "orbbec": "pyorbbecsdk",
+    "pico": "xrobotoolkit_sdk",
+}
+
+
+def check_imports(drivers: Sequence[str]) -> Line:
+    modules = _ALWAYS | {module.partition(".")[0]: module for driver, module in _SDKS.items() if driver in drivers}
+    try:
+        in_child(_import_all, modules)
+    except Refusal as refusal:
+        return Line("FAIL", "imports", str(refusal))
+    return Line("ok", "imports", f"{', '.join(modules)} load together")
+
+
+def _import_all(modules: dict[str, str]) -> None:
+    # A crash leaves no traceback, so the last line printed has to name the place.
+    for name, module in modules.items():
+        print(f"while importing {name}", file=sys.stderr, flush=True)
+        try:
+            importlib.import_module(module)
+        except (ImportError, OSError) as error:
+            raise Refusal(f"{name} does not import ({error}); use ./run, or see docs/install.md") from None
+    print("at exit, with all imported", file=sys.stderr, flush=True)

@@ -1,0 +1,140 @@
+"""`act doctor --init`: a rig's config file, from the devices and a few answers."""
+
+import os
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from act_lifecycle.errors import Refusal
+from act_lifecycle.settings import BadSetting, validate
+from act_recorder_lifecycle.settings import RecorderSettings
+from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace, singularity
+from act_tools.doctor.arm_probe import read_arm
+from act_tools.doctor.cameras import Found, find_cameras
+from act_tools.doctor.questions import ask, numbers
+from xr_rm_teleop.gripper_maps import PRESETS
+from xr_rm_teleop.settings import TeleopSettings
+
+_HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"
+# These let each answer be validated before the later ones are given. None reaches the file.
+_UNANSWERED = {
+    "mounting_rpy_deg": [0, 0, 0],
+    "tool_length_m": 0,
+    "workspace": {"min_m": [-3, -3, -3], "max_m": [3, 3, 3]},
+    "gripper": {"model": "none"},
+}
+
+
+def write_config(path: Path, given: Namespace, packaged: Mapping[str, Any], load: Callable[[Path], object]) -> None:
+    """`packaged` is the rig's recording file, and `load` raises Refusal for a file that `act up` would refuse."""
+    taken = Refusal(f"{path} exists and is never overwritten; name a new file with --config")
+    if os.path.lexists(path):
+        raise taken
+    if not (os.access(path.parent, os.W_OK | os.X_OK) and path.parent.is_dir()):
+        raise Refusal(f"{path.parent} is not a writable folder; name another file with --config")
+    # Whatever can refuse a whole session comes first, so that few answers are typed in vain.
+    arm = _Arm(given)
+    arm.read()
+    cameras = _choose_cameras(packaged["cameras"], given.camera)
+    arm.describe()
+    task = ask("Task name", "--task", given.task, _task, packaged["recorder"]["task_name"])
+    recorder = {"task_name": task} | ({"data_root": str(given.data_root)} if given.data_root else {})
+    document = {"arms": {"right": arm.values}, "cameras": cameras, "recorder": recorder}
+    if given.udp_port is not None:
+        document["input"] = {"port": given.udp_port}
+    text = _HEADER + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    with tempfile.TemporaryDirectory(prefix="act-") as folder:
+        (draft := Path(folder, path.name)).write_text(text, encoding="utf-8")
+        load(draft)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        print(text)
+        raise Refusal(f"{path} cannot be written ({error.strerror}); save the text above in another file") from None
+
+
+class _Arm:
+    def __init__(self, given: Namespace) -> None:
+        self._given = given
+        self.values: dict[str, Any] = {}
+
+    def read(self) -> None:
+        given = self._given
+        question = "The arm controller's IP address, as on its teach pendant"
+        ask(question, "--address", given.address, lambda text: self._set(address=text))
+        ports = {
+            key: port for key in ("port", "motion_port", "feedback_port") if (port := vars(given)[key]) is not None
+        }
+        reading = read_arm(self._set(**ports), feedback=False)
+        home_deg = [round(angle, 2) + 0.0 for angle in reading.joints_deg]
+        print(f"Found {f'{reading.model} {reading.variant}'.strip()} with its joints at {home_deg} degrees")
+        remedy = "with the teach pendant, put the arm where picks should start, and try again"
+        if problem := singularity(given.rig, home_deg):
+            raise Refusal(f"this cannot be home: {problem}; {remedy}")
+        self._set(**({"variant": reading.variant} if reading.variant else {}), home_deg=home_deg)
+
+    def describe(self) -> None:
+        given = self._given
+        question = "Roll, pitch and yaw of the base in degrees (upright is 0 0 0)"
+        ask(question, "--mounting", given.mounting, lambda text: self._set(mounting_rpy_deg=numbers(text)))
+        question = f"Gripper ({', '.join(['dh_ag95'] if given.rig == 'cr5' else PRESETS)} or none)"
+        ask(question, "--gripper", given.gripper, lambda text: self._set(gripper={"model": text}))
+        question = "Metres from the flange to between the fingertips"
+        arm = ask(question, "--tool-length", given.tool_length, lambda text: self._set(tool_length_m=text))
+        self.values["tool_length_m"] = arm.tool_length_m
+        print(f"The TCP is at x y z = {metres(home_tcp_m(arm))} in the base frame. Give a small, clear box around it.")
+        question = "The box's lowest x y z, in metres"
+        ask(question, "--workspace-min", given.workspace_min, lambda text: self._corner("min_m", text))
+        question = "The box's highest x y z, in metres"
+        ask(question, "--workspace-max", given.workspace_max, lambda text: self._corner("max_m", text))
+
+    def _corner(self, key: str, text: str) -> None:
+        box = (_UNANSWERED | self.values)["workspace"] | {key: numbers(text)}
+        if problem := outside_workspace(self._with(workspace=box)):
+            raise Refusal(problem)
+        self._set(workspace=box)
+
+    def _set(self, **changes: Any) -> TeleopSettings:
+        settings = self._with(**changes)
+        self.values |= changes
+        return settings
+
+    def _with(self, **changes: Any) -> TeleopSettings:
+        robot = {"robot": self._given.rig, "variant": "B" if self._given.rig == "rm75" else ""}
+        try:
+            return validate(TeleopSettings, _UNANSWERED | robot | self.values | changes)
+        except BadSetting as bad:
+            raise Refusal(str(bad)) from None
+
+
+def _choose_cameras(roles: Mapping[str, Any], options: Sequence[str]) -> dict[str, dict[str, str]]:
+    given = {name: serial for name, _, serial in (option.partition("=") for option in options)}
+    if unknown := sorted(given.keys() - roles.keys()):
+        raise Refusal(f"--camera: this rig has no {unknown[0]!r}; write NAME=SERIAL for {' and '.join(roles)}")
+    found = find_cameras(next(iter(roles.values())).get("driver", "realsense"))
+    for number, camera in enumerate(found, start=1):
+        print(f"Camera {number}: {camera}")
+    if len(found) < len(roles):
+        raise Refusal(f"cameras found: {len(found)}, need {len(roles)}; plug each into a USB 3 port, and try again")
+    chosen: dict[str, Found] = {}
+
+    def take(text: str) -> Found:
+        camera = next((each for number, each in enumerate(found, 1) if text in (str(number), each.serial)), None)
+        if camera is None:
+            raise Refusal(f"got {text!r:.60}; give a number or a serial from the list")
+        if camera in chosen.values():
+            raise Refusal(f"serial {camera.serial} is already chosen; give another camera")
+        return camera
+
+    for name in roles:
+        chosen[name] = ask(f"Which camera is {name}", f"--camera {name}=SERIAL", given.get(name), take)
+    return {name: {"model": camera.model, "serial": camera.serial} for name, camera in chosen.items()}
+
+
+def _task(name: str) -> str:
+    return validate(RecorderSettings, {"task_name": name}).task_name
