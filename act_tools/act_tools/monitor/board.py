@@ -83,9 +83,9 @@ class Board:
         if before is None or before.boot_id != sample.boot_id:
             return
         # The recorder answers neither of these presses.
-        if sample.right_secondary and not before.right_secondary:
-            if sample.right_grip or self._lost or self._state == "UNAVAILABLE":
-                self._cue("refused")
+        pressed_b = sample.right_secondary and not before.right_secondary
+        if pressed_b and (sample.right_grip or self._lost or self._state == "UNAVAILABLE"):
+            self._cue("refused")
         asked = before.gripper_pending or before.gripper_target != sample.gripper_target
         done = sample.gripper_initialised and not (sample.gripper_pending or sample.gripper_failed)
         if asked and done and sample.source not in _UNATTENDED_SOURCES:
