@@ -6,6 +6,8 @@ from pydantic import Field
 
 from act_lifecycle.settings import Settings
 
+_Angle = Annotated[float, Field(ge=-180, le=180)]
+
 
 class ArmFaults(Settings):
     link_silent: bool = False
@@ -37,3 +39,5 @@ class CameraFaults(Settings):
     """The device is there but delivers nothing."""
     fps: Annotated[float, Field(ge=1, le=120)] | None = None
     """The rate that it really delivers, whatever mode it was opened in."""
+    turned_deg: tuple[_Angle, _Angle, _Angle] = (0, 0, 0)
+    """On its mount: panned right, tilted up and rolled clockwise, as seen from behind it."""

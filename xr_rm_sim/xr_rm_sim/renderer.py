@@ -35,7 +35,7 @@ class Renderer:
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._shown: dict[str, NDArray[np.float64]] = {}
         for camera in cameras:  # The first picture compiles shaders, which is slow.
-            self._draw(camera)
+            self.draw(camera)
 
     def run(self, stopping: threading.Event) -> None:
         drawn_for_ns = dict.fromkeys(self._cameras, 0)
@@ -47,23 +47,28 @@ class Renderer:
                     due_ns = timetable.due_ns(timetable.newest(time.monotonic_ns() + latency_ns))
                     if due_ns != drawn_for_ns[camera]:
                         drawn_for_ns[camera] = due_ns
-                        self._draw(camera)
+                        self.draw(camera)
                     wake_ns = min(wake_ns, due_ns + timetable.period_ns - latency_ns)
             time.sleep(max(wake_ns - time.monotonic_ns(), 0) / 1e9)
 
     def close(self) -> None:
+        self._gl.make_current()
         self._context.free()
         self._gl.free()
 
-    def _draw(self, camera: CameraDevice) -> None:
+    def draw(self, camera: CameraDevice) -> None:
+        """Publish its picture of the world as it is now."""
         model, data, now_ns = self._world.model, self._data, time.monotonic_ns()
         self._world.copy_pose_to(data)
-        pose = np.append(data.qpos, data.mocap_pos)
+        turn_rad = np.radians(camera.faults.turned_deg)
+        pose = np.concatenate([data.qpos, data.mocap_pos.ravel(), turn_rad])
         changed = bool(np.abs(pose - self._shown.get(camera.name, np.inf)).max() > _STILL)
         if changed:
             self._shown[camera.name] = pose
+            self._gl.make_current()
             for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight, mujoco.mj_tendon):
                 stage(model, data)
+            _turn(data.camera(camera.name).xmat, turn_rad)
             view = mujoco.MjvCamera()
             view.type, view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(camera.name).id
             mujoco.mjv_updateScene(model, data, self._option, None, view, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
@@ -71,3 +76,11 @@ class Renderer:
             mujoco.mjr_render(viewport, self._scene, self._context)
             mujoco.mjr_readPixels(camera.pictures.canvas(), None, viewport, self._context)
         camera.pictures.publish(now_ns, drawn=changed)
+
+
+def _turn(orientation: NDArray[np.float64], turn_rad: NDArray[np.float64]) -> None:
+    """In place. A MuJoCo camera has x to the right and y up, and looks along -z."""
+    quaternion, matrix = np.empty(4), np.empty(9)
+    mujoco.mju_euler2Quat(quaternion, turn_rad * (-1, 1, -1), "yxz")
+    mujoco.mju_quat2Mat(matrix, quaternion)
+    orientation[:] = (orientation.reshape(3, 3) @ matrix.reshape(3, 3)).ravel()
