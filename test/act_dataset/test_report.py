@@ -157,11 +157,12 @@ def test_the_noisiest_take_adds_under_120_kb_to_the_page_and_not_to_memory(tmp_p
         tracemalloc.stop()
         return np.array([page.stat().st_size, peak])
 
+    os.link(first, tmp_path / "1.hdf5")  # From two takes on, comparing them needs a fixed amount of room.
     report(tmp_path, out=tmp_path)
-    alone = cost()
-    for number in range(1, 7):
+    of_two = cost()
+    for number in range(2, 8):
         os.link(first, tmp_path / f"{number}.hdf5")
-    page_bytes, memory_bytes = (cost() - alone) / 6
+    page_bytes, memory_bytes = (cost() - of_two) / 6
     assert 50_000 < page_bytes < 120_000
     assert memory_bytes < page_bytes / 2
 

@@ -1,15 +1,18 @@
 """One take, as the page shows it."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from act_dataset.check import Verdict, check_file
 from act_dataset.finding import DataError, Finding
 from act_dataset.marks import is_rejected
 from act_dataset.quality import TIMING_REASONS
-from act_dataset.reader import open_episode
+from act_dataset.reader import Episode, open_episode
 from act_dataset.report.pictures import pictures_html, time_axis_s
+from act_dataset.take_start import Start, start_of
 
 # What a take that was cut short always fails, and what the reason for rejection already says.
 _IMPLIED = ("not_saved", "too_short", "gripper_not_open")
@@ -21,6 +24,10 @@ class Take:
     duration_s: float
     prompt: str | None
     rejection: Finding | None
+    operator: str
+    scene: str
+    started: datetime | None
+    """In the local time of the place where it was recorded."""
     number: int = 0
     outlier: bool = False
     pictures_at: int = 0
@@ -29,6 +36,10 @@ class Take:
     @property
     def name(self) -> str:
         return short_name(self.verdict.path)
+
+    @property
+    def provenance(self) -> list[str]:
+        return list(filter(None, [f"{self.started:%Y-%m-%d %H:%M}" if self.started else "", self.operator, self.scene]))
 
     @property
     def wanted(self) -> bool:
@@ -87,9 +98,9 @@ def short_name(path: Path) -> str:
     return "/".join(path.parts[-2:]) if is_rejected(path) else path.name
 
 
-def read_take(path: Path) -> tuple[Take, str] | Finding:
-    """The take and the HTML of its pictures, or why the file cannot be opened."""
-    verdict, html, rejection = check_file(path), "", None
+def read_take(path: Path) -> tuple[Take, str, Start | None] | Finding:
+    """The take, the HTML of its pictures and how it began, or why the file cannot be opened."""
+    verdict, html, rejection, start = check_file(path), "", None, None
     try:
         with open_episode(path) as episode:
             if is_rejected(path):
@@ -97,10 +108,22 @@ def read_take(path: Path) -> tuple[Take, str] | Finding:
                 rejection = Finding(str(reason or "no_reason_given"), str(detail or ""))
             duration_s = float(time_axis_s(episode)[-1]) if episode.count else 0.0
             try:
+                start = start_of(episode) if episode.count else None
                 html = pictures_html(episode) if episode.count > 1 else ""
             except DataError as error:
                 if error.finding not in verdict.findings:
                     verdict = dataclasses.replace(verdict, findings=(*verdict.findings, error.finding))
-            return Take(verdict, duration_s, verdict.mark.prompt or episode.prompt, rejection), html
+            operator, scene = (
+                " ".join(str(episode.attributes.get(name, "")).split()) for name in ("operator", "scene")
+            )
+            prompt = verdict.mark.prompt or episode.prompt
+            return Take(verdict, duration_s, prompt, rejection, operator, scene, _started(episode)), html, start
     except DataError as error:
         return error.finding
+
+
+def _started(episode: Episode) -> datetime | None:
+    with contextlib.suppress(ValueError, OverflowError):
+        started = datetime.fromisoformat(str(episode.attributes.get("started_at", "")))
+        return started if started.tzinfo else started.astimezone()
+    return None

@@ -1,6 +1,8 @@
 """One task's takes, counted and put in order."""
 
 import dataclasses
+import os
+import pickle
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +13,8 @@ from tqdm import tqdm
 
 from act_dataset.check_dataset import check_dataset
 from act_dataset.finding import Finding
+from act_dataset.report.output import Output, by_day, by_operator
+from act_dataset.report.steadiness import Steadiness, in_recorded_order, steadiness_of
 from act_dataset.report.take import Take, read_take, short_name
 from act_dataset.workers import in_parallel
 
@@ -34,6 +38,7 @@ class Task:
     takes: list[Take]
     unreadable: list[tuple[str, Finding]]
     notes: tuple[Finding, ...]
+    steadiness: Steadiness
 
     @property
     def name(self) -> str:
@@ -72,14 +77,19 @@ class Task:
             Table("Marks", "Mark", _tally(marks), "off"),
         ]
 
+    @property
+    def outputs(self) -> list[tuple[str, list[Output]]]:
+        return [("Operator", by_operator(self.takes)), ("Day", by_day(self.takes))]
+
     def _toned(self, tone: str) -> list[Take]:
         return [take for take in self.takes if take.tone == tone]
 
 
 def read_task(folder: Path, files: Sequence[Path], spool: IO[bytes], jobs: int) -> Task:
-    """Each take's pictures go to `spool`, so that only its figures stay in memory."""
+    """Each take's pictures and first frames go to `spool`, so that only its figures stay in memory."""
     takes: list[Take] = []
     unreadable = []
+    starts: list[tuple[int, int]] = []
     results = tqdm(
         in_parallel(read_take, files, jobs, _BATCH), total=len(files), unit="take", leave=False, disable=None
     )
@@ -87,16 +97,30 @@ def read_task(folder: Path, files: Sequence[Path], spool: IO[bytes], jobs: int) 
         if isinstance(result, Finding):
             unreadable.append((short_name(path), result))
         else:
-            take, html = result
-            start, size = spool.tell(), spool.write(html.encode())
-            takes.append(dataclasses.replace(take, number=len(takes), pictures_at=start, pictures_bytes=size))
+            take, html, start = result
+            starts.append(_put(spool, pickle.dumps(start)))
+            size, offset = _put(spool, html.encode())
+            takes.append(dataclasses.replace(take, number=len(takes), pictures_at=offset, pictures_bytes=size))
     spool.flush()
     dataset = check_dataset(take.verdict for take in takes if take.wanted)
     compared = {verdict.path: verdict for verdict in dataset.takes}
     for index, take in enumerate(takes):
         if verdict := compared.get(take.verdict.path):
             takes[index] = dataclasses.replace(take, verdict=verdict, outlier=verdict.path in dataset.outliers)
-    return Task(folder, takes, unreadable, dataset.warnings)
+    steadiness = steadiness_of(
+        (take, pickle.loads(os.pread(spool.fileno(), *starts[take.number]))) for take in in_recorded_order(takes)
+    )
+    for number, change in steadiness.changes:
+        verdict = takes[number].verdict
+        verdict = dataclasses.replace(verdict, warnings=(*verdict.warnings, change))
+        takes[number] = dataclasses.replace(takes[number], verdict=verdict)
+    return Task(folder, takes, unreadable, dataset.warnings, steadiness)
+
+
+def _put(spool: IO[bytes], content: bytes) -> tuple[int, int]:
+    """(size, offset)"""
+    offset = spool.tell()
+    return spool.write(content), offset
 
 
 def _tally(labels: Iterable[str]) -> list[tuple[str, int]]:
