@@ -21,7 +21,7 @@ from xr_rm_teleop.settings import TeleopSettings
 
 _HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"
 # These let each answer be validated before the later ones are given. None reaches the file.
-_UNANSWERED = {
+_UNANSWERED: dict[str, Any] = {
     "mounting_rpy_deg": [0, 0, 0],
     "tool_length_m": 0,
     "workspace": {"min_m": [-3, -3, -3], "max_m": [3, 3, 3]},

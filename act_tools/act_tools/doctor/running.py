@@ -22,9 +22,13 @@ def check_running(sample_topic: str, nodes: Sequence[str]) -> Iterator[Line]:
     samples: deque[ActControlSample] = deque(maxlen=1000)
     health: dict[str, NodeHealth] = {}
     packets = Counter[str]()
+
+    def on_sample(sample: ActControlSample) -> None:  # rclpy refuses a built-in method as a callback
+        samples.append(sample)
+
     with ros_process() as stop:
         node = Node(f"act_doctor_{os.getpid()}")
-        node.create_subscription(ActControlSample, sample_topic, samples.append, qos.SAMPLES)
+        node.create_subscription(ActControlSample, sample_topic, on_sample, qos.SAMPLES)
         node.create_subscription(
             NodeHealth, qos.HEALTH_TOPIC, lambda each: health.update({each.node: each}), qos.HEALTH
         )
