@@ -20,7 +20,7 @@ new MutationObserver(([{target}]) => {
   requestAnimationFrame(() => states.push([state, Date.now() / 1000]));
 }).observe(document, {subtree: true, attributeFilter: ["data-state"]});
 """
-REJECTED_TONE, SAVED_TONE, ARMED_TONE = "sawtooth 311", "triangle 659", "sine 523"
+REJECTED_TONE, ARMED_TONE = "sawtooth 311", "sine 523"
 
 
 def monitored_rig(rig="rm75", **sections):
