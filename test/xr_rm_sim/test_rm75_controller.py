@@ -13,6 +13,7 @@ from isolation import free_port, wait_for
 from xr_rm_sim import rm75_wire
 from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_sim.servo import Servo
+from xr_rm_teleop.realman_arm import start_sdk
 
 HOME = [0, 30, 0, 60, 0, 90, 0]
 # One for every test: the SDK listens on five feedback ports at most, and frees none when an arm is deleted.
@@ -23,9 +24,8 @@ IGNORE_STATE = sdk.rm_realtime_arm_state_callback_ptr(lambda _: None)
 
 @pytest.fixture(scope="module")
 def arm():
-    arm = sdk.RoboticArm(sdk.rm_thread_mode_e.RM_TRIPLE_MODE_E)
-    yield arm
-    arm.rm_destroy()
+    start_sdk()
+    return sdk.RoboticArm()
 
 
 @pytest.fixture

@@ -32,12 +32,15 @@ _CLEAR_IT = "remove the cause, then clear it on the teach pendant"
 
 
 @functools.cache
-def _start_sdk() -> None:
+def start_sdk() -> None:
+    """Once for the life of the process: started again after an end, the SDK hears no replies."""
     sdk.rm_init(sdk.rm_thread_mode_e.RM_TRIPLE_MODE_E)
 
 
 class RealManArm:
     """Connecting and stopping wait for replies, so a thread of this driver does both."""
+
+    _registered: Any = None  # the SDK goes on calling it after its arm is gone, so it must not be freed
 
     def __init__(self, settings: TeleopSettings, say: Say) -> None:
         self._settings, self._say = settings, say
@@ -82,7 +85,7 @@ class RealManArm:
             yield None if self.link_problem else self._robot
 
     def _keep_connected(self) -> None:
-        _start_sdk()
+        start_sdk()
         retry_s = _FIRST_RETRY_S
         while not self._closing.is_set():
             robot = sdk.RoboticArm()
@@ -111,6 +114,7 @@ class RealManArm:
                 f"not an RM_75 {self._settings.variant}; correct address or variant"
             )
         robot.rm_realtime_arm_state_call_back(self._callback)
+        RealManArm._registered = self._callback
         started_ns = time.monotonic_ns()
         here = own_address(self._address, self._settings.port)
         push = sdk.rm_realtime_push_config_t(
