@@ -13,18 +13,16 @@ from isolation import free_port, wait_for
 from xr_rm_sim import rm75_wire
 from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_sim.servo import Servo
-from xr_rm_teleop.realman_arm import start_sdk
+from xr_rm_teleop.realman_sdk import listen, ready_sdk
 
 HOME = [0, 30, 0, 60, 0, 90, 0]
 # One for every test: the SDK listens on five feedback ports at most, and frees none when an arm is deleted.
 FEEDBACK_PORT = free_port()
-# Never freed: the SDK went on calling a test's callback after being handed a null one.
-IGNORE_STATE = sdk.rm_realtime_arm_state_callback_ptr(lambda _: None)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def arm():
-    start_sdk()
+    ready_sdk()
     return sdk.RoboticArm()
 
 
@@ -33,7 +31,6 @@ def rig(request, arm):
     generation = getattr(request, "param", 3)
     packets = []
 
-    @sdk.rm_realtime_arm_state_callback_ptr
     def keep(state):
         status = state.joint_status
         packets.append(
@@ -47,12 +44,11 @@ def rig(request, arm):
 
     with Rm75Controller(HOME, generation=generation) as controller:
         assert arm.rm_create_robot_arm("127.0.0.1", controller.port).id > 0
-        arm.rm_realtime_arm_state_call_back(keep)
+        listen(arm, keep)
         assert arm.rm_set_realtime_push(sdk.rm_realtime_push_config_t(1, True, FEEDBACK_PORT, -1, "127.0.0.1")) == 0
         wait_for(lambda: packets, "feedback")
         yield SimpleNamespace(controller=controller, packets=packets, generation=generation)
         arm.rm_delete_robot_arm()
-    arm.rm_realtime_arm_state_call_back(IGNORE_STATE)
 
 
 def send(arm, joint1_deg):
@@ -133,14 +129,6 @@ def test_a_silent_link_delivers_its_backlog_later(arm, rig):
     assert not rig.controller.received("movej_canfd")
     rig.controller.clear()
     wait_for(lambda: len(rig.controller.received("movej_canfd")) == 5 and len(rig.packets) > count, "the backlog")
-
-
-def test_the_sdk_reconnects_after_the_controller_hangs_up(arm, rig):
-    rig.controller.disconnect()
-    wait_for(lambda: arm.rm_movej_canfd(HOME, False) == -1, "the SDK to notice")
-    arm.rm_delete_robot_arm()
-    assert arm.rm_create_robot_arm("127.0.0.1", rig.controller.port).id > 0
-    assert arm.rm_get_joint_degree() == (0, pytest.approx(HOME))
 
 
 def test_faults_show_in_the_feedback(arm, rig):

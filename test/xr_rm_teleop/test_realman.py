@@ -114,6 +114,18 @@ def test_bad_feedback_packets_are_dropped_and_errors_are_reported_but_not_cleare
         assert not controller.received("clear_system_err")
 
 
+def test_a_link_that_drops_again_and_again_always_comes_back(monkeypatch):
+    monkeypatch.setattr("xr_rm_teleop.realman_arm._FIRST_RETRY_S", 0.02)
+    with connected() as (controller, arm, _):
+        for count in range(2, 50):
+            controller.disconnect()
+            wait_for(lambda: not arm.send(command(0)), "a send to fail")
+            arm.stop()
+            # The stop that was owed is the last thing said on a new connection.
+            wait_for(lambda: len(controller.received("set_arm_slow_stop")) >= count - 1, "reconnection")  # noqa: B023
+            wait_for(lambda: not arm.link_problem, "the link")
+
+
 def test_an_arm_of_another_variant_is_refused():
     with Rm75Controller(variant="6F") as controller, devices(controller.port) as (arm, gripper):
         wait_for(lambda: "is an RM_75 6F, not an RM_75 B" in arm.link_problem, "the refusal")

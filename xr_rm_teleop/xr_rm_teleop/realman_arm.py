@@ -1,7 +1,6 @@
 """The RM75, through RealMan's SDK. The SDK's callbacks are process-wide, so a process has one arm."""
 
 import contextlib
-import functools
 import socket
 import threading
 import time
@@ -14,6 +13,7 @@ from Robotic_Arm import rm_robot_interface as sdk
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.devices import Command, Feedback
 from xr_rm_teleop.notices import Say
+from xr_rm_teleop.realman_sdk import listen, ready_sdk
 from xr_rm_teleop.settings import TeleopSettings
 
 FEEDBACK_PORTS = {"right": 8089, "left": 8090}
@@ -31,16 +31,8 @@ _SYSTEM_ERRORS = {
 _CLEAR_IT = "remove the cause, then clear it on the teach pendant"
 
 
-@functools.cache
-def start_sdk() -> None:
-    """Once for the life of the process: started again after an end, the SDK hears no replies."""
-    sdk.rm_init(sdk.rm_thread_mode_e.RM_TRIPLE_MODE_E)
-
-
 class RealManArm:
     """Connecting and stopping wait for replies, so a thread of this driver does both."""
-
-    _registered: Any = None  # the SDK goes on calling it after its arm is gone, so it must not be freed
 
     def __init__(self, settings: TeleopSettings, say: Say) -> None:
         self._settings, self._say = settings, say
@@ -53,7 +45,6 @@ class RealManArm:
         # Each is held while the SDK's handle is in use, so that it is not deleted under the call.
         self._sending, self._calling = threading.Lock(), threading.Lock()
         self._stop_wanted, self._closing = threading.Event(), threading.Event()
-        self._callback = sdk.rm_realtime_arm_state_callback_ptr(self._on_state)
         self._thread = threading.Thread(target=self._keep_connected, name="arm link", daemon=True)
         self._thread.start()
 
@@ -85,9 +76,9 @@ class RealManArm:
             yield None if self.link_problem else self._robot
 
     def _keep_connected(self) -> None:
-        start_sdk()
         retry_s = _FIRST_RETRY_S
         while not self._closing.is_set():
+            ready_sdk()
             robot = sdk.RoboticArm()
             try:
                 if robot.rm_create_robot_arm(self._address, self._settings.port).id == -1:
@@ -113,8 +104,7 @@ class RealManArm:
                 f"the arm at {self._where} is an {info['arm_model']} {info['force_type']}, "
                 f"not an RM_75 {self._settings.variant}; correct address or variant"
             )
-        robot.rm_realtime_arm_state_call_back(self._callback)
-        RealManArm._registered = self._callback
+        listen(robot, self._on_state)
         started_ns = time.monotonic_ns()
         here = own_address(self._address, self._settings.port)
         push = sdk.rm_realtime_push_config_t(

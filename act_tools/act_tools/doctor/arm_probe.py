@@ -64,6 +64,7 @@ def _read_rm75(arm: TeleopSettings, feedback: bool) -> ArmReading:
     from Robotic_Arm import rm_robot_interface as sdk
 
     from xr_rm_teleop.realman_arm import FEEDBACK_PORTS, own_address, state_error
+    from xr_rm_teleop.realman_sdk import listen, ready_sdk
 
     where, port = f"{arm.address}:{arm.port}", arm.feedback_port or FEEDBACK_PORTS[arm.side]
     arrivals_s: list[float] = []
@@ -76,8 +77,8 @@ def _read_rm75(arm: TeleopSettings, feedback: bool) -> ArmReading:
 
     if feedback:
         _require_free(port)
-    callback = sdk.rm_realtime_arm_state_callback_ptr(on_state)
-    robot = sdk.RoboticArm(sdk.rm_thread_mode_e.RM_TRIPLE_MODE_E)
+    ready_sdk()
+    robot = sdk.RoboticArm()
     try:
         if robot.rm_create_robot_arm(arm.address, arm.port).id == -1:
             raise Refusal(f"no controller answers at {where}; check address, cable and power")
@@ -88,7 +89,7 @@ def _read_rm75(arm: TeleopSettings, feedback: bool) -> ArmReading:
         if code:
             raise Refusal(f"the controller at {where} did not give its joints (code {code}); restart it")
         if feedback:
-            robot.rm_realtime_arm_state_call_back(callback)
+            listen(robot, on_state)
             with _feedback_to(sdk, robot, own_address(str(arm.address), arm.port), port):
                 time.sleep(_LISTEN_S)
             if not arrivals_s:
