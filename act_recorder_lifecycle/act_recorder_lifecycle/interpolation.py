@@ -9,13 +9,15 @@ import numpy as np
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.cr5_layout import CAMERA, FEEDBACK, JOINT_COUNT, OPENING, SIGNALS, TARGET
+from act_dataset.finding import DataError
 from act_dataset.rotations import Vector, slerp
 from act_recorder_lifecycle.alignment import Aligned, Reading
-from act_recorder_lifecycle.samples import Sample, pose_values, require_joint_count
+from act_recorder_lifecycle.samples import Sample, is_driven, pose_values, require_joint_count
 
 POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, 13)
 """Where these are in a reading of the arm. A target's last value is the gripper's."""
 
+_LONGEST_SILENCE_NS = 200_000_000
 _LONGEST_WAIT_NS = 400_000_000  # for a later reading; by then the earlier one is too old for any take
 _HISTORY = 1024  # readings, which covers that wait at any control rate
 _FRAMES_PER_CYCLE = 4  # at most: 120 fps and 30 ms
@@ -81,6 +83,11 @@ class InterpolatedAlignment:
         for frame in frames_between(self._buffer, self._taken_until_ns, now_ns):
             self._waiting.append(frame)
             self._taken_until_ns = frame.host_ns
+        # With no frame there is no row for the rules to find fault with, and the operator would not be told.
+        if is_driven(sample) and (silent_ns := now_ns - self._taken_until_ns) > _LONGEST_SILENCE_NS:
+            raise DataError(
+                "camera_frame_stale", f"{CAMERA} {silent_ns / 1e6:.0f} ms, limit {_LONGEST_SILENCE_NS / 1e6:g}"
+            )
         complete = []
         while self._waiting and self._is_due(self._waiting[0].host_ns, now_ns):
             complete.append(self._aligned(self._waiting.popleft()))

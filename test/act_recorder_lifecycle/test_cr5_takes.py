@@ -130,6 +130,13 @@ def test_one_lost_frame_and_one_lost_cycle_cost_one_row_and_no_accuracy(rig):
     assert_poses(data[cr5.POSE], true_pose(data[cr5.IMAGE_NS]))
 
 
+def test_a_silent_camera_rejects_the_take_without_waiting_for_its_next_frame(rig):
+    rig.activate().begin(1)
+    rig.camera.lose_next(100)
+    rig.grip(0.3)
+    assert rig.result.startswith("REJECTED: camera_frame_stale (top 2")
+
+
 @pytest.mark.parametrize(
     ("reason", "slip"),
     [
