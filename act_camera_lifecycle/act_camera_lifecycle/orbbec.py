@@ -18,7 +18,7 @@ _OPENCV_LENS_MODELS = ("NONE", "BROWN_CONRADY", "BROWN_CONRADY_K6")
 
 
 @functools.cache
-def _context(context_class: Any) -> Any:
+def sdk_context(context_class: Any) -> Any:
     """One for the life of the process: stalls of 60 s have been seen between dropping one and making the next."""
     # Only this file turns network discovery off in time: the SDK's switch acts after the first search.
     return context_class(str(files("act_camera_lifecycle") / "orbbec.xml"))
@@ -36,7 +36,7 @@ class OrbbecCamera:
         self._ob = pyorbbecsdk
         self._errors = (pyorbbecsdk.OBError, RuntimeError)
         self._settings = settings
-        self._context = _context(pyorbbecsdk.Context)
+        self._context = sdk_context(pyorbbecsdk.Context)
         self._aligner = pyorbbecsdk.AlignFilter(pyorbbecsdk.OBStreamType.COLOR_STREAM) if settings.depth else None
         self._pipeline: Any = None
 

@@ -120,6 +120,7 @@ def test_a_new_user_answers_with_slips_gets_a_config_that_passes_and_nothing_mov
 
 
 def test_a_script_writes_a_cr5s_config_from_options_alone(act, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # without a real context, the SDK logs to ./Log
     fake_orbbec.install(monkeypatch).append(fake_orbbec.Device("AY01", []))
     monkeypatch.setattr(fake_orbbec.DeviceList, "get_device_connection_type_by_index", lambda *_: "USB3.0", False)
     with Cr5Controller(home_deg := [25.1, 18.0, -121.5, 55.7, 72.6, -71.7]) as arm:

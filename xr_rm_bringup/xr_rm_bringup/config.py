@@ -21,7 +21,7 @@ from xr_rm_teleop.bridge_settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
 
 RECORDER = "act_episode_recorder"
-_PACKAGED = Path(str(files("xr_rm_bringup") / "config"))
+PACKAGED = Path(str(files("xr_rm_bringup") / "config"))
 _Section = dict[str, Any]
 
 
@@ -50,7 +50,7 @@ class _Kind:
     udp_ports: tuple[str, ...] = ()
 
 
-_KINDS = {
+KINDS = {
     "rm75": _Kind("act_tomato_pick.yaml", _Rm75Cameras, "realman", ("port",), ("feedback_port",)),
     "cr5": _Kind("act_cr5.yaml", _Cr5Cameras, "dobot", ("port", "motion_port", "feedback_port")),
 }
@@ -126,9 +126,9 @@ class _Layers:
 def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     """Check everything before any device opens. Raises Refusal."""
     user_file = options.config and options.config.expanduser()
-    kind = _KINDS[options.rig]
-    paths = [_PACKAGED / f"peripherals_{options.rig}.yaml", _PACKAGED / kind.recording_file]
-    paths += [_PACKAGED / f"sim_{options.rig}.yaml"] if options.use_sim or options.use_mock else []
+    kind = KINDS[options.rig]
+    paths = [PACKAGED / f"peripherals_{options.rig}.yaml", PACKAGED / kind.recording_file]
+    paths += [PACKAGED / f"sim_{options.rig}.yaml"] if options.use_sim or options.use_mock else []
     layers = _Layers([*paths, user_file] if user_file else paths, user_file)
     outline = layers.section(_Outline)
     layers.section(kind.cameras, "cameras")
@@ -192,7 +192,7 @@ def _load_bridge(layers: _Layers, options: RigOptions, receiver: ReceiverSetting
 
 def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings]:
     arms = {}
-    kind = _KINDS[options.rig]
+    kind = KINDS[options.rig]
     tcp_ports = free_ports(2 * len(kind.tcp_ports), socket.SOCK_STREAM)
     udp_ports = free_ports(2 * len(kind.udp_ports), socket.SOCK_DGRAM)
     for side in _Arms.model_fields:

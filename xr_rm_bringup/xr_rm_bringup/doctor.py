@@ -13,7 +13,7 @@ from pathlib import Path
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.imports import check_imports
 from act_tools.doctor.line import Line
-from xr_rm_bringup.config import _KINDS, _PACKAGED, RECORDER, Rig, load_rig
+from xr_rm_bringup.config import KINDS, PACKAGED, RECORDER, Rig, load_rig
 from xr_rm_bringup.doctor_cli import INIT_OPTIONS
 from xr_rm_bringup.domain import claim_domain, current_domain
 from xr_rm_bringup.options import RigOptions
@@ -51,7 +51,7 @@ def _init(options: RigOptions, given: Namespace) -> int:
     from act_tools.doctor.init import write_config
 
     path = (options.config or Path("my_rig.yaml")).expanduser()
-    packaged = read_yaml(_PACKAGED / _KINDS[options.rig].recording_file)
+    packaged = read_yaml(PACKAGED / KINDS[options.rig].recording_file)
     write_config(path, given, packaged, lambda draft: _load(replace(options, config=draft)))
     rig = "" if options.rig == "rm75" else f" --rig {options.rig}"
     print(f"Wrote {path}. Next: act doctor{rig} --config {shlex.quote(str(path))}")
