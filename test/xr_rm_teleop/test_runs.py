@@ -184,3 +184,20 @@ def test_whatever_a_policy_sends_every_command_is_within_every_limit(seed):
         owner.wait(random.uniform(0.05, 0.6))
     assert bench.arm.received
     bench.assert_within_limits()
+
+
+@pytest.mark.parametrize("alarm", [False, True])
+def test_an_arm_that_was_left_a_little_off_its_last_target_does_not_jump_back_to_it(alarm):
+    owner = Owner(bench := Bench())
+    owner.send(sweep(5))
+    owner.wait(0.3)
+    owner.runs.mail.put(Close(owner.id, "done"))
+    bench.hold(0.1 if alarm else 2)
+    # An alarm stops it short of the target; or, once at rest, it is jogged with the teach pendant.
+    bench.arm.target, bench.arm.error = None, "collision" * alarm
+    bench.arm.q = left_at = bench.arm.q - np.radians(1.8) * np.eye(7)[0]
+    bench.hold(0.05)
+    bench.arm.error, sent = "", len(bench.arm.received)
+    bench.hold(0.6)
+    bench.hold(0.1, grip=True)
+    assert np.degrees(np.abs(bench.arm.received[sent].q - left_at).max()) < 0.01

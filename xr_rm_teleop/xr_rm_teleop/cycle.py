@@ -19,6 +19,7 @@ from xr_rm_teleop.request import Request, Source
 from xr_rm_teleop.settings import TeleopSettings
 
 _SETTLING_NS = 1_000_000_000  # for this long after its last target, the arm may still be on its way there
+_MOVED_RAD = np.radians(0.1)  # more than an arm at rest creeps
 
 
 @dataclass(eq=False)
@@ -67,7 +68,8 @@ class ControlCycle:
         self._seq = -1
         self._sent: Command | None = None
         self._settled_ns = 0
-        self._halted = False  # since the last target
+        self._settled_q: Array | None = None  # where the last target left the arm
+        self._displaced = False  # halted, faulted or moved by something else since the last target
         self._source = Source.NONE
         self._open_gripper = settings.gripper.open_on_start
         self._gripper_failures = 0
@@ -87,6 +89,7 @@ class ControlCycle:
         outcome = self._holding(feedback, now_ns)
         if self.guard.fault:
             self.pilot.stand_down(self.guard.fault, now_ns)
+            self._displaced = True
             if driven:
                 self._halt()
             return outcome
@@ -149,9 +152,12 @@ class ControlCycle:
         """While nobody drives, decide where the next motion starts from.
 
         That is the last target for as long as the arm is at it. Starting from the feedback instead would add the
-        arm's sag to the target each time. A halted arm stopped short of its last target, and must not jump to it.
+        arm's sag to the target each time. An arm that was stopped short, or moved since, must not jump to it.
         """
-        sent = None if self._halted else self._sent
+        if self._settled_q is None or now_ns < self._settled_ns:
+            self._settled_q = q_actual
+        self._displaced |= largest(q_actual - self._settled_q) > _MOVED_RAD
+        sent = None if self._displaced else self._sent
         off_rad = largest(sent.q - q_actual) if sent else np.inf
         on_its_way = now_ns < self._settled_ns and np.degrees(off_rad) <= self.settings.limits.following_error_deg
         start = sent.q if sent and (off_rad <= SETTLED_RAD or on_its_way) else q_actual
@@ -186,7 +192,8 @@ class ControlCycle:
         outcome.action_valid = outcome.command_sent = self._arm.send(command)
         now_ns = self._clock()
         if outcome.command_sent:
-            self._sent, self._settled_ns, self._halted = command, now_ns + _SETTLING_NS, False
+            self._sent, self._settled_ns = command, now_ns + _SETTLING_NS
+            self._settled_q, self._displaced = None, False
             outcome.q_target, outcome.tcp_command, outcome.action_monotonic_ns = command.q, command.tcp, now_ns
             outcome.tcp_command_velocity = self.limiter.tcp_velocity
         else:
@@ -199,4 +206,4 @@ class ControlCycle:
         """End the stream at once, and leave the stopping to the arm."""
         self._arm.stop()
         self.limiter.place(self.limiter.command.q)
-        self._halted = True
+        self._displaced = True
