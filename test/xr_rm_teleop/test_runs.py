@@ -201,3 +201,16 @@ def test_an_arm_that_was_left_a_little_off_its_last_target_does_not_jump_back_to
     bench.hold(0.6)
     bench.hold(0.1, grip=True)
     assert np.degrees(np.abs(bench.arm.received[sent].q - left_at).max()) < 0.01
+
+
+def test_a_new_run_asks_again_for_the_opening_that_the_gripper_failed_to_make():
+    owner = Owner(bench := Bench())
+    owner.wait(0.1)
+    fail_gripper(bench)
+    owner.wait(0.1)
+    bench.fingers.fails = False
+    owner = Owner(bench)
+    owner.send(sweep(5), gripper=1.0)
+    owner.wait(0.1)
+    bench.gripper.work(0)
+    assert (bench.fingers.moves, bench.gripper.status.state) == ([1.0, 1.0], 1.0)

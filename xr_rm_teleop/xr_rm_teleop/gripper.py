@@ -50,10 +50,12 @@ class GripperWorker:
             return self.status
 
     def follow(self, opening: float) -> GripperStatus:
-        """Request the nearest opening that this gripper has, unless that is its target already."""
+        """Request the nearest opening that this gripper has, unless that is its target already and did not fail."""
         opening = min(max(opening, CLOSED), OPEN) if self.analog else float(round(opening))
         with self._changed:
-            return self.request(opening) if opening != self.status.target else self.status
+            status = self.status
+            wanted = opening != status.target or (status.failed and not status.pending)
+            return self.request(opening) if wanted else status
 
     def work(self, timeout_s: float) -> None:
         """Carry out the pending command, waiting up to `timeout_s` for one. Then measure, if the gripper can."""
