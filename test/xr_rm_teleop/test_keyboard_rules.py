@@ -135,3 +135,14 @@ def test_with_home_a_take_starts_only_once_the_arm_is_there(key, reached, starts
 def test_a_key_that_would_do_harm_presses_nothing(desk, key):
     packets = Desk(**desk).run(1, key)
     assert not any(packet.grip or packet.primary or packet.secondary for packet in packets)
+
+
+@pytest.mark.parametrize("key", [OTHER, "3", "space", "h", "w"])
+@pytest.mark.parametrize(
+    "rig",
+    [{"homing": True, "problem": "teleop is silent"}, {"running": True}, {"running": True, "problem": "is silent"}],
+)
+def test_any_key_only_stops_a_run_or_a_homing_even_with_no_word_from_the_rig(rig, key):
+    packets = Desk(**rig).run(1, key)
+    assert [presses(packets, button) for button in ("grip", "trigger", "primary")] == [1, 0, 0]
+    assert {packet.position for packet in packets} == {(0, 0, 0)}

@@ -30,6 +30,8 @@ class RigView:
     """Why no key can act now."""
     tcp_m: tuple[float, ...] = (0.0, 0.0, 0.0)
     lead: tuple[float, float] = (0.0, 0.0)
+    running: bool = False
+    """A replay or a policy has the arm."""
     homing: bool = False
     homing_count: int = 0
     reached_home: bool = False
@@ -56,7 +58,7 @@ class KeyboardOperator:
         self._steps: Steps | None = None
         self._last_key, self._last_key_s = "", -math.inf
         self._trigger_until_s = self._stick_until_s = self._gripper_asked_s = self._gripper_moved_s = -math.inf
-        self._home_asked_s = -math.inf
+        self._home_asked_s = self._grip_until_s = -math.inf
         self._stick = self._gripper_was = 0.0
 
     def stop(self) -> None:
@@ -69,14 +71,18 @@ class KeyboardOperator:
         """The driving hand's packet and the other's."""
         step_s = now_s - self._now_s
         self._rig, self._now_s = rig, now_s
-        if rig.problem:
+        # Teleop may well hear this keyboard while the keyboard does not hear teleop.
+        if key and (rig.running or (rig.problem and rig.homing)):
+            self.stop()
+            self._last_key, self._last_key_s, self._grip_until_s = key, now_s, now_s + _CLICK_S
+        elif rig.problem:
             self.stop()
             self._gripper_asked_s = -math.inf
         elif key:
             self._press(key)
         button = self._next_button()
         # A take ends where Grip was last released, so Grip is held for as long as the fingers move.
-        grip = (self._gripper_busy() and rig.take_open) or button == "Grip"
+        grip = (self._gripper_busy() and rig.take_open) or button == "Grip" or now_s < self._grip_until_s
         hand = replace(
             self.jog.packet(now_s, step_s, rig.lead, grip=grip),
             hand=self.side,

@@ -61,7 +61,7 @@ class RigWatcher:
         if homing:
             off_m, _ = _pose(sample.tcp_current).distance_to(_pose(sample.tcp_raw_target))
             view = replace(view, homing_count=view.homing_count + (not view.homing), reached_home=off_m < _HOME_M)
-        self._view, self.sample = replace(view, arm=sample.arm, homing=homing), sample
+        self._view, self.sample = replace(view, arm=sample.arm, homing=homing, running=bool(sample.run_id)), sample
 
     def _on_status(self, message: String) -> None:
         view, status = self._view, message.data
