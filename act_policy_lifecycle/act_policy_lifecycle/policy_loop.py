@@ -7,7 +7,7 @@ from collections.abc import Callable
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.client import PolicyClient
 from act_policy_lifecycle.observer import Observer
-from act_policy_lifecycle.replies import actions_of, server_ms
+from act_policy_lifecycle.replies import actions_of, require_no_leap, server_ms
 from act_policy_lifecycle.schedule import Schedule, Timed
 from act_policy_lifecycle.state import state_of
 from act_policy_lifecycle.step_log import Inference
@@ -53,7 +53,10 @@ def drive(
         asked_ns = time.monotonic_ns()
         reply = client.infer(observed.message, settings.timeout_s)
         answered_ns = time.monotonic_ns()
-        timed = schedule.accept(actions_of(robot, reply), sample.control_monotonic_ns, answered_ns)
+        actions = actions_of(robot, reply)
+        if not settings.dry_run:  # which may be made from any pose
+            require_no_leap(robot, state_of(robot, sample), actions)
+        timed = schedule.accept(actions, sample.control_monotonic_ns, answered_ns)
         if stop.is_set():
             return ""
         if len(timed.actions) and not settings.dry_run:

@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from act_dataset.evaluation import pose_errors
 from act_dataset.observation import ACTIONS, MODEL_IMAGE_SIZE, describe
+from act_dataset.poses import si_poses
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.settings import PolicySettings
+
+# Far more than a policy's lead over the arm, or its step in one period.
+_LEAP_MM, _LEAP_DEG = 200.0, 45.0
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,23 @@ def actions_of(robot: Robot, reply: Mapping[str, Any]) -> NDArray[np.float64]:
             f"{robot.gripper_open:g} open; check its output transform"
         )
     return actions
+
+
+def require_no_leap(robot: Robot, state: NDArray[np.float32], actions: NDArray[np.float64]) -> None:
+    """The limiter would chase a far target at full speed, such as the zeros of a policy that sends differences."""
+    arm = np.vstack([state, actions])[:, robot.arm_dims]
+    if robot.cartesian:
+        poses = si_poses(arm)
+        shifts_mm, turns_deg = pose_errors(poses[:-1], poses[1:])
+        steps = [("the tool", shifts_mm, _LEAP_MM, "mm"), ("the tool", turns_deg, _LEAP_DEG, "deg")]
+    else:
+        steps = [("a joint", np.degrees(np.abs(np.diff(arm, axis=0)).max(axis=1)), _LEAP_DEG, "deg")]
+    for what, sizes, limit, unit in steps:
+        if sizes[row := int(sizes.argmax())] > limit:
+            raise Refusal(
+                f"the policy's action {row} moves {what} by {sizes[row]:.0f} {unit} in one step, limit {limit:g}; "
+                "check the start pose, and that its actions are absolute and no longer normalised"
+            )
 
 
 def server_ms(reply: Mapping[str, Any]) -> float:

@@ -5,7 +5,7 @@ from act_dataset.observation import describe
 from act_dataset.robots import CR5, RM75
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.protocol import pack, unpack
-from act_policy_lifecycle.replies import Terms, actions_of, agree
+from act_policy_lifecycle.replies import Terms, actions_of, agree, require_no_leap
 from act_policy_lifecycle.settings import PolicySettings
 
 
@@ -51,3 +51,18 @@ def test_metadata_that_does_not_fit_is_named(metadata, cause):
 def test_actions_that_cannot_be_used_are_named(reply, cause):
     with pytest.raises(Refusal, match=cause):
         actions_of(RM75, reply)
+
+
+@pytest.mark.parametrize(
+    ("robot", "state", "near", "far", "message"),
+    [
+        (RM75, [0, 0, 0, 2, 0, 0, 0, 1], [0, 0, 0, 1.7, 0, 0, 0, 0], [0] * 8, "a joint by 115 deg"),
+        (CR5, [400, 0, 0, 179, 0, 0, 1000], [450, 0, 0, -179, 0, 0, 0], [0, 0, 0, 179, 0, 0, 0], "400 mm"),
+        (CR5, [400, 0, 0, 179, 0, 0, 1000], [400, 0, 0, 181, 0, 0, 0], [400, 0, 0, 3, 0, 0, 0], "176 deg"),
+    ],
+)
+def test_a_reply_that_would_make_the_arm_leap_is_refused(robot, state, near, far, message):
+    require_no_leap(robot, np.array(state), np.array([near, near], float))
+    for row, actions in enumerate(([far, far], [state, far])):
+        with pytest.raises(Refusal, match=f"action {row} .*{message}"):
+            require_no_leap(robot, np.array(state), np.array(actions, float))
