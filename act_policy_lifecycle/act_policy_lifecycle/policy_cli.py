@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from act_dataset.evaluation_cli import add_time_offset
+
 # Each is a field of PolicySettings, which holds its default and its bounds.
 SETTINGS: dict[str, dict[str, Any]] = {
     "host": {"help": "the policy server (default: 127.0.0.1)"},
@@ -41,7 +43,7 @@ def add_policy(commands: Any) -> None:
         help="end a trial once the gripper has closed and opened and the arm is at rest (default: on)",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="where evaluations/ goes (default: that folder)")
-    parser.add_argument("--time-offset", type=float, metavar="S", help="the lag to evaluate with (default: estimated)")
+    add_time_offset(parser)
     parser.add_argument("--arm", help="a side or a whole name (default: the rig's)")
     parser.set_defaults(run=_run)
 

@@ -13,7 +13,6 @@ from act_policy_lifecycle.settings import PolicySettings
 from act_policy_lifecycle.trials import Plan, run_trials
 
 _MAX_TRIALS = 10_000
-_MAX_OFFSET_S = 2.0
 
 
 def policy(arguments: argparse.Namespace) -> int:
@@ -24,8 +23,6 @@ def policy(arguments: argparse.Namespace) -> int:
         raise Refusal(f"--{bad.key[0].replace('_', '-')}: {bad.problem}") from None
     if not 1 <= arguments.trials <= _MAX_TRIALS:
         raise Refusal(f"--trials is {arguments.trials}; give 1 to {_MAX_TRIALS}")
-    if not 0 <= (arguments.time_offset or 0) <= _MAX_OFFSET_S:
-        raise Refusal(f"--time-offset is {arguments.time_offset:g}; give 0 to {_MAX_OFFSET_S:g} seconds")
     if arguments.record and settings.dry_run:
         raise Refusal("a dry run moves nothing, so there is nothing to record; drop --record or --dry-run")
 
@@ -37,7 +34,7 @@ def policy(arguments: argparse.Namespace) -> int:
             record=arguments.record,
             end_on_release=arguments.end_on_release,
             out=arguments.out and arguments.out.expanduser(),
-            time_offset_s=arguments.time_offset,
+            time_offset_s=arguments.time_offset_s,
         )
         trials = run_trials(session, plan)
     if judged := [trial.success for trial in trials if trial.success is not None and plan.record]:
