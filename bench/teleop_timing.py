@@ -18,7 +18,8 @@ from teleop_processes import on_controller, teleop_rig
 from xr_rm_sim.rm75_controller import Rm75Controller
 
 SECONDS = 20
-COPIES = 115 if "--flood" in sys.argv else 1  # of each packet; 115 make 10,000 a second
+FLOOD_COPIES = 115  # of each packet, which makes 10,000 a second
+CYCLE, LATENCY = "cycle, from taking input to having published", "UDP packet to the controller"
 # The real entry point; the pacer is asked for the next start as soon as a cycle has published.
 TIMED_TELEOP = """
 import json, sys, time
@@ -33,11 +34,7 @@ json.dump(spans, open(sys.argv[sys.argv.index("--params-file") + 1] + ".spans", 
 """
 
 
-def report(name, values_ns):
-    print(f"{name}: median {np.median(values_ns) / 1e6:.2f} ms, p99 {np.percentile(values_ns, 99) / 1e6:.2f} ms")
-
-
-def measure(rig, controller, folder):
+def measure(rig, controller, folder, copies):
     rig.drive()
     rig.headset.awake = False
     processes = {"teleop": psutil.Process(rig.teleop.pid), "receiver": psutil.Process(rig.receiver.pid)}
@@ -49,7 +46,7 @@ def measure(rig, controller, folder):
         z = index * 1e-9  # names the packet
         packet = rig.headset.right | {"pos": [x + 0.08 * math.sin(index / 40), y, z]}
         sent_ns[z] = time.monotonic_ns()
-        for data in [json.dumps(rig.headset.left).encode()] + [json.dumps(packet).encode()] * COPIES:
+        for data in [json.dumps(rig.headset.left).encode()] + [json.dumps(packet).encode()] * copies:
             rig.headset.udp.sendto(data, rig.headset.address)
     ended_ns = time.monotonic_ns()
     print("CPU:", ", ".join(f"{name} {process.cpu_percent():.1f}%" for name, process in processes.items()))
@@ -59,17 +56,25 @@ def measure(rig, controller, folder):
     spans = np.array(json.loads((folder / "right_arm_teleop.yaml.spans").read_text()))
     spans = spans[(spans[:, 0] > began_ns) & (spans[:, 0] < ended_ns)]
     print(f"rate: {1e9 / np.diff(spans[:, 0]).mean():.2f} Hz")
-    report("cycle, from taking input to having published", spans[:, 1] - spans[:, 0])
-    report("CPU time of a cycle", np.diff(spans[:, 2]))
-    report("period error", np.abs(np.diff(spans[:, 0]) - 1e9 / 90))
     commands = zip([s for s in rig.samples if s.command_sent], controller.received("movej_canfd"), strict=True)
     latencies = [got.time_ns - sent_ns.pop(z) for s, got in commands if (z := s.right_pose.position.z) and z in sent_ns]
-    report("UDP packet to the controller", latencies)
+    return {
+        CYCLE: spans[:, 1] - spans[:, 0],
+        "CPU time of a cycle": np.diff(spans[:, 2]),
+        "period error": np.abs(np.diff(spans[:, 0]) - 1e9 / 90),
+        LATENCY: latencies,
+    }
+
+
+def run(copies=1):
+    """Times in ns, by name."""
+    with claim_domain() as domain, tempfile.TemporaryDirectory() as folder, Rm75Controller(HOME_DEG) as controller:
+        os.environ["ROS_DOMAIN_ID"] = str(domain)
+        with teleop_rig(Path(folder), domain, ("-c", TIMED_TELEOP), **on_controller(controller.port)) as rig:
+            return measure(rig, controller, Path(folder), copies)
 
 
 if __name__ == "__main__":
     use_loopback()
-    with claim_domain() as domain, tempfile.TemporaryDirectory() as folder, Rm75Controller(HOME_DEG) as controller:
-        os.environ["ROS_DOMAIN_ID"] = str(domain)
-        with teleop_rig(Path(folder), domain, ("-c", TIMED_TELEOP), **on_controller(controller.port)) as rig:
-            measure(rig, controller, Path(folder))
+    for name, times_ns in run(FLOOD_COPIES if "--flood" in sys.argv else 1).items():
+        print(f"{name}: median {np.median(times_ns) / 1e6:.2f} ms, p99 {np.percentile(times_ns, 99) / 1e6:.2f} ms")

@@ -1,0 +1,1 @@
+"""The speed targets, measured beside their peers. docs/performance.md has the method."""
