@@ -27,7 +27,11 @@ CONTAINER, MANAGER, TELEOP = "act_lifecycle.container", "act_lifecycle.manager",
 
 
 def transition_counts(rig):
-    return {name: (health.boot_id, health.transition_count, health.fault) for name, health in rig.peer.health.items()}
+    return {
+        name: (health.boot_id, health.transition_count, health.fault)
+        for name, health in rig.peer.health.copy().items()
+        if name in (*rig.cameras, RECORDER)
+    }
 
 
 def pause_container(rig, meanwhile):

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 
 from isolation import wait_for
@@ -18,7 +20,9 @@ def test_the_mock_rig_moves_both_arms_and_loads_no_vendor_sdk_and_no_hdf5():
                 hands.move((0, 0, 0.05), 0.5, hand=side)
                 hands.rest(0.3)
                 hands.release(side)
-                hands.rest(0.2)
+                # The samples reach this process late on a busy machine, so wait for one from after the move.
+                rested_ns = time.monotonic_ns() + 200_000_000
+                wait_for(lambda: moving[-1].control_monotonic_ns > rested_ns, "a later sample")  # noqa: B023
                 assert abs(moving[-1].tcp_current.position.z - start_m - 0.05) < 0.002
                 assert np.abs(resting[-1].q_actual - rest).max() < 1e-9
 

@@ -1,5 +1,6 @@
 """The test's own ROS node: it watches and commands others as a person's tools would."""
 
+import gc
 import threading
 import time
 from collections import deque
@@ -19,6 +20,10 @@ from isolation import wait_for
 
 class RosPeer:
     def __init__(self, domain_id):
+        # The operator's hands and the emulators are threads of this process. Late in a full run one
+        # collection pauses them for longer than teleop's timeouts, which reads as a lost headset.
+        self._collecting = gc.isenabled()
+        gc.disable()
         self.context = rclpy.Context()
         rclpy.init(context=self.context, domain_id=domain_id)
         self.node = Node("test_peer", context=self.context)
@@ -41,6 +46,8 @@ class RosPeer:
         self._thread.join(5)
         self.node.destroy_node()
         self.context.shutdown()
+        if self._collecting:
+            gc.enable()
 
     def drop(self, subscription):
         """Destroy it on the executor's thread: from any other, that races with the executor."""
