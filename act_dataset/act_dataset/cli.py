@@ -96,7 +96,7 @@ def _mark(arguments: argparse.Namespace) -> int:
         for path, mark in mark_takes(arguments.paths, changes).items():
             _print(describe(path, mark))
     except DataError as error:
-        print(f"act-data: {error}", file=sys.stderr)
+        print(printable(f"act-data: {error}"), file=sys.stderr)
         return 2
     return 0
 
@@ -133,7 +133,7 @@ def _export(arguments: argparse.Namespace) -> int:
             raise DataError("bad_option", f"--jobs is {options.jobs}, need 1 or more")
         done = export(arguments.paths, arguments.out, options, _print)
     except (DataError, OSError) as error:
-        print(f"act-data: {error}", file=sys.stderr)
+        print(printable(f"act-data: {error}"), file=sys.stderr)
         return 2
     _print(
         f"{arguments.out}: LeRobot {options.version}, {done.episodes} episodes, {done.frames} frames; "
