@@ -14,6 +14,15 @@
     </transport_descriptors>
     <participant profile_name="loopback_only" is_default_profile="true">
       <rtps>
+        <!-- A newcomer that misses the others' first answers finds them at their next announcement: by default in 3 s. -->
+        <builtin>
+          <discovery_config>
+            <leaseAnnouncement>
+              <sec>0</sec>
+              <nanosec>300000000</nanosec>
+            </leaseAnnouncement>
+          </discovery_config>
+        </builtin>
         <userTransports>
           <transport_id>loopback</transport_id>
         </userTransports>
