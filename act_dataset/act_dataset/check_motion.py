@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.figures_take import sample_times_s
 from act_dataset.finding import Finding
 from act_dataset.reader import Episode
 from act_dataset.robots import CR5, RM75
@@ -50,7 +49,7 @@ _CR5_DEFAULTS = MotionLimits(max_gripper_jump=200, max_speed_mm_s=100, workspace
 
 
 def motion_warnings(episode: Episode, limits: MotionLimits) -> Iterator[Finding]:
-    robot, times_s = episode.robot, sample_times_s(episode)
+    robot, times_s = episode.robot, episode.sample_times_s
     angles = [dim for dim in robot.arm_dims if robot.units[dim] != "mm"]
     in_radians = robot.units[angles[0]] == "rad"
     turns = np.maximum(_steps(episode.state[:, angles]), _steps(episode.action[:, angles])).max(axis=1)

@@ -1,10 +1,9 @@
 """The arguments of `act-data evaluation`. The work is imported when it runs."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from act_dataset.check_cli import printable
+from act_dataset.arguments import Commands
 from act_dataset.finding import DataError
 
 _MAX_OFFSET_MS = 5000
@@ -21,7 +20,7 @@ def add_time_offset(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_evaluation(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def add_evaluation(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluation",
         help="show how closely the arm followed a replay or a policy",
@@ -45,8 +44,7 @@ def _show(arguments: argparse.Namespace) -> int:
         if arguments.plot:
             arguments.plot.write_text(evaluation_svg(evaluation), "utf-8")
     except (DataError, OSError) as error:
-        print(printable(f"act-data: {arguments.path}: {error}"), file=sys.stderr)
-        return 2
+        raise DataError("bad_evaluation", f"{arguments.path}: {error}") from None
     print(describe(evaluation))
     return 0
 

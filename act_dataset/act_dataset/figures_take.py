@@ -59,10 +59,6 @@ def still_tolerances(robot: Robot) -> NDArray[np.float64]:
     return np.array([_STILL[unit] * (1 if unit else robot.gripper_open) for unit in robot.units])
 
 
-def sample_times_s(episode: Episode) -> NDArray[np.float64]:
-    return np.arange(episode.count) / episode.fps if episode.times_s is None else episode.times_s
-
-
 def idle_samples(episode: Episode) -> NDArray[np.bool_]:
     """True where neither state nor action has changed since a moment before, nor will by a moment after."""
     values, index = np.hstack([episode.state, episode.action]), np.arange(episode.count)
@@ -72,7 +68,7 @@ def idle_samples(episode: Episode) -> NDArray[np.bool_]:
 
 
 def measure(episode: Episode) -> Figures:
-    robot, times_s, idle = episode.robot, sample_times_s(episode), idle_samples(episode)
+    robot, times_s, idle = episode.robot, episode.sample_times_s, idle_samples(episode)
     duration_s, moving_s = float(times_s[-1]), times_s[~idle]
     path = episode.state[:, [dim for dim in robot.arm_dims if robot.units[dim] == robot.units[0]]].astype(float)
     grippers = episode.action[:, robot.gripper_dims].astype(float) / robot.gripper_open

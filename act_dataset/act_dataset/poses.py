@@ -1,9 +1,17 @@
 """Tool poses in the CR5's units (mm and fixed-axis degrees), and in SI (metres, then qx qy qz qw)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from act_dataset.rotations import Vector, fixed_xyz_deg
+
+
+def pose_values(pose: Any) -> tuple[float, ...]:
+    """Of anything shaped like ROS's Pose message."""
+    at, turn = pose.position, pose.orientation
+    return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w
 
 
 def mm_and_degrees(pose: ArrayLike) -> tuple[float, ...]:

@@ -77,6 +77,11 @@ class Episode:
         return self._read[path]
 
     @property
+    def sample_times_s(self) -> NDArray[np.float64]:
+        """The file's times, or nominal ones if it has none."""
+        return np.arange(self.count) / self.fps if self.times_s is None else self.times_s
+
+    @property
     def motion_digest(self) -> str:
         """The same for a copy or a compressed copy, and different for any other take."""
         return hashlib.sha256(self.state.tobytes() + self.action.tobytes()).hexdigest()[:16]

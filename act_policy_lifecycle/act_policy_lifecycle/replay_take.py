@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.check import check_file
-from act_dataset.check_cli import printable
-from act_dataset.figures_take import sample_times_s
 from act_dataset.finding import DataError
 from act_dataset.poses import si_poses
+from act_dataset.printable import printable
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
@@ -49,7 +48,7 @@ def load_take(path: Path) -> Take:
             if not (np.isfinite(tcp).all() and (abs(np.linalg.norm(tcp[:, 3:], axis=1) - 1) < 0.01).all()):
                 raise DataError("bad_layout", "/debug/tcp/final_target_pose holds something that is not a pose")
             arm = str(episode.attributes.get("arm", f"right_{robot.name}"))
-            return Take(episode.robot, arm, episode.simulated, sample_times_s(episode), episode.action, tcp)
+            return Take(episode.robot, arm, episode.simulated, episode.sample_times_s, episode.action, tcp)
     except DataError as error:
         raise Refusal(printable(f"cannot replay {path}: {error}")) from None
 

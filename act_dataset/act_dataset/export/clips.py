@@ -15,6 +15,7 @@ from act_dataset.export.plan import Take
 from act_dataset.export.video import encode
 from act_dataset.finding import DataError, Finding
 from act_dataset.layout import Image
+from act_dataset.workers import core_count
 
 CONNECT_TIMEOUT_S = 10
 
@@ -75,7 +76,7 @@ def _workers(jobs: int | None, scheduler: str | None) -> Iterator[tuple[Executor
             yield client.get_executor(pure=False), None  # type: ignore[no-untyped-call]
         return
     # Threads are enough, since decoding, converting and encoding all release the interpreter.
-    pool, stop = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0))), threading.Event()
+    pool, stop = ThreadPoolExecutor(jobs or core_count()), threading.Event()
     try:
         yield pool, stop
     finally:

@@ -13,7 +13,6 @@ from act_dataset.export.clips import clips_of
 from act_dataset.export.folder import ORIGINS, share
 from act_dataset.export.formats import Entry, Format, write_lines, write_table
 from act_dataset.export.plan import Take
-from act_dataset.export.rows import capture_times_s
 from act_dataset.export.stats import ColumnTotal, column_stats, image_stats
 from act_dataset.export.video import LEVELS, video_feature
 
@@ -59,7 +58,7 @@ class Dataset:
                 table: Table = {
                     "observation.state": episode.state[samples],
                     "action": episode.action[samples],
-                    "capture_time": capture_times_s(episode)[samples].astype(np.float32),
+                    "capture_time": episode.sample_times_s[samples].astype(np.float32),
                     "source_frame": samples,
                     "next.done": frames == take.length - 1,
                     # Readers look images up by this, and accept nothing but the even grid.

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.export.rows import capture_times_s, choose_samples, whole_fps
+from act_dataset.export.rows import choose_samples, whole_fps
 from act_dataset.export.video import X264_OPTIONS
 from act_dataset.finding import DataError, Finding
 from act_dataset.marks import mark_of, prompt_of
@@ -109,7 +109,7 @@ def _flaws(episode: Episode, accepted: bool) -> Iterator[Finding]:
     """Uneven timing is no flaw in a layout without the recorder's rules: it is resampled."""
     if episode.count < 2:
         yield Finding("too_short", f"{episode.count} samples, need 2")
-    for name, values in (("state", episode.state), ("action", episode.action), ("time", capture_times_s(episode))):
+    for name, values in (("state", episode.state), ("action", episode.action), ("time", episode.sample_times_s)):
         for place in np.argwhere(~np.isfinite(values))[:1]:
             yield Finding("not_finite", f"{name} is {values[tuple(place)]} at sample {place[0]}")
     with reading():

@@ -19,7 +19,7 @@ def choose_samples(episode: Episode, *, trim_idle: bool) -> NDArray[np.int64]:
     first, last = 0, episode.count - 1
     if trim_idle:
         first, last = _active_span(episode)
-    times_s = capture_times_s(episode)[first : last + 1]
+    times_s = episode.sample_times_s[first : last + 1]
     gaps_s = np.diff(times_s)
     if not (gaps_s >= 0).all():
         raise DataError("bad_timestamps", f"time runs backwards after sample {first + (gaps_s >= 0).argmin()}")
@@ -33,10 +33,6 @@ def choose_samples(episode: Episode, *, trim_idle: bool) -> NDArray[np.int64]:
 def whole_fps(episode: Episode) -> int:
     """LeRobot's rate is an integer."""
     return max(round(episode.fps), 1)
-
-
-def capture_times_s(episode: Episode) -> NDArray[np.float64]:
-    return np.arange(episode.count) / episode.fps if episode.times_s is None else episode.times_s
 
 
 def resample(times_s: NDArray[np.float64], fps: float) -> NDArray[np.int64]:

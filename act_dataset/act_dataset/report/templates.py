@@ -7,6 +7,8 @@ from importlib import resources
 
 import jinja2
 
+from act_dataset.printable import printable
+
 
 @dataclass(frozen=True)
 class Inline:
@@ -28,7 +30,7 @@ def template(name: str) -> jinja2.Template:
 def _brief(value: object, letters: int = 300) -> str:
     """Bounded, and with control codes and a file name's undecodable bytes spelled out."""
     text = " ".join(str(value).split())
-    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text[: letters + 1])
+    shown = printable(text[: letters + 1])
     return shown if len(shown) <= letters else shown[:letters] + "…"
 
 
