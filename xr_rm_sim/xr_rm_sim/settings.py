@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings, UserPath
-from xr_rm_teleop.rm75 import FLANGE_OFFSET_M
+from xr_rm_teleop.rm75 import known_variant
 
 Side = Literal["left", "right"]
 
@@ -31,9 +31,7 @@ class SimArm(Settings):
     @field_validator("variant")
     @classmethod
     def _known(cls, variant: str, info: ValidationInfo) -> str:
-        if info.data.get("robot") == "rm75" and variant not in FLANGE_OFFSET_M:
-            raise ValueError(f"got {variant!r:.60}; use one of {', '.join(FLANGE_OFFSET_M)}")
-        return variant
+        return known_variant(variant) if info.data.get("robot") == "rm75" else variant
 
     @field_validator("home_deg")
     @classmethod

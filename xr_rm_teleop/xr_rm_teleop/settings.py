@@ -10,7 +10,7 @@ from act_lifecycle.settings import Settings
 from xr_rm_teleop.cr5 import cr5_urdf
 from xr_rm_teleop.gripper_maps import PRESETS, RegisterMap, Write
 from xr_rm_teleop.joints import joint_limits_rad
-from xr_rm_teleop.rm75 import FLANGE_OFFSET_M, rm75_urdf
+from xr_rm_teleop.rm75 import known_variant, rm75_urdf
 
 _ROBOT_DEFAULTS: dict[str, dict[str, Any]] = {
     "rm75": {"driver": "realman", "port": 8080, "control_rate_hz": 90.0},
@@ -211,11 +211,10 @@ class TeleopSettings(Settings):
     @field_validator("variant")
     @classmethod
     def _known(cls, variant: str, info: ValidationInfo) -> str:
-        if info.data.get("robot") == "cr5":
-            if variant:
-                raise ValueError("the CR5 has no variants; remove it")
-        elif variant not in FLANGE_OFFSET_M:
-            raise ValueError(f"got {variant!r:.60}; use one of {', '.join(FLANGE_OFFSET_M)}")
+        if info.data.get("robot") != "cr5":
+            return known_variant(variant)
+        if variant:
+            raise ValueError("the CR5 has no variants; remove it")
         return variant
 
     @field_validator("home_deg")
