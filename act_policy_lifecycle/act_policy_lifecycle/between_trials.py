@@ -1,6 +1,7 @@
-"""The moves before a trial. On a real arm a person confirms each, since a hand may be in the plant."""
+"""The moves before a trial or a replay. On a real arm a person confirms each, since a hand may be in the plant."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from act_lifecycle_msgs.msg import ActControlSample
@@ -23,17 +24,16 @@ class Start:
 
 
 def permit(session: Session, question: str) -> None:
+    if not (session.link.sample.simulated or session.keyboard.present):
+        raise Refusal(f'cancelled: nobody can answer "{question}"; run this in a terminal')
     if not (session.link.sample.simulated or session.confirm(question)):
         raise Refusal("cancelled; the arm holds where it is")
 
 
 def return_to_start(session: Session, start: Start | None) -> None:
-    """With no start, home. The gripper lets go first: after a failed pick it may be holding the plant."""
-    robot, link = session.robot, session.link
-    starts_open = start is None or start.state[robot.gripper_dims[0]] > robot.gripper_open / 2
-    if starts_open and link.sample.gripper_target < _OPEN:
-        permit(session, "Open the gripper? What it holds will drop.")
-        _open_gripper(session)
+    """With no start, home."""
+    link = session.link
+    let_go(session, start.state if start else None)
     if start:
         go_to_start(session, start.state, start.tcp, agreed=link.sample.simulated)
     else:
@@ -41,8 +41,13 @@ def return_to_start(session: Session, start: Start | None) -> None:
         link.move_to()
 
 
-def _open_gripper(session: Session) -> None:
+def let_go(session: Session, start_state: Sequence[float] | None) -> None:
+    """Before any move to a start at which the gripper is open: after a failed pick it may be holding the plant."""
     robot, link = session.robot, session.link
+    starts_open = start_state is None or start_state[robot.gripper_dims[0]] > robot.gripper_open / 2
+    if not starts_open or link.sample.gripper_target >= _OPEN:
+        return
+    permit(session, "Open the gripper? What it holds will drop.")
     action = state_of(robot, link.sample)
     action[robot.gripper_dims[0]] = robot.gripper_open
     deadline_s = time.monotonic() + _GRIPPER_S

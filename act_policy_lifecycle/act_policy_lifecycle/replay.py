@@ -9,11 +9,12 @@ import numpy as np
 from act_lifecycle_msgs.msg import ActControlSample
 from numpy.typing import NDArray
 
-from act_dataset.check_cli import printable
 from act_dataset.evaluation import MAX_LAG_S
 from act_dataset.names import EVALUATIONS_FOLDER, REJECTED_FOLDER
+from act_dataset.printable import printable
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import Run
+from act_policy_lifecycle.between_trials import let_go
 from act_policy_lifecycle.chunks import action_chunk, arm_targets
 from act_policy_lifecycle.replay_take import Take, load_take, require_fit
 from act_policy_lifecycle.session import NoRig, Session, arm_session
@@ -36,6 +37,7 @@ def replay(path: Path, rate: float, arm: str | None, out: Path | None, time_offs
     with arm_session(arm or take.arm) as session:
         require_fit(take, session.link.sample, rate)
         _require_writable(folder / EVALUATIONS_FOLDER)
+        let_go(session, take.actions[0].tolist())
         moved = go_to_start(session, take.actions[0], take.tcp[0])
         print("Replaying. Any key, Ctrl+C or Grip stops the arm.", flush=True)
         if not moved:
