@@ -41,7 +41,9 @@ class WatchedNode:
         if report == earlier:
             return
         if earlier is None or report.boot_id != earlier.boot_id:
-            self._configured_by_manager = report.state == "configuring"
+            # A node that has only ever been configured was on its way up when the last manager ended.
+            just_configured = report.state == "inactive" and report.transition_count == 1
+            self._configured_by_manager = report.state == "configuring" or just_configured
             self._asked_s = float("-inf")
             self.retry_at_once()
         elif report.transition_count != earlier.transition_count:

@@ -158,3 +158,11 @@ def test_a_respawn_after_a_clean_exit_is_restored(rig):
 def test_a_new_manager_leaves_a_working_rig_alone(rig):
     rig.restart_manager()
     assert rig.run(5) == []
+
+
+def test_a_new_manager_finishes_a_bring_up_that_the_last_one_began():
+    rig = Rig()
+    assert rig.run(STEP_S) == [("high", "configure"), ("wrist", "configure")]
+    rig.restart_manager()
+    rig.run(1)
+    assert rig.states == ["active"] * 3
