@@ -15,7 +15,8 @@ from sensor_msgs.msg import Image
 from act_camera_lifecycle.driver import CameraInfo, Frame
 from act_camera_lifecycle.settings import CameraSettings
 from act_camera_lifecycle.topics import CameraTopics
-from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.process import ros_process
+from act_lifecycle.spinning import spin_until
 
 sys.path.append(str(Path(__file__).parents[1] / "test" / "support"))
 from isolation import claim_domain, wait_for

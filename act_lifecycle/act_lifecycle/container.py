@@ -13,8 +13,9 @@ from typing import Any
 from rclpy.utilities import remove_ros_args
 
 from act_lifecycle.managed_node import ManagedNode
-from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.process import ros_process
 from act_lifecycle.remembered import RememberedParameters
+from act_lifecycle.spinning import Spinner
 
 # Long enough for a take that is being saved to reach a slow disk.
 _STOP_DEADLINE_S = 10.0
@@ -25,7 +26,7 @@ class Component:
 
     def __init__(self, node: ManagedNode[Any]) -> None:
         self.node = node
-        self._done = threading.Event()
+        self._spinner = Spinner(node)
         self._thread = threading.Thread(target=self._serve, name=f"{node.get_name()}-executor", daemon=True)
         node.heartbeat.start()
         self._thread.start()
@@ -33,7 +34,7 @@ class Component:
     def close(self) -> None:
         """Shut the node down from whatever state it is in, and destroy it."""
         self.node.stopping.set()
-        self._done.set()
+        self._spinner.end()
         self._thread.join(_STOP_DEADLINE_S)
         if self._thread.is_alive():
             self.node.get_logger().error(f"did not shut down within {_STOP_DEADLINE_S:g} s; abandoning it")
@@ -41,14 +42,14 @@ class Component:
             self.node.destroy_node()
 
     def _serve(self) -> None:
-        while not self._done.is_set():
+        while not self._spinner.ended.is_set():
             try:
-                spin_until(self.node, self._done)
+                self._spinner.spin()
             except Exception as error:
                 # The node must go on answering, or the manager could neither deactivate nor restore it.
                 self.node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1.0)
                 self.node.latch_fault(f"{type(error).__name__}: {error}")
-                self._done.wait(0.01)
+                self._spinner.ended.wait(0.01)
         if self.node.state_label != "finalized":
             self.node.trigger_shutdown()
 

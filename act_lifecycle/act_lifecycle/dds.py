@@ -1,4 +1,4 @@
-"""Keeps DDS on loopback, with shared memory off."""
+"""Where DDS talks: on loopback, with shared memory off, in one domain."""
 
 import os
 from importlib.resources import files
@@ -17,3 +17,12 @@ def use_loopback() -> None:
     # ROS's own localhost switches would turn shared memory back on.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
     os.environ.pop("ROS_LOCALHOST_ONLY", None)
+
+
+def current_domain() -> str:
+    return os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+
+
+def unanswered(thing: str) -> str:
+    """What to tell a person whose command found no such thing."""
+    return f"no {thing} answers in ROS domain {current_domain()}; start one with `act up`, or set ROS_DOMAIN_ID"

@@ -19,7 +19,8 @@ from act_lifecycle import qos
 from act_lifecycle.diagnostics import diagnose
 from act_lifecycle.manager_settings import ManagerSettings
 from act_lifecycle.parameters import declare_settings, read_settings
-from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.process import ros_process
+from act_lifecycle.spinning import spin_until
 from act_lifecycle.supervision import Report, Supervisor
 
 _SHUTDOWN_DEADLINE_S = 3.0

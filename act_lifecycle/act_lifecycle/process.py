@@ -1,14 +1,12 @@
 """The start and end of a ROS process."""
 
+import atexit
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from act_lifecycle.dds import use_loopback
@@ -37,6 +35,8 @@ def ros_process() -> Iterator[Stop]:
     stop = Stop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _frame: stop.set(number))
+    # Python puts the default back as it exits, and a launcher's SIGINT would turn a clean end into a death.
+    atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)
     use_loopback()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -46,15 +46,3 @@ def ros_process() -> Iterator[Stop]:
         raise SystemExit(2) from None
     finally:
         rclpy.try_shutdown()
-
-
-def spin_until(node: Node, stop: Stop | threading.Event) -> None:
-    """Serve one node on this thread."""
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
-    try:
-        while not stop.is_set():
-            executor.spin_once(timeout_sec=0.05)
-    finally:
-        executor.remove_node(node)
-        executor.shutdown(timeout_sec=1.0)

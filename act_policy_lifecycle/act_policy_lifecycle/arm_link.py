@@ -12,6 +12,7 @@ from rclpy.node import Node
 
 from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
+from act_lifecycle.services import ask
 
 ARRIVED = "arrived"
 _DISCOVERY_S = 5.0
@@ -71,13 +72,8 @@ class ArmLink:
             raise Refusal(f"the move did not finish: {run.ended}")
 
     def _call(self, client: Any, request: Any) -> Any:
-        answered = threading.Event()
-        if client.wait_for_service(timeout_sec=_DISCOVERY_S):
-            future = client.call_async(request)
-            future.add_done_callback(lambda _future: answered.set())
-            if answered.wait(2 * _SILENCE_S):
-                return future.result()
-            client.remove_pending_request(future)
+        if client.wait_for_service(_DISCOVERY_S) and (reply := ask(client, request, 2 * _SILENCE_S)):
+            return reply
         raise Refusal(f"the teleop of {self.arm_name} does not answer; see the rig's terminal")
 
     def _on_sample(self, sample: ActControlSample) -> None:

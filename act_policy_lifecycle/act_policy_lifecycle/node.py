@@ -14,12 +14,12 @@ from typing import Any
 from act_lifecycle_msgs.msg import ActControlSample, ActionChunk
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
 
 from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
 from act_lifecycle.managed_node import ManagedNode
+from act_lifecycle.polling import PolledSubscription
 from act_policy_lifecycle.chunks import action_chunk
 from act_policy_lifecycle.client import PolicyClient
 from act_policy_lifecycle.observer import Observer
@@ -44,7 +44,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)
-        self._raw_sample = b""
+        self._newest: ActControlSample | None = None
         self._terms: Terms | None = None
         self._warm_up_ms: list[float] = []
         self._unreported: deque[Inference] = deque(maxlen=10_000)
@@ -53,27 +53,23 @@ class PolicyNode(ManagedNode[PolicySettings]):
 
     def configure(self, undo: ExitStack) -> None:
         settings, prefix = self.settings, f"/xr_rm/{self.settings.arm}"
-        self._raw_sample, self._terms, self._warm_up_ms, self._ended = b"", None, [], ""
-        # Raw: only a few samples a second are read, and the recorder shares this interpreter.
-        self._samples = self.create_subscription(
-            ActControlSample, f"{prefix}/act_control_sample", self._on_sample, _NEWEST_SAMPLE, raw=True
-        )
-        undo.callback(self.destroy_subscription, self._samples)
+        self._newest, self._terms, self._warm_up_ms, self._ended = None, None, [], ""
+        self._samples = PolledSubscription(self, ActControlSample, f"{prefix}/act_control_sample", _NEWEST_SAMPLE)
+        undo.callback(self._samples.close)
         self._chunks = Node.create_publisher(self, ActionChunk, f"{prefix}/action_chunk", qos.CHUNKS)
         undo.callback(Node.destroy_publisher, self, self._chunks)
         self._client = PolicyClient(settings.host, settings.port)
         undo.callback(lambda: self._client.close())  # activate may have replaced it
 
         deadline_s = time.monotonic() + _DISCOVERY_S
-        while not (self._take_sample() and self._chunks.get_subscription_count()):
+        while not (self._sample() and self._chunks.get_subscription_count()):
             if time.monotonic() > deadline_s or self.stopping.wait(0.01):
                 raise Refusal(f"no samples from {settings.arm} in {_DISCOVERY_S:g} s; see `act status`")
         self._robot = robot_of(self._sample())
         terms = agree(self._robot, settings, self._client.metadata)
         with ThreadPoolExecutor(1, "policy-warm-up") as worker:
             warming = worker.submit(self._warm_up, terms)
-            while wait([warming], 0.005).not_done:
-                self._take_sample()
+            while wait([warming], 0.05).not_done:
                 if self.stopping.is_set():
                     self._client.close()
             warming.result()
@@ -126,18 +122,11 @@ class PolicyNode(ManagedNode[PolicySettings]):
     def _observer(self, terms: Terms) -> Observer:
         return Observer(self._robot, self.settings, terms, self.shared, self._sample)
 
-    def _on_sample(self, raw: bytes) -> None:
-        self._raw_sample = raw
-
-    def _take_sample(self) -> bool:
-        """During a transition the executor cannot."""
-        with self._samples.handle:
-            if taken := self._samples.handle.take_message(ActControlSample, True):
-                self._raw_sample = taken[0]
-        return bool(self._raw_sample)
-
-    def _sample(self) -> ActControlSample:
-        return deserialize_message(self._raw_sample, ActControlSample)
+    def _sample(self) -> ActControlSample | None:
+        """The newest. Only a few a second are wanted, and the recorder shares this interpreter."""
+        for sample, _ in self._samples.take():
+            self._newest = sample
+        return self._newest
 
     def _report(self, _request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         ended = self._ended  # first, so that no inference can follow it

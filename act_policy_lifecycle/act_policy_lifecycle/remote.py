@@ -17,6 +17,7 @@ from std_msgs.msg import Int32
 from std_srvs.srv import Trigger
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.services import ask
 from act_lifecycle.status_watcher import StatusWatcher
 from act_policy_lifecycle.settings import NODE, PolicySettings
 
@@ -34,14 +35,9 @@ def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: Wait
     name = client.srv_name.split("/")[1]
     if not client.service_is_ready():
         raise Refusal(f"/{name} is gone; see the rig's terminal")
-    future, deadline_s = client.call_async(request), time.monotonic() + timeout_s
-    while not future.done():
-        why = waiting() or (f"/{name} did not answer within {timeout_s:g} s" if time.monotonic() > deadline_s else "")
-        if why:
-            client.remove_pending_request(future)
-            raise Refusal(why)
-        time.sleep(0.01)
-    return future.result()
+    if reply := ask(client, request, timeout_s, waiting):
+        return reply
+    raise Refusal(waiting() or f"/{name} did not answer within {timeout_s:g} s")
 
 
 def _client(node: Node, service_type: Any, name: str) -> Any:

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,8 +13,10 @@ from dataclasses import dataclass
 from rclpy.node import Node
 
 from act_dataset.robots import Robot
+from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
-from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.process import ros_process
+from act_lifecycle.spinning import spinning
 from act_policy_lifecycle.arm_link import ArmLink
 from act_policy_lifecycle.keyboard import KEY_PRESSED, Keyboard
 from act_policy_lifecycle.state import robot_of
@@ -60,15 +61,9 @@ def arm_session(arm: str | None = None) -> Iterator[Session]:
                 return "Ctrl+C" if stop.signal == signal.SIGINT else "told to terminate"
             return KEY_PRESSED if keyboard.pressed() else ""
 
-        node = Node(f"act_command_{os.getpid()}")
-        stack.callback(node.destroy_node)
+        node = stack.enter_context(spinning(Node(f"act_command_{os.getpid()}")))
         try:
             link = ArmLink(node, _find_arm(node, arm, cancelled), cancelled)
-            done = threading.Event()
-            spinner = threading.Thread(target=spin_until, args=(node, done), name="spin", daemon=True)
-            spinner.start()
-            stack.callback(spinner.join, 2.0)
-            stack.callback(done.set)
             yield Session(node, link, robot_of(link.sample), keyboard)
         except Refusal as refusal:
             refused = refusal
@@ -100,8 +95,7 @@ def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> s
             break
         time.sleep(0.02)
     if not arms:
-        domain_id = os.environ.get("ROS_DOMAIN_ID", "0")
-        raise NoRig(f"no rig answers in ROS domain {domain_id}; start one with `act up`, or set ROS_DOMAIN_ID")
+        raise NoRig(unanswered("rig"))
     if not fitting:
         raise Refusal(f"the rig has no arm {wanted!r}, only {' and '.join(arms)}; start that arm with `act up --arm`")
     if len(fitting) > 1:

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from act_dataset.evaluation import pose_errors
+from act_dataset.poses import pose_values
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.chunks import arm_targets
 from act_policy_lifecycle.session import Session
-from act_policy_lifecycle.state import pose_row, state_of
+from act_policy_lifecycle.state import state_of
 
 MAX_SHIFT_MM = 50.0
 MAX_TURN_DEG = 10.0
@@ -50,13 +51,13 @@ def gap_to_start(robot: Robot, sample: Any, start_state: ArrayLike, start_tcp: A
     if not sample.feedback_valid:
         raise Refusal(f"not moving: {sample.fault or 'the arm does not report its joints'}")
     if robot.cartesian:
-        shift_mm, turn_deg = pose_errors(arm_targets(robot, start)[1], pose_row(sample.tcp_current))
+        shift_mm, turn_deg = pose_errors(arm_targets(robot, start)[1], pose_values(sample.tcp_current))
         return Gap(float(shift_mm), float(turn_deg), "", 0.0, True)
     apart_rad = abs(arm_targets(robot, start)[1] - arm_targets(robot, state_of(robot, sample))[1])
     if start_tcp is None:
         shift_mm, turn_deg = apart_rad.sum() * _REACH_MM, np.degrees(apart_rad.sum())
     else:
-        shift_mm, turn_deg = pose_errors(start_tcp, pose_row(sample.tcp_current))
+        shift_mm, turn_deg = pose_errors(start_tcp, pose_values(sample.tcp_current))
     joint = robot.state_names[robot.arm_dims[int(apart_rad.argmax())]]
     return Gap(float(shift_mm), float(turn_deg), joint, float(np.degrees(apart_rad.max())), start_tcp is not None)
 

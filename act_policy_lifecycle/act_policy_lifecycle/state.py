@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.poses import mm_and_degrees
+from act_dataset.poses import mm_and_degrees, pose_values
 from act_dataset.robots import CR5, RM75, Robot
 from act_lifecycle.errors import Refusal
 
@@ -25,11 +25,5 @@ def state_of(robot: Robot, sample: Any) -> NDArray[np.float32]:
     """The state row, as the recorder stores it."""
     if (count := len(sample.q_actual)) != len(robot.arm_dims):
         raise Refusal(f"{sample.arm} reports {count} joints, and a {robot.name} has {len(robot.arm_dims)}")
-    arm = mm_and_degrees(pose_row(sample.tcp_current)) if robot.cartesian else sample.q_actual
+    arm = mm_and_degrees(pose_values(sample.tcp_current)) if robot.cartesian else sample.q_actual
     return robot.continuous([*arm, sample.gripper_state * robot.gripper_open])
-
-
-def pose_row(pose: Any) -> tuple[float, ...]:
-    """x y z in metres, then qx qy qz qw."""
-    at, turn = pose.position, pose.orientation
-    return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w

@@ -13,10 +13,10 @@ from act_dataset.evaluation import MAX_CYCLES, MIN_CYCLES, Track, evaluate
 from act_dataset.evaluation_file import save_evaluation
 from act_dataset.evaluation_text import describe
 from act_dataset.finding import DataError
+from act_dataset.poses import pose_values
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import Run
 from act_policy_lifecycle.session import Session
-from act_policy_lifecycle.state import pose_row
 
 _SOURCES = {ActControlSample.SOURCE_REPLAY: "replay", ActControlSample.SOURCE_POLICY: "policy"}
 _WIDTHS = (1, 1, 1, 7, 7, 7, 1, 1)  # of Track's fields
@@ -44,9 +44,9 @@ class Tracker:
         self._rows.extend(
             (
                 *((time_ns - self._start_ns) / 1e9 for time_ns in times_ns),
-                *pose_row(sample.tcp_raw_target),
-                *pose_row(sample.tcp_command),
-                *pose_row(sample.tcp_current),
+                *pose_values(sample.tcp_raw_target),
+                *pose_values(sample.tcp_command),
+                *pose_values(sample.tcp_current),
                 sample.gripper_target,
                 sample.gripper_state,
             )

@@ -5,9 +5,10 @@ from typing import Any
 from act_dataset import act_layout as act
 from act_dataset.finding import DataError
 from act_dataset.layout import Layout
+from act_dataset.poses import pose_values
 from act_dataset.quality import Rules
 from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
-from act_recorder_lifecycle.samples import Sample, pose_values, require_joint_count
+from act_recorder_lifecycle.samples import Sample, require_joint_count
 from act_recorder_lifecycle.scheme import Scheme
 
 

@@ -17,6 +17,7 @@ from act_dataset.finding import DataError, Finding
 from act_lifecycle.errors import Refusal
 from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.parameters import read_settings
+from act_lifecycle.polling import PolledSubscription
 from act_lifecycle.qos import SAMPLES
 from act_recorder_lifecycle.preflight import find_feeds, require_storage, storage_place
 from act_recorder_lifecycle.samples import SampleRate
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from act_recorder_lifecycle.recorder import Recorder
 
 _DISCOVERY_S = 3.0  # how long after subscribing the first sample may take
+_POLL_S = 0.01
 
 
 class RecorderNode(ManagedNode[RecorderSettings]):
@@ -38,7 +40,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)
         self.settings = read_settings(self, RecorderSettings)
-        self._lock = threading.RLock()  # shutdown may come from another thread than the executor's
+        self._lock = threading.RLock()  # samples and commands come on different threads
         self._recorder: Recorder | None = None
         self._storage_released: threading.Event | None = None
         self._speed_check: SpeedCheck | None = None
@@ -59,13 +61,18 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             prepare_root(self.settings.data_root)
         self._latest = None
         self._discovered_by = time.monotonic() + _DISCOVERY_S
-        self._samples = self.create_subscription(ActControlSample, self.settings.sample_topic, self._on_sample, SAMPLES)
-        undo.callback(self.destroy_subscription, self._samples)
+        self._samples = PolledSubscription(self, ActControlSample, self.settings.sample_topic, SAMPLES)
+        undo.callback(self._samples.close)
+        done = threading.Event()
+        follower = threading.Thread(target=self._follow, args=(done,), name="recorder-samples", daemon=True)
+        follower.start()
+        undo.callback(follower.join, 2.0)
+        undo.callback(done.set)
         commands = self.create_subscription(Int32, self.settings.command_topic, self._on_command, 10)
         undo.callback(self.destroy_subscription, commands)
 
     def activate(self, undo: ExitStack) -> None:
-        from act_recorder_lifecycle.recorder import TICK_S, Recorder  # needs h5py
+        from act_recorder_lifecycle.recorder import Recorder  # needs h5py
 
         if self._storage_released and not self._storage_released.is_set():
             raise Refusal("the disk has not yet finished the last take; check the disk")
@@ -74,14 +81,15 @@ class RecorderNode(ManagedNode[RecorderSettings]):
                 require_storage(self.settings)
                 self._speed_check.require(storage_place(self.settings))
             self._speed_check = None
-        self._catch_up()
+        # So that the preflight sees the present, and an earlier B starts no take.
+        self._take_samples()
+        while not (self._latest or time.monotonic() > self._discovered_by or self.stopping.wait(_POLL_S)):
+            self._take_samples()
         with _as_refusal():
             feeds = find_feeds(self.shared, self.settings)
             recorder = Recorder(self.settings, feeds, self._latest, time.monotonic_ns(), self)
         self._recorder, self._storage_released = recorder, recorder.storage.released
         undo.callback(self._close, recorder)
-        timer = self.create_timer(TICK_S, lambda: self._run(lambda recorder, now_ns: recorder.tick(now_ns)))
-        undo.callback(self.destroy_timer, timer)
 
     def health_details(self) -> Mapping[str, str]:
         details = {
@@ -111,7 +119,8 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         return self._announced(super().on_configure(state))
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._announced(super().on_activate(state))
+        with self._lock:  # or a sample could start a take before IDLE has been announced
+            return self._announced(super().on_activate(state))
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._announced(super().on_deactivate(state))
@@ -134,21 +143,6 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             self._status.publish("UNAVAILABLE", self.fault or f"the recorder is {self.state_label}")
         return result
 
-    def _catch_up(self) -> None:
-        """Read the samples that are waiting, which the executor cannot do during a transition.
-
-        That makes the preflight see the present, and keeps an earlier B from starting a take.
-        """
-        while True:
-            for _ in range(SAMPLES.depth):
-                with self._samples.handle:
-                    taken = self._samples.handle.take_message(ActControlSample, False)
-                if taken is None:
-                    break
-                self._on_sample(taken[0])
-            if self._latest or time.monotonic() > self._discovered_by or self.stopping.wait(0.01):
-                return
-
     def _close(self, recorder: "Recorder") -> None:
         with self._lock:
             self._recorder = None
@@ -156,26 +150,43 @@ class RecorderNode(ManagedNode[RecorderSettings]):
                 self._speed_check = SpeedCheck(recorder.bytes_per_s)
             recorder.close(stopping=self.stopping.is_set())
 
-    def _on_sample(self, sample: ActControlSample) -> None:
-        self._latest = sample
-        self._rate.note(sample)
-        self._run(lambda recorder, now_ns: recorder.on_sample(sample, now_ns))
+    def _follow(self, done: threading.Event) -> None:
+        from act_recorder_lifecycle.recorder import TICK_S  # needs h5py
+
+        tick_at_s = 0.0
+        while not done.wait(_POLL_S):
+            self._take_samples()
+            if (now_s := time.monotonic()) >= tick_at_s:
+                tick_at_s = now_s + TICK_S
+                self._run(lambda recorder, now_ns: recorder.tick(now_ns))
+
+    def _take_samples(self) -> None:
+        with self._lock, self._failing_on_error():
+            for sample, _ in self._samples.take():
+                self._latest = sample
+                self._rate.note(sample)
+                self._run(lambda recorder, now_ns: recorder.on_sample(self._latest, now_ns))
 
     def _on_command(self, message: Int32) -> None:
+        self._take_samples()  # it may answer one of them, and must not overtake it
         if self._recorder is None:
             self.on_warning(f"command {message.data} is ignored: {self._status.text}")
         self._run(lambda recorder, now_ns: recorder.on_command(message.data, now_ns))
 
     def _run(self, step: "Callable[[Recorder, int], None]") -> None:
-        with self._lock:
+        with self._lock, self._failing_on_error():
             # Once stopping, the cameras and teleop may go first; that must not rename the interruption.
-            if self._recorder is None or self.stopping.is_set():
-                return
-            try:
+            if self._recorder is not None and not self.stopping.is_set():
                 self._recorder.relabel(self.settings)
                 step(self._recorder, time.monotonic_ns())
-            except Exception as error:
-                self.get_logger().error(traceback.format_exc())
+
+    @contextmanager
+    def _failing_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.get_logger().error(traceback.format_exc(), throttle_duration_sec=1.0)
+            if self._recorder:
                 self._recorder.fail(Finding("recorder_error", f"{type(error).__name__}: {error}"))
 
 

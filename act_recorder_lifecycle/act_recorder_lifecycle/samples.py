@@ -12,11 +12,6 @@ Sample = Any
 SOURCE_OPERATOR, SOURCE_REPLAY, SOURCE_POLICY, SOURCE_HOMING = 1, 2, 3, 4
 
 
-def pose_values(pose: Any) -> tuple[float, ...]:
-    position, orientation = pose.position, pose.orientation
-    return position.x, position.y, position.z, orientation.x, orientation.y, orientation.z, orientation.w
-
-
 def require_joint_count(sample: Sample, needed: int, *fields: str) -> None:
     for field in fields:
         if (count := len(getattr(sample, field))) != needed:

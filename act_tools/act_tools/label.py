@@ -4,21 +4,22 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-import rclpy
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process
+from act_lifecycle.services import ask
+from act_lifecycle.spinning import spinning
 
 LABELS = ("operator", "scene")
 _ANSWER_S = 5.0
 
 
 def label(changes: Mapping[str, str]) -> int:
-    with ros_process():
-        node = Node(f"act_label_{os.getpid()}")
+    with ros_process(), spinning(Node(f"act_label_{os.getpid()}")) as node:
         if changes:
             parameters = [Parameter(name, value=text).to_parameter_msg() for name, text in changes.items()]
             result = _call(node, SetParametersAtomically, "set_parameters_atomically", parameters=parameters).result
@@ -26,16 +27,11 @@ def label(changes: Mapping[str, str]) -> int:
                 raise Refusal(result.reason)
         for name, value in zip(LABELS, _call(node, GetParameters, "get_parameters", names=LABELS).values, strict=True):
             print(f"{name}: {value.string_value}")
-        node.destroy_node()
     return 0
 
 
 def _call(node: Node, service_type: Any, name: str, **fields: Any) -> Any:
     client = node.create_client(service_type, f"/act_episode_recorder/{name}")
-    if client.wait_for_service(timeout_sec=_ANSWER_S):
-        future = client.call_async(service_type.Request(**fields))
-        rclpy.spin_until_future_complete(node, future, timeout_sec=_ANSWER_S)
-        if future.done():
-            return future.result()
-    domain_id = os.environ.get("ROS_DOMAIN_ID", "0")
-    raise Refusal(f"no recorder answers in ROS domain {domain_id}; start one with `act up`, or set ROS_DOMAIN_ID")
+    if client.wait_for_service(_ANSWER_S) and (reply := ask(client, service_type.Request(**fields), _ANSWER_S)):
+        return reply
+    raise Refusal(unanswered("recorder"))

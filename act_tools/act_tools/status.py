@@ -11,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from act_lifecycle import qos
+from act_lifecycle.dds import unanswered
 from act_lifecycle.diagnostics import SUMMARY
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process
@@ -40,14 +41,14 @@ def status() -> int:
         started_s = time.monotonic()
         while not stop.is_set() and (waited_s := time.monotonic() - started_s) < _DISCOVERY_S:
             rclpy.spin_once(node, timeout_sec=0.05)
-            if waited_s > _MEASURE_S and arms and (diagnosed or not node.count_publishers(qos.HEALTH_TOPIC)):
+            # Processes are discovered one by one, so only a whole rig ends the wait: two arms, or one and a manager.
+            if waited_s > _MEASURE_S and len(arms) + bool(diagnosed) >= 2:
                 break
         unmanaged = not diagnosed and node.count_publishers(qos.HEALTH_TOPIC) > 0
         node.destroy_node()
 
     if not (arms or diagnosed or unmanaged):
-        domain_id = os.environ.get("ROS_DOMAIN_ID", "0")
-        raise Refusal(f"no rig answers in ROS domain {domain_id}; start one with `act up`, or set ROS_DOMAIN_ID")
+        raise Refusal(unanswered("rig"))
     rows = [row for name in sorted(arms) for row in _arm_rows(arms[name])] or [("teleop", "NO SAMPLES")]
     rows += _recording_rows(diagnosed) if diagnosed else [(SUMMARY, "NO MANAGER" if unmanaged else "off")]
     width = max(len(name) for name, _ in rows)

@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from act_lifecycle import qos
-from act_lifecycle.process import spin_until
+from act_lifecycle.spinning import spin_until
 from isolation import wait_for
 
 

@@ -29,9 +29,10 @@ from launch.event_handlers import OnProcessStart, OnShutdown
 from launch.events import matches_action
 from launch.events.process import SignalProcess
 
+from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
 from launch import Action, LaunchContext, LaunchDescription
-from xr_rm_bringup.domain import claim_domain, current_domain
+from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process
 

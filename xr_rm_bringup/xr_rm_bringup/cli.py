@@ -59,6 +59,12 @@ def _text(text: str) -> str:
         raise argparse.ArgumentTypeError("is not UTF-8; set the terminal to UTF-8") from None
 
 
+def _path(text: str) -> Path:
+    if not text:  # as from an unset shell variable; Path would make it the current folder
+        raise argparse.ArgumentTypeError("is blank; give a path")
+    return Path(text)
+
+
 def _count(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 10_000):
         raise argparse.ArgumentTypeError(f"got {text!r}; give a whole number from 1 to 10000")
@@ -70,8 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     rig = argparse.ArgumentParser(add_help=False)
     rig.add_argument("--rig", choices=RIGS, default="rm75", help="(default: rm75)")
-    rig.add_argument("--config", type=Path, metavar="FILE", help="your settings, laid over the packaged ones")
-    rig.add_argument("--data-root", type=Path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
+    rig.add_argument("--config", type=_path, metavar="FILE", help="your settings, laid over the packaged ones")
+    rig.add_argument("--data-root", type=_path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
 
     demo = commands.add_parser("demo", parents=[rig], help="record picks by a scripted operator in the simulator")
     demo.add_argument("--episodes", type=_count, metavar="N", help="how many picks (default: 2, or 8 with --policy)")

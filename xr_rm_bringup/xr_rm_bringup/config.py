@@ -1,42 +1,41 @@
 """The rig's configuration: the packaged files, the user's file over them, and the options over all."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from act_lifecycle.manager_settings import ManagerSettings
-from act_lifecycle.settings import NOT_SET, BadSetting, S, Settings, UserPath, validate
+from act_lifecycle.settings import NOT_SET, Settings, UserPath
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.calibration.transform import Transform, read_transform
 from act_tools.monitor.settings import MonitorSettings
+from xr_rm_bringup.layers import Layers, Section
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.yaml_file import read_yaml
+from xr_rm_bringup.ports import free_ports
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
 from xr_rm_teleop.bridge_settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
 
 RECORDER = "act_episode_recorder"
 PACKAGED = Path(str(files("xr_rm_bringup") / "config"))
-_Section = dict[str, Any]
 
 
 class _Arms(Settings):
-    left: _Section = {}  # noqa: RUF012 - pydantic copies defaults
-    right: _Section = {}  # noqa: RUF012
+    left: Section = {}  # noqa: RUF012 - pydantic copies defaults
+    right: Section = {}  # noqa: RUF012
 
 
 class _Rm75Cameras(Settings):
-    cam_high: _Section
-    cam_right_wrist: _Section
+    cam_high: Section
+    cam_right_wrist: Section
 
 
 class _Cr5Cameras(Settings):
-    top: _Section
+    top: Section
 
 
 @dataclass(frozen=True)
@@ -64,14 +63,14 @@ class _Bridge(BridgeSettings):
 class _Outline(Settings):
     """The sections of a config file."""
 
-    input: _Section
-    bridge: _Section = {}  # noqa: RUF012
+    input: Section
+    bridge: Section = {}  # noqa: RUF012
     arms: _Arms
-    cameras: _Section
-    recorder: _Section
-    manager: _Section = {}  # noqa: RUF012
-    monitor: _Section = {}  # noqa: RUF012
-    sim: _Section = {}  # noqa: RUF012
+    cameras: Section
+    recorder: Section
+    manager: Section = {}  # noqa: RUF012
+    monitor: Section = {}  # noqa: RUF012
+    sim: Section = {}  # noqa: RUF012
     transform: UserPath | None = None
     """A file from `act calibrate hand-eye`."""
 
@@ -92,44 +91,13 @@ class Rig:
     monitor: MonitorSettings | None = None
 
 
-class _Layers:
-    """Config files laid over one another, remembering which said what."""
-
-    def __init__(self, paths: Sequence[Path], user_file: Path | None) -> None:
-        self._user_file, self._template = user_file, paths[0]
-        self._layers = [(str(path), read_yaml(path)) for path in paths]
-
-    def add(self, origin: str, values: _Section) -> None:
-        self._layers.append((origin, values))
-
-    def section(self, model: type[S], *key: str, **fixed: Any) -> S:
-        """The settings at `key`. `fixed` holds what the options or other sections decide."""
-        merged: _Section = {}
-        for _, values in self._layers:
-            merged = _overlay(merged, values)
-        for part in key:
-            merged = merged.get(part, {})
-        try:
-            return validate(model, {**merged, **fixed})
-        except BadSetting as bad:
-            raise self.blame((*key, *bad.key), bad.problem) from None
-
-    def blame(self, key: tuple[str, ...], problem: str) -> Refusal:
-        """One line naming the file, the key and the fix."""
-        origin = next((origin for origin, values in reversed(self._layers) if _holds(values, key)), None)
-        if origin is None or NOT_SET in problem:
-            origin = str(self._user_file or self._template)
-            problem += "" if self._user_file else ", in a copy of this file that you pass with --config or config:="
-        return Refusal(f"{origin}: {'.'.join(key)}: {problem}")
-
-
 def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     """Check everything before any device opens. Raises Refusal."""
     user_file = options.config and options.config.expanduser()
     kind = KINDS[options.rig]
     paths = [PACKAGED / f"peripherals_{options.rig}.yaml", PACKAGED / kind.recording_file]
     paths += [PACKAGED / f"sim_{options.rig}.yaml"] if options.use_sim or options.use_mock else []
-    layers = _Layers([*paths, user_file] if user_file else paths, user_file)
+    layers = Layers([*paths, user_file] if user_file else paths, user_file)
     outline = layers.section(_Outline)
     layers.section(kind.cameras, "cameras")
     if options.data_root is not None:
@@ -168,18 +136,7 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     )
 
 
-def free_ports(count: int, kind: socket.SocketKind) -> list[int]:
-    probes = [socket.socket(socket.AF_INET, kind) for _ in range(count)]
-    try:
-        for probe in probes:
-            probe.bind(("127.0.0.1", 0))
-        return [probe.getsockname()[1] for probe in probes]
-    finally:
-        for probe in probes:
-            probe.close()
-
-
-def _load_bridge(layers: _Layers, options: RigOptions, receiver: ReceiverSettings) -> BridgeSettings | None:
+def _load_bridge(layers: Layers, options: RigOptions, receiver: ReceiverSettings) -> BridgeSettings | None:
     bridge = layers.section(_Bridge, "bridge")
     for key in sorted(bridge.model_fields_set & {"host", "port"}):
         raise layers.blame(("bridge", key), f"the bridge sends to the receiver; remove this key and set input.{key}")
@@ -190,14 +147,14 @@ def _load_bridge(layers: _Layers, options: RigOptions, receiver: ReceiverSetting
     return BridgeSettings(**bridge.model_dump(exclude={"enabled", "host", "port"}), host=host, port=receiver.port)
 
 
-def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings]:
+def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]:
     arms = {}
     kind = KINDS[options.rig]
     tcp_ports = free_ports(2 * len(kind.tcp_ports), socket.SOCK_STREAM)
     udp_ports = free_ports(2 * len(kind.udp_ports), socket.SOCK_DGRAM)
     for side in _Arms.model_fields:
         # Whatever a file says, a mock or simulated rig must not reach a real arm.
-        fixed: _Section = {"side": side, "robot": options.rig}
+        fixed: Section = {"side": side, "robot": options.rig}
         if options.use_mock:
             fixed |= {"driver": "mock"}
         elif options.use_sim:
@@ -217,7 +174,7 @@ def _load_arms(layers: _Layers, options: RigOptions) -> dict[str, TeleopSettings
 
 
 def _load_sim(
-    layers: _Layers,
+    layers: Layers,
     sim_socket: str,
     arms: Mapping[str, TeleopSettings],
     cameras: Mapping[str, CameraSettings],
@@ -233,23 +190,9 @@ def _load_sim(
     )
 
 
-def _refuse_shared(layers: _Layers, section: str, key: str, values: Mapping[str, object]) -> None:
+def _refuse_shared(layers: Layers, section: str, key: str, values: Mapping[str, object]) -> None:
     owners: dict[object, str] = {}
     for name, value in values.items():
         if owners.setdefault(value, name) != name:
             problem = f"{owners[value]} and {name} both have {key} {value}; give each its own"
             raise layers.blame((section,), problem)
-
-
-def _overlay(under: _Section, over: _Section) -> _Section:
-    merged = dict(under)
-    for key, value in over.items():
-        both_sections = isinstance(value, dict) and isinstance(under.get(key), dict)
-        merged[key] = _overlay(under[key], value) if both_sections else value
-    return merged
-
-
-def _holds(values: Any, key: tuple[str, ...]) -> bool:
-    if not key or not isinstance(values, dict):
-        return True
-    return key[0] in values and _holds(values[key[0]], key[1:])

@@ -11,13 +11,15 @@ from pathlib import Path
 from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
-from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.process import ros_process
+from act_lifecycle.spinning import spinning
 from act_lifecycle.status_watcher import StatusWatcher
 from xr_rm_bringup import demo_policy
-from xr_rm_bringup.config import Rig, free_ports, load_rig
+from xr_rm_bringup.config import Rig, load_rig
 from xr_rm_bringup.domain import claim_unused_domain
 from xr_rm_bringup.launcher import Launcher, say
 from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.ports import free_ports
 from xr_rm_bringup.process_list import rig_processes
 from xr_rm_bringup.up import catch_stop_signals
 from xr_rm_sim.client import SimClient
@@ -47,9 +49,9 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
         stop, stopped = stack.enter_context(ros_process()), threading.Event()  # it takes SIGINT and SIGTERM over
         node = Node("act_demo")
         status = StatusWatcher(node, rig.recorder.status_topic, stopped.is_set)
+        stack.enter_context(spinning(node))
         threads = stack.enter_context(ThreadPoolExecutor())
         stack.callback(stopped.set)
-        threads.submit(spin_until, node, stopped)
         operating = threads.submit(_operate, rig, status, episodes, picks, stopped if policy else None)
         clean = Launcher(rig_processes(rig, run_folder)).run(lambda: bool(caught) or stop.is_set() or operating.done())
         if operating.done():

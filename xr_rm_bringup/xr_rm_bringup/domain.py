@@ -4,14 +4,9 @@ Two rigs in one domain would share the controller topics: a simulated operator w
 """
 
 import contextlib
-import os
 import socket
 
 from act_lifecycle.errors import Refusal
-
-
-def current_domain() -> str:
-    return os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
 
 
 def claim_domain(domain_id: str) -> socket.socket:

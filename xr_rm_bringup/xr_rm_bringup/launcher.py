@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
-from xr_rm_bringup.domain import current_domain
+from act_lifecycle.dds import current_domain
 from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process
 
 

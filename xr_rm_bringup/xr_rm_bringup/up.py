@@ -4,8 +4,9 @@ import signal
 import tempfile
 from pathlib import Path
 
+from act_lifecycle.dds import current_domain
 from xr_rm_bringup.config import load_rig
-from xr_rm_bringup.domain import claim_domain, current_domain
+from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.launcher import Launcher, say
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process_list import rig_processes

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import time
 from typing import Any
 
 from act_lifecycle.errors import Refusal
@@ -22,23 +21,20 @@ def _arm(arguments: argparse.Namespace) -> int:
     import rclpy
     from std_srvs.srv import Trigger
 
+    from act_lifecycle.dds import current_domain
     from act_lifecycle.process import ros_process
+    from act_lifecycle.services import ask
+    from act_lifecycle.spinning import spinning
 
-    with ros_process() as stop:
-        node = rclpy.create_node(f"act_arm_{os.getpid()}")
+    with ros_process() as stop, spinning(rclpy.create_node(f"act_arm_{os.getpid()}")) as node:
         client = node.create_client(Trigger, f"/xr_rm/{arguments.arm}_cr5/{_SERVICES[arguments.action]}")
         found = client.wait_for_service(_DISCOVERY_S)
         if stop.is_set():
             return 130
-        answer = client.call_async(Trigger.Request()) if found else None
-        deadline_s = time.monotonic() + _ANSWER_S
-        while answer and not (answer.done() or stop.is_set()) and time.monotonic() < deadline_s:
-            rclpy.spin_once(node, timeout_sec=0.05)
-        response = answer and answer.result()
-        node.destroy_node()
+        response = found and ask(client, Trigger.Request(), _ANSWER_S, stop.is_set)
     if not found:
         raise Refusal(
-            f"no {arguments.arm} CR5 answers in ROS domain {os.environ.get('ROS_DOMAIN_ID', '0')}; "
+            f"no {arguments.arm} CR5 answers in ROS domain {current_domain()}; "
             "start one with `act up --rig cr5`. An RM75 is enabled and cleared on its teach pendant"
         )
     if not response:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from act_lifecycle_msgs.msg import XrController
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from act_lifecycle.polling import PolledSubscription
 from xr_rm_teleop.packet import Packet
 
 HANDS = ("left", "right")
@@ -38,33 +38,18 @@ class ControllerWriter:
         self._publisher.publish(message)
 
 
-class _NotForTheExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return False
-
-
 class ControllerReader:
-    """Polled by the control thread. An executor would add a thread hand-over, and cost more than the cycle."""
+    """Polled by the control thread."""
 
     def __init__(self, node: Node, hand: str, max_age_s: float) -> None:
         self._hand, self._max_age_ns = hand, max_age_s * 1e9
-        self._subscription = node.create_subscription(
-            XrController,
-            f"/xr/{hand}_controller",
-            lambda _message: None,
-            QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT),
-            callback_group=_NotForTheExecutor(),
-        )
+        profile = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._subscription = PolledSubscription(node, XrController, f"/xr/{hand}_controller", profile)
 
     def take(self) -> Iterator[Packet]:
         """What has arrived since the last call, unchecked."""
-        for _ in range(_DEPTH):
-            with self._subscription.handle:
-                taken = self._subscription.handle.take_message(XrController, False)
-            if taken is None:
-                return
-            message, delivery = taken
-            if time.time_ns() - delivery["source_timestamp"] > self._max_age_ns:
+        for message, sent_ns in self._subscription.take():
+            if time.time_ns() - sent_ns > self._max_age_ns:
                 continue  # it queued while this process was held up
             point, orientation = message.pose.position, message.pose.orientation
             yield Packet(

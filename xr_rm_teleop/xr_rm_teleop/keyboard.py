@@ -5,16 +5,17 @@ import os
 import signal
 import socket
 import termios
-import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
 from rclpy.node import Node
 
+from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
-from act_lifecycle.process import Stop, ros_process, spin_until
+from act_lifecycle.process import Stop, ros_process
 from act_lifecycle.settings import BadSetting, validate
+from act_lifecycle.spinning import spinning
 from xr_rm_teleop.keyboard_keys import QUIT, KeyReader
 from xr_rm_teleop.keyboard_operator import KeyboardOperator
 from xr_rm_teleop.keyboard_rig import RigWatcher
@@ -47,19 +48,13 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
 
         node = Node(f"act_keyboard_{os.getpid()}")
         rig = RigWatcher(node, side)
-        spinner = threading.Thread(target=spin_until, args=(node, stop))
-        spinner.start()
-        try:
+        with spinning(node):
             _join(rig, side, receiver.port, send, stop)
             with contextlib.suppress(OSError, termios.error), terminal:
                 try:
                     _drive(terminal, KeyboardOperator(side, home=home), rig, send, stop)
                 finally:
                     send(_AT_REST)
-        finally:
-            stop.set()
-            spinner.join()
-            node.destroy_node()
     view = rig.view()
     with contextlib.suppress(OSError):
         if view.result:
@@ -80,8 +75,7 @@ def _join(rig: RigWatcher, side: str, port: int, send: Send, stop: Stop) -> None
             send(packets)
             time.sleep(_PERIOD_S)
 
-    domain_id = os.environ.get("ROS_DOMAIN_ID", "0")
-    absent = f"no {side} arm answers in ROS domain {domain_id}; start one with `act up`, or set ROS_DOMAIN_ID"
+    absent = unanswered(f"{side} arm")
     wait(lambda: rig.sample is not None, _DISCOVERY_S, (), absent)
     taken = f"a headset or another keyboard is already sending the {side} hand; stop it first"
     wait(lambda: not rig.hand_is_live, 1.0, (), taken)

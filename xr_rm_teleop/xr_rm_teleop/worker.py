@@ -1,22 +1,25 @@
-"""Runs a node's loops on threads of their own, while the main thread serves its parameters."""
+"""Runs a node's loops and its callbacks, each on a thread of its own."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from rclpy.node import Node
 
-from act_lifecycle.process import Stop, spin_until
+from act_lifecycle.process import Stop
+from act_lifecycle.spinning import Spinner
 
 
 def run_beside(node: Node, stop: Stop, *loops: Callable[[], None]) -> None:
     """Each loop runs until `stop`. One that ends or raises stops the rest, and its exception is raised here."""
-    with ThreadPoolExecutor(len(loops)) as threads:
-        running = [threads.submit(loop) for loop in loops]
+    spinner = Spinner(node)
+    with ThreadPoolExecutor(len(loops) + 1) as threads:
+        running = [threads.submit(loop) for loop in (*loops, spinner.spin)]
         for future in running:
             future.add_done_callback(lambda _future: stop.set())
-        try:
-            spin_until(node, stop)
-        finally:
-            stop.set()
+        while not stop.is_set():
+            time.sleep(0.05)  # signal handlers run only on this thread
+        spinner.end()
     for future in running:
         future.result()
+    node.destroy_node()

@@ -14,6 +14,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
 from act_lifecycle import qos
+from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import Stop, ros_process
 from act_tools.calibration.board import Board, Grey
@@ -60,7 +61,7 @@ def _find_topics(node: Node, stop: Stop, camera: str | None, arm: str | None) ->
             return chosen[0], samples[0] if arm else None
         if waited_s > _DISCOVERY_S or len(chosen) > 1 or stop.is_set():
             break
-    where = f"in ROS domain {os.environ.get('ROS_DOMAIN_ID', '0')}"
+    where = f"in ROS domain {current_domain()}"
     if not prefixes:
         raise Refusal(f"no camera publishes images {where}; start the rig with `act up`, or set ROS_DOMAIN_ID")
     if len(chosen) != 1:

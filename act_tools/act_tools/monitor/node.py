@@ -14,7 +14,8 @@ from std_msgs.msg import String
 
 from act_camera_lifecycle.topics import preview_topic
 from act_lifecycle import qos
-from act_lifecycle.process import ros_process, spin_until
+from act_lifecycle.process import ros_process
+from act_lifecycle.spinning import spin_until
 from act_tools.monitor.board import Board, Health
 from act_tools.monitor.hub import Hub, Pictures
 from act_tools.monitor.server import Server
