@@ -42,11 +42,17 @@ class Hand:
         self._limits = limits
         self._received_ns: int | None = None
         self.packet = Packet()
-        self.pose: Pose = ORIGIN
+        self._pose: Pose | None = ORIGIN
         self.age_s = math.inf
         self.grip, self.trigger, self.primary, self.secondary = Button(), Button(), Button(), Button()
         self._sideways = Button()
         self.jump = ""  # why tracking is in doubt, until Grip is released
+
+    @property
+    def pose(self) -> Pose:
+        """Worked out when asked for: that of a hand that is not driving seldom is."""
+        self._pose = self._pose or _pose_of(self.packet)
+        return self._pose
 
     @property
     def fresh(self) -> bool:
@@ -73,18 +79,18 @@ class Hand:
 
     def receive(self, packet: Packet, now_ns: int) -> None:
         self.age(now_ns)
-        pose = Pose(np.array(packet.position), from_quaternion(packet.quaternion))
+        pose = None
         if not packet.grip:
             self.jump = ""
         elif self.grip.down:
-            self._check_tracking(pose)
+            self._check_tracking(pose := _pose_of(packet))
         self.grip.update(packet.grip)
         self.trigger.update(packet.trigger >= (_TRIGGER_RELEASED if self.trigger.down else TRIGGER_PRESSED))
         self.primary.update(packet.primary)
         self._sideways.update(abs(packet.axis[0]) > max(abs(packet.axis[1]), _STICK_DEAD_ZONE))
         # B starts and ends takes, so it is not heard from a hand that is driving.
         self.secondary.update(packet.secondary, counts=not packet.grip)
-        self.packet, self.pose, self._received_ns, self.age_s = packet, pose, now_ns, 0.0
+        self.packet, self._pose, self._received_ns, self.age_s = packet, pose, now_ns, 0.0
 
     def _check_tracking(self, pose: Pose) -> None:
         limits = self._limits
@@ -95,3 +101,7 @@ class Hand:
                 f"the hand jumped {moved_m:.2f} m and {math.degrees(turned_rad):.0f} degrees in one packet, "
                 f"limits {limits.hand_jump_m:g} and {limits.hand_jump_deg:g}"
             )
+
+
+def _pose_of(packet: Packet) -> Pose:
+    return Pose(np.array(packet.position), from_quaternion(packet.quaternion))

@@ -21,6 +21,7 @@ from xr_rm_teleop.gripper import GripperWorker
 from xr_rm_teleop.notices import Notices, Say, Throttle
 from xr_rm_teleop.pacing import Pacer
 from xr_rm_teleop.packet import BadPacket, Packet
+from xr_rm_teleop.priority import run_this_thread_first
 from xr_rm_teleop.run_services import serve_runs
 from xr_rm_teleop.sample_message import SampleWriter
 from xr_rm_teleop.settings import TeleopSettings
@@ -61,6 +62,7 @@ class SingleArmVelocityTeleop(Node):
         run_beside(self, stop, control, work_gripper, lambda: debug.serve(stop))
 
     def _control(self, cycle: ControlCycle, debug: DebugTopics, stop: Stop, say: Say) -> None:
+        run_this_thread_first(say)
         samples = SampleWriter(cycle)
         pacer = Pacer(self._settings.control_rate_hz, time.monotonic_ns())
         while not stop.is_set():
