@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
@@ -15,6 +16,7 @@ Array = NDArray[Any]
 # Lengths are in pixels of the reduced picture.
 _LONG_SIDE = 160
 _PATCH, _REACH, _CELL = 15, 24, 14
+_CORNERS_AT_ONCE = 8  # more would leave the cache, and cost fresh memory each time
 _AGREE_PX = 1.0
 _MIN_CORNER = 0.3
 _MIN_CORRELATION = 0.8
@@ -68,8 +70,8 @@ def angle_deg(turn: Array) -> float:
 def turn_between(before: View, after: View) -> Array | None:
     """The later camera's axes in the earlier one's frame, or None if too little of the scene is found again."""
     corners = list(_corners(before.grey))
-    padded = np.pad(after.grey, _REACH, "edge")
-    pairs = [(corner, found) for corner in corners if (found := _find(before.grey, padded, *corner))]
+    scores = _correlations(before.grey, after.grey, corners)
+    pairs = [(corner, found) for corner, each in zip(corners, scores, strict=True) if (found := _best(each, *corner))]
     needed = max(_MIN_AGREEING, _MIN_AGREEING_SHARE * len(corners), len(pairs) / 3)
     if len(pairs) < needed:
         return None
@@ -130,21 +132,33 @@ def _corners(grey: Array) -> Iterator[tuple[int, int]]:
             yield left + column + _PATCH // 2, top + row + _PATCH // 2
 
 
-def _find(grey: Array, padded: Array, x: int, y: int) -> tuple[float, float] | None:
-    """Where the patch around (x, y) went, by normalised correlation, which ignores brightness and contrast."""
-    top, left, side = y - _PATCH // 2, x - _PATCH // 2, _PATCH + 2 * _REACH
-    patch = grey[top : top + _PATCH, left : left + _PATCH].astype(float)
-    patch -= patch.mean()
-    area = padded[top : top + side, left : left + side].astype(float)
-    shape = (side + 1, side + 1)
-    products = np.fft.irfft2(np.fft.rfft2(area, shape) * np.fft.rfft2(patch, shape).conj())
-    variation = _patch_sums(area**2) - _patch_sums(area) ** 2 / _PATCH**2
-    scores = products[: len(variation), : len(variation)] / np.sqrt((variation + 1) * ((patch**2).sum() + 1))
+def _correlations(before: Array, after: Array, corners: list[tuple[int, int]]) -> Iterator[Array]:
+    """For each corner, how well its patch fits at each shift. Normalised, which ignores brightness and contrast."""
+    if not corners:
+        return
+    side, shifts = _PATCH + 2 * _REACH, 2 * _REACH + 1
+    padded, shape = np.pad(after, _REACH, "edge").astype(float), (side + 1, side + 1)
+    spread = np.sqrt(_patch_sums(padded**2) - _patch_sums(padded) ** 2 / _PATCH**2 + 1)
+    windows = [
+        sliding_window_view(picture.astype(np.float32), (size, size))
+        for picture, size in ((before, _PATCH), (padded, side), (spread, shifts))
+    ]
+    for start in range(0, len(corners), _CORNERS_AT_ONCE):
+        lefts, tops = np.transpose(corners[start : start + _CORNERS_AT_ONCE]) - _PATCH // 2
+        patches, areas, spreads = (each[tops, lefts] for each in windows)
+        patches -= patches.mean(axis=(1, 2), keepdims=True)
+        patches /= np.sqrt((patches**2).sum(axis=(1, 2), keepdims=True) + 1)
+        products = np.fft.irfft2(np.fft.rfft2(areas, shape) * np.fft.rfft2(patches, shape).conj())
+        yield from products[:, :shifts, :shifts] / spreads
+
+
+def _best(scores: Array, x: int, y: int) -> tuple[float, float] | None:
+    """Where the patch around (x, y) went."""
     row, column = divmod(int(scores.argmax()), len(scores))
     if scores[row, column] < _MIN_CORRELATION or {row, column} & {0, 2 * _REACH}:
         return None
     across, down = _peak(*scores[row, column - 1 : column + 2]), _peak(*scores[row - 1 : row + 2, column])
-    return x + column - _REACH + across, y + row - _REACH + down
+    return x + column - _REACH + float(across), y + row - _REACH + float(down)
 
 
 def _peak(before: float, top: float, after: float) -> float:
