@@ -104,7 +104,7 @@ class Dataset:
 
 
 class Frames:
-    """One camera's images, raw or JPEG. Pillow is imported only for JPEG."""
+    """One camera's images, raw or JPEG. The decoder is imported only for JPEG."""
 
     def __init__(self, dataset: Dataset, count: int, *, bgr: bool) -> None:
         self.dataset, self._bgr = dataset, bgr

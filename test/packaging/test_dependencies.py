@@ -22,6 +22,7 @@ LIBRARIES = {
     "PIL": ("python3-pil", "pillow"),
     "tqdm": ("python3-tqdm", "tqdm"),
     "av": (None, "av"),
+    "simplejpeg": (None, "simplejpeg"),
     "pyarrow": (None, "pyarrow"),
     "msgpack": ("python3-msgpack", "msgpack"),
     "websockets": (None, "websockets"),
