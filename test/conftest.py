@@ -16,20 +16,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+# These build environments of their own, so they run only when asked for, and then alone.
+ON_REQUEST = {
+    "installs": "the wheel, a git URL and colcon",
+    "consumers": "our exports in the real trainers",
+}
+RIG_FOLDERS = ("integration", "launch_tests", *ON_REQUEST)
+
+
 def pytest_addoption(parser):
-    parser.addoption(
-        "--consumers", action="store_true", help="run test/consumers instead: our exports in the real trainers"
-    )
+    for folder, subject in ON_REQUEST.items():
+        parser.addoption(f"--{folder}", action="store_true", help=f"run test/{folder} instead: {subject}")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
 def pytest_collection_modifyitems(config, items):
-    """The consumers need gigabytes of their own, so they run only when asked for, and then alone."""
-    folder, wanted = config.rootpath / "test" / "consumers", config.getoption("--consumers")
-    config.hook.pytest_deselected(items=[item for item in items if item.path.is_relative_to(folder) != wanted])
-    items[:] = [item for item in items if item.path.is_relative_to(folder) == wanted]
-    if wanted:
-        for item in items:
-            item.add_marker(pytest.mark.timeout(3600))  # the first run installs them
+    asked = {folder for folder in ON_REQUEST if config.getoption(f"--{folder}")}
+    wanted, unwanted = [], []
+    for item in items:
+        folder = item.path.relative_to(config.rootpath / "test").parts[0]
+        (wanted if (folder in asked if asked else folder not in ON_REQUEST) else unwanted).append(item)
+        if folder in RIG_FOLDERS:
+            item.add_marker(pytest.mark.rig)
+        if folder in ON_REQUEST:
+            item.add_marker(pytest.mark.timeout(3600))  # the first run downloads
+    config.hook.pytest_deselected(items=unwanted)
+    items[:] = wanted
 
 
 @pytest.fixture

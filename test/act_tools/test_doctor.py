@@ -253,6 +253,7 @@ def test_a_disk_that_is_full_slow_or_no_folder_fails(tmp_path, monkeypatch):
     assert_line(lines(4e6)[1], "FAIL", "need 4 MB/s")
 
 
+@pytest.mark.rig
 def test_an_arm_in_use_is_left_alone_and_its_rig_is_read_instead(tmp_path, ros_domain):
     with Rm75Controller(HOME_DEG) as controller:
         arm = on_controller(controller.port)

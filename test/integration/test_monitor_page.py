@@ -20,6 +20,10 @@ def test_the_page_shows_and_sounds_a_take_and_outlives_its_server(tmp_path):
             return rig.peer.node.count_subscribers("/cam_high/color/preview")
 
         assert previews() == 0
+        with open_page(browser, url):
+            wait_for(previews, "the previews to start")
+        wait_for(lambda: previews() == 0, "the previews to stop")
+
         page = open_page(browser, url)
         trouble = []
         page.on("pageerror", lambda error: trouble.append(error))
@@ -55,5 +59,3 @@ def test_the_page_shows_and_sounds_a_take_and_outlives_its_server(tmp_path):
             tunes.add(until(page, "tones.map(([tone]) => tone).join()"))
         assert len(tunes) == 10
         assert trouble == []
-        page.close()
-        wait_for(lambda: previews() == 0, "the previews to stop")

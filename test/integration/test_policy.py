@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from act_dataset.observation import IMAGE_KEYS, PROMPT
 from act_dataset.reader import open_episode
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import ArmLink
+from act_policy_lifecycle.between_trials import let_go
 from act_policy_lifecycle.keyboard import Keyboard
 from act_policy_lifecycle.pick_end import PICKED
 from act_policy_lifecycle.session import Session
@@ -159,6 +161,15 @@ def test_a_real_arm_does_not_move_without_a_yes(rig, session, tmp_path, terminal
                 trials_of(real, server, tmp_path)
             assert len(server.requests) <= WARM_UPS
     assert not len(targets_deg(rig, since_ns))
+
+
+def test_a_real_gripper_that_is_closed_is_not_opened_for_a_start_without_a_yes(rig, session):
+    link = SimpleNamespace(sample=ActControlSample(gripper_target=0.0), cancelled=lambda: "")
+    keyboard = Keyboard()
+    for keyboard.present, refusal in ((False, "run this in a terminal"), (True, "cancelled; the arm holds")):
+        keyboard.ask = lambda *_: "n"
+        with pytest.raises(Refusal, match=refusal):
+            let_go(Session(session.node, link, session.robot, keyboard), [0.0] * 7 + [1.0])
 
 
 def test_each_trial_starts_from_home_ends_on_release_and_is_kept_with_its_outcome(rig, session, tmp_path):

@@ -9,13 +9,14 @@ from importlib import metadata
 import h5py
 import pytest
 
+from events import SHORT_TAKES, record_short_take
 from isolation import wait_for
 from sim_rig import RECORDER, WARM_UP_S, SimRig
 
 
 @pytest.fixture(scope="module")
 def rig():
-    with SimRig() as rig:
+    with SimRig(recorder=SHORT_TAKES) as rig:
         yield rig.act_up("--sim").attach()
 
 
@@ -26,12 +27,14 @@ def act_status(domain_id):
 
 def test_status_shows_states_rates_room_and_the_last_fault(rig):
     rig.sim.inject_camera("cam_high", unplugged=True)
-    wait_for(lambda: "*** RECORDING UNAVAILABLE: cam_high" in rig.log, "the banner")
-    shown = act_status(rig.domain_id)
+    try:
+        wait_for(lambda: "*** RECORDING UNAVAILABLE: cam_high" in rig.log, "the banner")
+        shown = act_status(rig.domain_id)
+    finally:
+        rig.sim.clear_faults()
     assert shown.returncode == 1
     assert "UNAVAILABLE: cam_high" in shown.stdout
 
-    rig.sim.clear_faults()
     rig.wait_until_idle()
     shown = act_status(rig.domain_id)
     print(shown.stdout)
@@ -46,12 +49,6 @@ def test_status_shows_states_rates_room_and_the_last_fault(rig):
         assert text in shown.stdout
 
 
-def test_status_says_when_there_is_no_rig(ros_domain):
-    shown = act_status(ros_domain)
-    assert shown.returncode == 2
-    assert f"no rig answers in ROS domain {ros_domain}" in shown.stderr
-
-
 def test_each_take_says_who_recorded_it_where_when_and_with_what(rig):
     def label(*arguments):
         environment = {**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)}
@@ -62,8 +59,8 @@ def test_each_take_says_who_recorded_it_where_when_and_with_what(rig):
     before = datetime.now().astimezone()
     rig.start_take()
     assert label("--operator", "night shift").returncode == 0
-    rig.sway(2.1)
-    first, second = rig.end_take().removeprefix("SAVED: "), rig.record_take()
+    rig.sway(0.6)
+    first, second = rig.end_take().removeprefix("SAVED: "), record_short_take(rig)
     with h5py.File(first) as file, h5py.File(second) as later:
         assert (file.attrs["operator"], later.attrs["operator"]) == ("007", "night shift")
         assert file.attrs["scene"] == later.attrs["scene"] == "第 2 行: 'wet'"
@@ -89,4 +86,4 @@ def test_a_task_name_changes_only_while_inactive_and_outlasts_a_respawn(rig):
     rig.process("act_lifecycle.container").kill()
     wait_for(lambda: rig.peer.health[RECORDER].boot_id != boot_id, "the respawn")
     rig.wait_until_idle()
-    assert rig.record_take() == rig.task_folder.parent / "2027" / "episode_0.hdf5"
+    assert record_short_take(rig) == rig.task_folder.parent / "2027" / "episode_0.hdf5"

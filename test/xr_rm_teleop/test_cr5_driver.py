@@ -167,6 +167,7 @@ def test_the_gripper_keeps_its_hold_and_one_master_through_dropped_links():
         assert rig.controller.open_masters == 0
 
 
+@pytest.mark.rig
 def test_teleop_drives_a_cr5_only_when_asked_and_stops_it_on_a_dropped_link_an_alarm_and_exit(tmp_path, ros_domain):
     def act_arm(action):
         command = [sys.executable, "-m", "xr_rm_bringup.cli", "arm", action]

@@ -1,3 +1,4 @@
+import pytest
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from sensor_msgs.msg import JointState
 
@@ -14,6 +15,7 @@ TOPICS = {
 }
 
 
+@pytest.mark.rig
 def test_the_standard_topics_carry_the_samples_values_under_its_stamp(tmp_path, ros_domain):
     with teleop_rig(tmp_path, ros_domain) as rig:
         seen = {name: rig.peer.collect(kind, f"/xr_rm/right_rm75/{name}", 100) for name, kind in TOPICS.items()}

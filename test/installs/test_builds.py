@@ -1,6 +1,5 @@
-"""The tree builds with colcon and as a wheel, and ./run keeps a sourced ROS out."""
+"""The tree builds with colcon, and records outside the checkout once installed from a wheel or a git URL."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -8,6 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from consumers import foreign_environment
 
 ROOT = Path(__file__).parents[2]
 # Prints where the messages and the packaged files come from, after using them.
@@ -26,7 +27,7 @@ print(messages.__file__)
 
 
 def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=280, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=1200, **options)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
 
@@ -36,6 +37,20 @@ def source(tmp_path):
     """A copy of the tree, so that building leaves nothing in it."""
     junk = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log")
     return shutil.copytree(ROOT, tmp_path / "src", ignore=junk)
+
+
+def as_wheel(source):
+    run("uv", "build", "--wheel", "--no-build-isolation", "--python", sys.executable, "-o", source.parent, source)
+    [wheel] = source.parent.glob("*.whl")
+    return wheel
+
+
+def as_git_url(source):
+    """It is built in isolation as it is installed, which also tries the declared build requirements."""
+    git = ("git", "-C", source, "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false")
+    for command in (("init",), ("add", "."), ("commit", "-m", "All")):
+        run(*git, *command)
+    return f"git+{source.as_uri()}"
 
 
 def test_colcon_builds_the_tree(source, tmp_path):
@@ -54,35 +69,20 @@ def test_colcon_builds_the_tree(source, tmp_path):
     assert (install / "xr_rm_teleop/lib/xr_rm_teleop/single_arm_velocity_teleop").is_file()
 
 
-def test_the_wheel_installs_and_runs_outside_the_checkout(source, tmp_path):
-    run("uv", "build", "--wheel", "--no-build-isolation", "--python", sys.executable, "-o", tmp_path, source)
+@pytest.mark.parametrize("offered", [as_wheel, as_git_url])
+def test_the_demo_saves_an_episode_outside_the_checkout(source, tmp_path, offered):
+    environment = foreign_environment() | {"PATH": os.defpath}
+    del environment["AMENT_PREFIX_PATH"]
+    uv, locked, elsewhere = (
+        shutil.which("uv"),
+        ROOT / "packaging/requirements.txt",
+        {"cwd": tmp_path, "env": environment},
+    )
+    run(uv, "venv", "--python", sys.executable, "env", **elsewhere)
+    run(uv, "pip", "install", "--python", "env", "--compile-bytecode", "-c", locked, offered(source), **elsewhere)
     shutil.rmtree(source)
-    ours = ("LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE", "AMENT_PREFIX_PATH", "VIRTUAL_ENV", "PYTHONPATH")
-    elsewhere = {"cwd": tmp_path, "env": {name: value for name, value in os.environ.items() if name not in ours}}
-    run("uv", "venv", "--python", sys.executable, "env", **elsewhere)
-    locked = ROOT / "packaging/requirements.txt"
-    run("uv", "pip", "install", "--python", "env", "-c", locked, *tmp_path.glob("*.whl"), **elsewhere)
-
     assert run("env/bin/python", "-c", SMOKE, **elsewhere).startswith(str(tmp_path / "env"))
-    assert "usage: act-data" in run("env/bin/act-data", "--help", **elsewhere)
 
-
-def test_run_keeps_a_sourced_ros_out_of_its_environment(tmp_path):
-    ros = tmp_path / "ros/humble"
-    (ros / "python/rclpy").mkdir(parents=True)
-    (ros / "python/rclpy/__init__.py").write_text("raise SystemExit('the sourced rclpy was imported')")
-    before = sorted(ros.rglob("*"))
-    sourced = {
-        **os.environ,
-        "ACT_VENV": sys.prefix,
-        "AMENT_PREFIX_PATH": str(ros),
-        "LD_LIBRARY_PATH": str(ros / "lib"),
-        "PATH": f"{ros}/bin:{os.environ['PATH']}",
-        "PYTHONPATH": str(ros / "python"),
-        "ROS_DISTRO": "humble",
-    }
-    script = "import json, os, rclpy; print(json.dumps(dict(os.environ)))"
-    inside = json.loads(run(ROOT / "run", "python", "-c", script, env=sourced))
-    assert [name for name, value in inside.items() if str(ros) in value] == []
-    assert "ROS_DISTRO" not in inside
-    assert sorted(ros.rglob("*")) == before
+    assert "1 of 1 picks saved" in run("env/bin/act", "demo", "--episodes", "1", "--data-root", "data", **elsewhere)
+    assert "1 passed" in run("env/bin/act-data", "check", "--deep", "data/tomato_pick_sim/episode_0.hdf5", **elsewhere)
+    shutil.rmtree(tmp_path / "data")

@@ -1,0 +1,28 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_run_keeps_a_sourced_ros_out_of_its_environment(tmp_path):
+    ros = tmp_path / "ros/humble"
+    (ros / "python/rclpy").mkdir(parents=True)
+    (ros / "python/rclpy/__init__.py").write_text("raise SystemExit('the sourced rclpy was imported')")
+    before = sorted(ros.rglob("*"))
+    sourced = {
+        **os.environ,
+        "ACT_VENV": sys.prefix,
+        "AMENT_PREFIX_PATH": str(ros),
+        "LD_LIBRARY_PATH": str(ros / "lib"),
+        "PATH": f"{ros}/bin:{os.environ['PATH']}",
+        "PYTHONPATH": str(ros / "python"),
+        "ROS_DISTRO": "humble",
+    }
+    script = "import json, os, rclpy; print(json.dumps(dict(os.environ)))"
+    inside = json.loads(subprocess.check_output([ROOT / "run", "python", "-c", script], env=sourced, timeout=120))
+    assert [name for name, value in inside.items() if str(ros) in value] == []
+    assert "ROS_DISTRO" not in inside
+    assert sorted(ros.rglob("*")) == before
