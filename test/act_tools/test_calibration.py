@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -28,6 +29,7 @@ from act_tools.calibration.poses_file import HEADER, pose_line, read_poses
 from act_tools.calibration.quality import grade
 from act_tools.calibration.transform import read_transform
 from board_scene import SIZE, apart, render_folder
+from isolation import wait_for
 from xr_rm_bringup.cli import main
 from xr_rm_teleop.geometry import from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
 
@@ -267,3 +269,11 @@ def test_live_capture_keeps_each_resting_pose_and_leaves_a_folder_that_solves(re
         assert "6 used of 6" in process.stdout.read()
     assert np.array([*poses_of(out).values()]) == pytest.approx(np.array([tool for _, tool in poses[:6]]), abs=1e-6)
     assert_recovered(out / "transform.yaml", truth)
+
+
+def test_ctrl_c_while_looking_for_the_camera_blames_no_device(peer, tmp_path):
+    command = [sys.executable, "-m", "xr_rm_bringup.cli", "calibrate", "intrinsics", tmp_path / "live", "--live"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: f"act_calibrate_{process.pid}" in peer.node.get_node_names(), "its node", 60)
+        process.send_signal(signal.SIGINT)
+        assert "stopped before the first view" in process.communicate(timeout=20)[1]

@@ -13,6 +13,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
+from act_dataset.poses import pose_values
 from act_lifecycle import qos
 from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
@@ -25,6 +26,7 @@ from xr_rm_teleop.geometry import Pose, from_quaternion
 
 _DISCOVERY_S, _SETTLE_S, _SILENCE_S, _PATIENCE_S = 5.0, 1.0, 10.0, 600.0
 _LOOK_EVERY_S, _HINT_AFTER_S = 0.2, 3.0
+_STOPPED = "stopped before the first view; nothing was saved"
 _ENCODINGS = {"rgb8": ("RGB", "RGB"), "bgr8": ("RGB", "BGR"), "mono8": ("L", "L")}
 
 
@@ -59,7 +61,9 @@ def _find_topics(node: Node, stop: Stop, camera: str | None, arm: str | None) ->
         waited_s = time.monotonic() - started_s
         if waited_s > _SETTLE_S and len(chosen) == 1 and (samples or not arm):
             return chosen[0], samples[0] if arm else None
-        if waited_s > _DISCOVERY_S or len(chosen) > 1 or stop.is_set():
+        if stop.is_set():
+            raise Refusal(_STOPPED)
+        if waited_s > _DISCOVERY_S or len(chosen) > 1:
             break
     where = f"in ROS domain {current_domain()}"
     if not prefixes:
@@ -104,7 +108,7 @@ class _Session:
                 hinted, hinted_s = verdict, now_s
                 print(f"waiting for {verdict}", flush=True)
         if not taken:
-            raise Refusal("stopped before the first view; nothing was saved")
+            raise Refusal(_STOPPED)
 
     def _save_lens(self, folder: Path) -> None:
         if self._infos and (info := self._infos[0]).k[0]:  # Zero means that the camera knows none.
@@ -114,9 +118,8 @@ class _Session:
 
     def _on_sample(self, sample: ActControlSample) -> None:
         if sample.feedback_valid:
-            at, turn = sample.tcp_current.position, sample.tcp_current.orientation
-            tool = Pose(np.array([at.x, at.y, at.z]), from_quaternion((turn.x, turn.y, turn.z, turn.w)))
-            self._stillness.add_tool(_stamp_s(sample), tool)
+            values = pose_values(sample.tcp_current)
+            self._stillness.add_tool(_stamp_s(sample), Pose(np.array(values[:3]), from_quaternion(values[3:])))
 
 
 def _stamp_s(message: Image | ActControlSample) -> float:
