@@ -50,6 +50,8 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
         rig = RigWatcher(node, side)
         with spinning(node):
             _join(rig, side, receiver.port, send, stop)
+            if stop.is_set():
+                return 0  # the hand may be a headset's, whose Grip even a parting packet would release
             with contextlib.suppress(OSError, termios.error), terminal:
                 try:
                     _drive(terminal, KeyboardOperator(side, home=home), rig, send, stop)
