@@ -1,9 +1,11 @@
-"""Procedural footage with a photograph's statistics: edges and texture at every scale, motion, and sensor noise."""
+"""Footage made of photographs, with motion and sensor noise."""
 
 import functools
+from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from episode_layouts import write_rm75
 
@@ -33,16 +35,13 @@ def write_take(path, count=SAMPLES):
 
 
 @functools.cache
-def _scene(seed):
-    """Overlapping leaves with sizes by a power law (the dead-leaves model), under 1/f shading and a lens's blur."""
-    random, canvas = np.random.default_rng(seed), np.full((_SIDE, _SIDE, 3), 90, np.uint8)
-    for radius in np.minimum(6 / np.sqrt(random.uniform(size=12_000)), 150):
-        colour = random.uniform(40, 200) * (np.array([0.85, 1, 0.7]) + random.normal(0, 0.12, 3))
-        leaf = random.uniform(0, _SIDE, 2).tolist(), (3 * radius, 1.6 * radius), random.uniform(0, 180)
-        cv2.ellipse(canvas, leaf, colour.tolist(), cv2.FILLED, cv2.LINE_AA)
-    octaves = (random.normal(0, 0.05, (2**power, 2**power)) for power in range(2, 10))
-    shading = 1 + sum(cv2.resize(octave, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC) for octave in octaves)
-    return cv2.GaussianBlur(canvas * shading[..., None], (0, 0), 0.8).clip(0, 255).astype(np.uint8)
+def _scene(camera):
+    """A band of each photograph, mirrored to fill it: scaling one up would smooth it, and flatter the encoders."""
+    bands, height = [], _SIDE // 3
+    for name in np.roll(("coffee", "cat", "rocket"), camera):
+        photo = np.asarray(Image.open(Path(__file__).with_name("photos") / f"{name}.jpg"))[-height:]
+        bands.append(np.pad(photo, ((0, height - len(photo)), (0, _SIDE - photo.shape[1]), (0, 0)), "reflect"))
+    return np.vstack(bands)
 
 
 @functools.cache
