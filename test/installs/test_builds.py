@@ -73,11 +73,8 @@ def test_colcon_builds_the_tree(source, tmp_path):
 def test_the_demo_saves_an_episode_outside_the_checkout(source, tmp_path, offered):
     environment = foreign_environment() | {"PATH": os.defpath}
     del environment["AMENT_PREFIX_PATH"]
-    uv, locked, elsewhere = (
-        shutil.which("uv"),
-        ROOT / "packaging/requirements.txt",
-        {"cwd": tmp_path, "env": environment},
-    )
+    elsewhere = {"cwd": tmp_path, "env": environment}
+    uv, locked = shutil.which("uv"), ROOT / "packaging/requirements.txt"
     run(uv, "venv", "--python", sys.executable, "env", **elsewhere)
     run(uv, "pip", "install", "--python", "env", "--compile-bytecode", "-c", locked, offered(source), **elsewhere)
     shutil.rmtree(source)

@@ -1,6 +1,7 @@
 """`ros2 launch xr_rm_bringup arm_debug.launch.py`, as a person runs it in a terminal."""
 
 import contextlib
+import http.client
 import os
 import pty
 import re
@@ -16,7 +17,7 @@ import psutil
 import pytest
 
 import scenarios
-from isolation import wait_for
+from isolation import free_port, wait_for
 from sim_rig import SimRig
 
 pytest.importorskip("ros2launch", reason="needs a ROS install's launch and ros2 command; PyPI's builds have neither")
@@ -134,6 +135,18 @@ def test_another_interpreter_records_under_odd_paths_and_ctrl_c_stops_it_in_orde
     assert all(map(ended, children))
     assert len(list(odd.glob("data/**/*interrupted*"))) == 1
     assert list(odd.glob("act-*")) == []
+
+
+def test_the_cr5_rig_records_with_its_monitor():
+    port = free_port(socket.SOCK_STREAM)
+    with TerminalRig("cr5", monitor={"port": port}) as rig:
+        rig.ros2_launch("rig:=cr5", "use_sim:=true", "record_act:=true", "monitor:=true").attach()
+        assert rig.record_take().is_file()
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as page:
+            page.request("GET", "/")
+            assert page.getresponse().status == 200
+        assert rig.interrupt() == 0
+        assert "process has died" not in rig.log
 
 
 def test_a_rig_that_cannot_start_reports_failure(rig):
