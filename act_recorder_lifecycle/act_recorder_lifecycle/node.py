@@ -186,8 +186,12 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             yield
         except Exception as error:
             self.get_logger().error(traceback.format_exc(), throttle_duration_sec=1.0)
-            if self._recorder:
-                self._recorder.fail(Finding("recorder_error", f"{type(error).__name__}: {error}"))
+            cause = f"{type(error).__name__}: {error}"
+            try:
+                if self._recorder:
+                    self._recorder.fail(Finding("recorder_error", cause))
+            except Exception:  # ending the take met the same defect; the manager must still hear of it
+                self.on_fault(cause)
 
 
 @contextmanager

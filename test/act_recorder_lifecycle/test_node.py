@@ -23,6 +23,7 @@ from act_recorder_lifecycle import samples
 from act_recorder_lifecycle.node import RecorderNode
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.status import StatusPublisher
+from act_recorder_lifecycle.take import Take
 from isolation import wait_for
 from recorder_rig import PERIOD_NS, Teleop, make_cameras
 
@@ -259,3 +260,13 @@ def test_rounds_of_transitions_leak_no_thread_or_descriptor(bench):
     for _ in range(10):
         one_round()
     wait_for(lambda: all(now <= then for now, then in zip(held(), before, strict=True)), f"a return to {before}")
+
+
+def test_a_defect_that_also_keeps_the_take_from_ending_is_still_a_fault(bench, monkeypatch):
+    assert bench.change("configure", "activate")
+    bench.begin()
+    with monkeypatch.context() as patch:
+        patch.setattr(Take, "summary", lambda _take: 1 / 0)
+        bench.teleop.grip = False
+        bench.teleop.press_b()
+        assert wait_for(lambda: bench.node.fault, "the fault").startswith("ZeroDivisionError")
