@@ -10,11 +10,12 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from rclpy.parameter import Parameter
 from rclpy.utilities import remove_ros_args
 
 from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.process import ros_process
-from act_lifecycle.remembered import RememberedParameters
+from act_lifecycle.remembered import Remembered
 from act_lifecycle.spinning import Spinner
 
 # Long enough for a take that is being saved to reach a slow disk.
@@ -56,8 +57,9 @@ class Component:
 
 def _make_node(component: str, shared: dict[str, object], remember_in: Path | None) -> ManagedNode[Any]:
     name, _, class_name = component.partition("=")
-    remembered = remember_in and RememberedParameters(remember_in / f"{name}.changes.json")
-    overrides = remembered.overrides if remembered else []
+    # Or after a respawn, takes would go back to the old task's folder unannounced.
+    remembered = remember_in and Remembered(remember_in / f"{name}.changes.json")
+    overrides = [Parameter(key, value=value) for key, value in remembered.values.items()] if remembered else []
     node: ManagedNode[Any] = pkgutil.resolve_name(class_name)(name, shared, parameter_overrides=overrides)
     if remembered:
         node.on_parameters_changed = remembered.remember

@@ -4,8 +4,10 @@ SIGINT shuts its nodes down in reverse order. Any other end leaves them as they 
 manager to adopt.
 """
 
+import contextlib
 import signal
 import time
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -20,6 +22,7 @@ from act_lifecycle.diagnostics import diagnose
 from act_lifecycle.manager_settings import ManagerSettings
 from act_lifecycle.parameters import declare_settings, read_settings
 from act_lifecycle.process import ros_process
+from act_lifecycle.remembered import Remembered
 from act_lifecycle.spinning import spin_until
 from act_lifecycle.supervision import Report, Supervisor
 
@@ -36,6 +39,9 @@ class LifecycleManager(Node):
         declare_settings(self, ManagerSettings, read_only=True)
         settings = read_settings(self, ManagerSettings)
         self._supervisor = Supervisor(settings)
+        self._choices = Remembered(Path(settings.choices_file)) if settings.choices_file else None
+        for name, state in self._choices.values.items() if self._choices else ():
+            self._supervisor.nodes[name].held_in = state
         self._health: dict[str, NodeHealth] = {}
         self._change_state = {
             name: self.create_client(ChangeState, f"/{name}/change_state") for name in self._supervisor.nodes
@@ -78,6 +84,9 @@ class LifecycleManager(Node):
             report = Report(health.boot_id, health.state, health.fault, health.transition_count)
             earlier, self._health[health.node] = node.report, health
             node.observe(report, time.monotonic())
+            if self._choices and self._choices.values.get(node.name, "") != node.held_in:
+                with contextlib.suppress(OSError):  # a full disk must not end the supervision
+                    self._choices.remember({node.name: node.held_in})
             if report != earlier:
                 # Retries of a lasting fault would fill the terminal.
                 retrying = self._announced and health.state not in ("active", "finalized") and node.last_fault

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -62,3 +63,21 @@ def test_a_faulted_node_is_deactivated_and_restored_and_its_neighbour_is_untouch
     assert manager.wait(20) == 0
     assert "RECORDING UNAVAILABLE: second: RuntimeError: a callback broke" in manager.stdout.read()
     assert peer.transition("second", "deactivate"), "SIGTERM must leave the nodes as they are"
+
+
+def test_a_persons_deactivate_outlasts_both_the_container_and_the_manager(start, peer, tmp_path):
+    def start_them():
+        options = ("-p", "stages:=[first, second]", "-p", f"choices_file:={tmp_path / 'choices.json'}")
+        nodes = [f"{name}=probe_node:ProbeNode" for name in ("first", "second")]
+        return start("container", *nodes), start("manager", "--ros-args", *options)
+
+    processes = start_them()
+    peer.wait_for_state("second", "active")
+    assert peer.transition("second", "deactivate")
+    wait_for((tmp_path / "choices.json").exists, "the manager to note it")
+    for process in processes:
+        process.kill()
+    start_them()
+    wait_for(lambda: (peer.state("second"), peer.health["second"].transition_count) == ("inactive", 1), "its configure")
+    time.sleep(0.5)  # a manager activates within one heartbeat
+    assert peer.state("second") == "inactive"

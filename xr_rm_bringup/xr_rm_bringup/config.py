@@ -115,7 +115,8 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     arms = _load_arms(layers, options)
     recorder = layers.section(RecorderSettings, "recorder", robot=options.rig)
     stages = (" ".join(cameras), RECORDER)
-    manager = layers.section(ManagerSettings, "manager", stages=stages, sample_topic=recorder.sample_topic)
+    given = {"stages": stages, "sample_topic": recorder.sample_topic, "choices_file": str(run_folder / "choices.json")}
+    manager = layers.section(ManagerSettings, "manager", **given)
     # The cameras belong to the right arm's task.
     sim = _load_sim(layers, sim_socket, arms, cameras if "right" in arms else {}) if options.use_sim else None
     receiver = layers.section(ReceiverSettings, "input")
