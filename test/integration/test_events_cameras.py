@@ -43,8 +43,8 @@ def test_a_failed_camera_rejects_the_take_and_stops_recording_until_it_is_warm(r
             assert camera in take.expect_rejected(reason, "camera_frame_stale")["reject_detail"]
             rig.peer.wait_for_state(RECORDER, "inactive")
             wait_for(lambda: "activating" in states_since(rig, since_s, camera), "a try while the fault lasts")
+            wait_for(lambda: shown in rig.status.current, "the status")
             assert rig.status.current.startswith(f"UNAVAILABLE: {camera}")
-            assert shown in rig.status.current
             wait_for(lambda: f"*** RECORDING UNAVAILABLE: {camera}" in rig.log[log_start:], "the banner")
         finally:
             rig.sim.clear_faults()

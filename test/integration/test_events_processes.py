@@ -82,14 +82,14 @@ class TestTheRigGoesOn:
 
     def test_a_take_that_is_being_saved_outlasts_sigterm(self, rig):
         with mid_take(rig) as take:
-            old_boot_ids = boot_ids(rig)
+            old_boot_ids, container = boot_ids(rig), rig.process(CONTAINER)
             rig.operator.release()
             rig.sim.inject_arm(modbus_delay_s=0.8)  # SAVING waits for a gripper command
             for button in ("trigger", "B"):
                 rig.operator.set_button(button, True)
             rig.status.wait_for("SAVING")
             assert rig.status.current == "SAVING"
-            rig.process(CONTAINER).terminate()
+            container.terminate()
             take.expect_saved(rig.status.wait_for("SAVED", "REJECTED"))
             assert rig.status.wait_for("IDLE", "UNAVAILABLE") == "UNAVAILABLE: the recorder has stopped"
 
@@ -150,7 +150,7 @@ class TestTheRigGoesOn:
                 rig.operator.release()
                 rig.peer.wait_for_state(RECORDER, "inactive")
                 command = wait_for(lambda: re.search(r"To restart it: (.*)\n", rig.log), "the command")[1]
-                assert rig.status.current.startswith("UNAVAILABLE: no fresh control sample")
+                wait_for(lambda: rig.status.current.startswith("UNAVAILABLE: no fresh control sample"), "the status")
                 assert rig.process(TELEOP) is None
                 by_hand = subprocess.Popen(["bash", "-c", command])
         finally:

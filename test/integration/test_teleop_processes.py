@@ -162,10 +162,8 @@ def test_presses_that_queued_while_a_process_was_held_up_are_not_carried_out(tmp
             rig.sample_where(lambda sample: sample.right_input_age_s < 0.05, "input")
             process.send_signal(signal.SIGSTOP)
             time.sleep(0.05)
-            rig.headset.right["trigger"] = 1.0
-            time.sleep(0.05)
-            rig.headset.right["trigger"] = 0.0
-            time.sleep(0.25)
+            rig.headset.hold(0.05, trigger=1.0)
+            rig.headset.hold(0.25, trigger=0.0)
             process.send_signal(signal.SIGCONT)
             time.sleep(0.1)
             assert rig.sample_where(lambda sample: sample.right_input_age_s < 0.05, "input").gripper_target == 1

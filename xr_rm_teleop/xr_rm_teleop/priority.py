@@ -11,5 +11,5 @@ def run_this_thread_first(say: Say) -> None:
     """Otherwise whoever a send wakes, such as the recorder, can take its core in the middle of a cycle."""
     try:
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(_PRIORITY))
-    except PermissionError:
+    except OSError:
         say(f"the cycle runs at normal priority; for steadier timing, allow `ulimit -r {_PRIORITY}` (docs/teleop.md)")
