@@ -20,6 +20,7 @@ _PEAK_FACTOR = 4  # the arm's largest error may be this many times the limit
 _MM_PER_QUATERNION = 600.0  # a radian weighs as much as 300 mm
 _LEAST_MOTION_MM = 1.0
 _LEAST_GRIPPER_MOTION = 0.02
+_GRASPING_BELOW = 0.85  # of the full opening
 _FIT_POINTS = 5000
 
 
@@ -83,7 +84,8 @@ def evaluate(track: Track, time_offset_s: float | None = None) -> Evaluation:
     position_mm, rotation_deg = pose_errors(expected, measured)
 
     # The gripper has a link and a motor of its own, so the arm's lag says nothing of it.
-    cycle_s, asked, reported = track.cycle_s, track.gripper_asked, track.gripper_measured
+    cycle_s, reported = track.cycle_s, track.gripper_measured
+    asked = _down_to_the_grasp(track.gripper_asked, reported)
     gripper_lag_s = estimate_lag_s(cycle_s, asked[:, None], cycle_s, reported[:, None], _LEAST_GRIPPER_MOTION)
     nearest = np.searchsorted(_mid_hold(cycle_s)[:-1], cycle_s - (gripper_lag_s or 0.0))
     errors = dict(zip(LIMITS, (position_mm, rotation_deg, 100 * abs(reported - asked[nearest])), strict=True))
@@ -118,6 +120,16 @@ def pose_errors(first: ArrayLike, second: ArrayLike) -> tuple[Any, Any]:
     a, b = (pose[..., 3:] / np.linalg.norm(pose[..., 3:], axis=-1, keepdims=True) for pose in poses)
     chord = np.minimum(np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1))
     return 1e3 * np.linalg.norm(poses[0][..., :3] - poses[1][..., :3], axis=-1), np.degrees(4 * np.arcsin(chord / 2))
+
+
+def _down_to_the_grasp(asked: Floats, reported: Floats) -> Floats:
+    """Fingers that close and then stop on the fruit have done as they were asked. Ones that stay open have not."""
+    reachable = asked.copy()
+    edges = np.flatnonzero(np.diff(asked < _GRASPING_BELOW, prepend=False, append=False))
+    for start, end in edges.reshape(-1, 2):
+        if (least := reported[start:end].min()) < _GRASPING_BELOW:
+            reachable[start:end] = np.maximum(asked[start:end], least)
+    return reachable
 
 
 def _offset_s(given_s: float | None, lag_s: float | None) -> float:

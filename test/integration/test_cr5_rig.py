@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from act_dataset.check import check_file
+from act_dataset.evaluation_file import load_evaluation
 from act_dataset.observation import STATE, describe
 from act_dataset.reader import open_episode
 from act_dataset.robots import CR5
@@ -63,6 +64,7 @@ def test_the_pick_is_graded_excellent_and_exports(pick, tmp_path):
 def test_a_replay_puts_the_tomato_in_the_basket(rig, pick):
     path, tomato_m = pick
     picks_again(rig, tomato_m, "replay", path)
+    assert load_evaluation(path.parent / "evaluations/evaluation_0.hdf5").grade_of("gripper_percent") != "poor"
 
 
 def test_a_server_drives_it_with_the_takes_own_units(rig, pick):
