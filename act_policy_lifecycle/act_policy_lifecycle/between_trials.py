@@ -15,6 +15,7 @@ from act_policy_lifecycle.state import state_of
 
 _OPEN = 0.9
 _GRIPPER_S = 5.0
+_SETTLE_S = 0.6  # takes begin on a scene at rest, so the policy's first look must too
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,12 @@ def return_to_start(session: Session, start: Start | None) -> None:
     """With no start, home."""
     link = session.link
     let_go(session, start.state if start else None)
-    if start:
-        go_to_start(session, start.state, start.tcp, agreed=link.sample.simulated)
-    else:
+    if not start:
         permit(session, "Move home slowly? Check that the way is clear.")
         link.move_to()
+    elif not go_to_start(session, start.state, start.tcp, agreed=link.sample.simulated):
+        return
+    time.sleep(_SETTLE_S)
 
 
 def let_go(session: Session, start_state: Sequence[float] | None) -> None:

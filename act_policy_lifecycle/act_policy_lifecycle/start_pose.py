@@ -36,6 +36,8 @@ class Gap:
         return self.shift_mm <= MAX_SHIFT_MM and self.turn_deg <= MAX_TURN_DEG and self.joint_deg <= MAX_JOINT_DEG
 
     def __str__(self) -> str:
+        if not self.exact and self.joint_deg > MAX_JOINT_DEG:  # so far out, the bounds say nothing
+            return f"{self.joint_deg:.1f} deg from the start pose at {self.joint} (limit {MAX_JOINT_DEG:g})"
         joint = f", with {self.joint} off by {self.joint_deg:.1f} deg (limit {MAX_JOINT_DEG:g})" if self.joint else ""
         return (
             f"{'' if self.exact else 'up to '}{self.shift_mm:.0f} mm and {self.turn_deg:.1f} deg from the start pose "
