@@ -98,7 +98,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             "operator": self.settings.operator,
             "scene": self.settings.scene,
             "max_duration_s": f"{self.settings.max_duration_s:g}",
-            "sample_rate_hz": f"{self._rate.hz(time.monotonic_ns()):.1f}",
+            "control_rate_hz": f"{self._rate.hz(time.monotonic_ns()):.1f}",
         }
         if recorder := self._recorder:
             details["saved"] = str(recorder.storage.saved_count)

@@ -72,7 +72,7 @@ def _recording_rows(diagnosed: Iterable[DiagnosticStatus]) -> Iterator[tuple[str
     summary, *nodes = diagnosed
     yield SUMMARY, summary.message if summary.level == DiagnosticStatus.OK else f"UNAVAILABLE: {summary.message}"
     for node in nodes:
-        values = {pair.key.replace("_", " "): pair.value for pair in node.values}
+        values = {pair.key.replace("_", " "): pair.value for pair in node.values if pair.value}
         last_fault = values.pop("last fault", "")
         yield node.name, "; ".join([values.pop("state"), *(f"{key} {value}" for key, value in values.items())])
         if last_fault:

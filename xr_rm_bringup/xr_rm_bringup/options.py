@@ -33,7 +33,9 @@ class RigOptions:
         if self.record_act and self.arm != "right":
             raise Refusal(f"recording needs the right arm alone, but arm is {self.arm}; use right, or do not record")
         if self.record_act and self.use_mock:
-            raise Refusal("the mock arm cannot be recorded; use the real arm (use_mock:=false) or the simulator")
+            raise Refusal(
+                "the mock arm cannot be recorded; use the simulator, or the real arm: no --mock, or use_mock:=false"
+            )
         if self.monitor and not self.record_act:
             raise Refusal("the monitor follows the recorder, which is off; record too, or leave the monitor out")
 
