@@ -1,5 +1,6 @@
 """Takes every managed node of a simulated rig from configure to cleanup, again and again. Exits 1 on a leak."""
 
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -31,6 +32,8 @@ def leak_over(rounds):
 
 
 if __name__ == "__main__":
+    # Otherwise the allocator keeps freed frames, and the reading wanders by 50 MB with nothing leaked.
+    os.environ["MALLOC_MMAP_THRESHOLD_"] = str(128 * 1024)
     before, after = leak_over(int(sys.argv[1]) if sys.argv[1:] else 100)
     for name, *values in zip(("threads", "descriptors", "MB"), before, after, strict=True):
         print("{}: {:.0f} before, {:.0f} after".format(name, *values))
