@@ -3,6 +3,8 @@
 import contextlib
 import math
 import socket
+import subprocess
+import sys
 import threading
 import time
 
@@ -11,6 +13,7 @@ import pytest
 
 from isolation import free_port, wait_for
 from teleop_bench import HOME_DEG, rig_settings
+from teleop_processes import on_controller
 from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_teleop.devices import Command, GripperError
 from xr_rm_teleop.drivers import open_devices
@@ -142,3 +145,33 @@ def test_an_arm_that_comes_on_after_more_attempts_than_the_sdk_has_handles_is_fo
         booting.close()
         with Rm75Controller(port=port):
             wait_for(lambda: not arm.link_problem, "the connection")
+
+
+# The C library's last act is a sleep, which widens the moment between Python's end and the process's.
+LINGERS_AT_EXIT = """
+import ctypes, sys, time
+from xr_rm_teleop.realman_arm import RealManArm
+from xr_rm_teleop.settings import TeleopSettings
+
+arm = RealManArm(TeleopSettings.model_validate_json(sys.argv[1]), lambda _text: None)
+while arm.link_problem:
+    time.sleep(0.01)
+arm.close()
+print("closed", flush=True)
+sys.stdin.read()
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.sleep, 1, None)
+"""
+
+
+def test_feedback_that_arrives_after_python_has_ended_does_not_crash_the_process():
+    with Rm75Controller(HOME_DEG) as controller:
+        settings = rig_settings(**on_controller(controller.port))
+        command = [sys.executable, "-c", LINGERS_AT_EXIT, settings.model_dump_json(exclude_none=True)]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert process.stdout.readline() == b"closed\n"
+    with process, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        process.stdin.close()
+        time.sleep(0.5)
+        udp.sendto(b'{"state": "realtime_arm_joint_state"}\r\n', ("127.0.0.1", settings.feedback_port))
+        assert process.wait(30) == 0

@@ -1,5 +1,6 @@
 """The process-wide state of RealMan's SDK."""
 
+import atexit
 import ctypes
 from collections import deque
 from collections.abc import Callable
@@ -31,3 +32,10 @@ def listen(robot: Any, on_state: Callable[[Any], None]) -> None:
     callback = sdk.rm_realtime_arm_state_callback_ptr(on_state)
     robot.rm_realtime_arm_state_call_back(callback)
     _callbacks.append(callback)
+
+
+@atexit.register
+def _stop_listening() -> None:
+    """A call into a Python that has ended is a crash, so the SDK is left a C function that does nothing."""
+    harmless = ctypes.cast(ctypes.CDLL(None).getpid, sdk.rm_realtime_arm_state_callback_ptr)
+    rm_ctypes_wrap.rm_realtime_arm_state_call_back(harmless)
