@@ -36,11 +36,12 @@ def encode(images: Iterable[Image], size: tuple[int, int], fps: int, target: Pat
     converter = VideoReformatter()
     with av.open(str(target.absolute()), "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=fps, options=dict(X264_OPTIONS))
-        stream.height, stream.width = size
-        stream.pix_fmt = _pixel_format(size)
+        codec = stream.codec_context
+        codec.height, codec.width = size
+        codec.pix_fmt = _pixel_format(size)
         for index, image in enumerate(images):
             frame = av.VideoFrame.from_numpy_buffer(image, "rgb24")
-            frame = converter.reformat(frame, format=stream.pix_fmt)
+            frame = converter.reformat(frame, format=codec.pix_fmt)
             frame.pts, frame.time_base = index, Fraction(1, fps)
             container.mux(stream.encode(frame))
             if index % _SAMPLED_FRAME_STEP == 0:
