@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 import tracemalloc
 from pathlib import Path
@@ -300,7 +301,10 @@ def test_a_dask_cluster_gives_the_same_dataset(export, task, out, monkeypatch):
     assert contents(out) == local
 
 
-def test_memory_does_not_grow_with_the_length_or_number_of_takes(export, task, out):
+def test_memory_does_not_grow_with_the_length_or_number_of_takes(export, task, out, monkeypatch):
+    # pathlib interns names, and the interpreter's table of them is megabytes each time that it is rebuilt.
+    monkeypatch.setattr(sys, "intern", lambda text: text)
+
     def peak_bytes(takes, count):
         for number in range(takes):
             write_aloha(task / f"{takes}/{number}.hdf5", count, image=big, cameras=["cam_high"])

@@ -116,6 +116,7 @@ def test_samples_flow_with_no_arm_and_a_gripper_that_fails_at_first_is_opened_by
 def test_the_arm_is_told_to_stop_before_the_process_ends(controller, tmp_path, ros_domain, ending):
     program = ("-c", BROKEN_TELEOP) if ending == "exception" else TELEOP
     with teleop_rig(tmp_path, ros_domain, program, **on_controller(controller.port)) as rig:
+        rig.sample_where(lambda sample: sample.gripper_initialised, "the gripper, whose opening shares the wire")
         rig.drive()
         if ending != "exception":
             rig.teleop.send_signal(ending)
