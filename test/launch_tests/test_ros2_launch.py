@@ -31,13 +31,12 @@ class TerminalRig(SimRig):
         self._log = self.folder / "terminal.log"
         own = {"ROS_DOMAIN_ID": self.domain_id, "ROS_LOG_DIR": self.folder, "XDG_STATE_HOME": self.folder}
         # With a terminal as its input, launch counts on Ctrl+C reaching its children without its help.
-        # A test run in the background ignores SIGINT, which launch must not inherit.
         keyboard, terminal = pty.openpty()
         self._stack.callback(os.close, keyboard)
         self._stack.callback(os.close, terminal)
         with self._log.open("w") as log:
             self.launcher = subprocess.Popen(
-                ["env", "--default-signal=INT", *ROS2_LAUNCH, f"config:={self.config}", *arguments],
+                [*ROS2_LAUNCH, f"config:={self.config}", *arguments],
                 env={**os.environ, **{name: str(value) for name, value in own.items()}, "PYTHONUNBUFFERED": "1"},
                 stdin=terminal,
                 stdout=log,
