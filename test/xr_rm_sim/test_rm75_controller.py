@@ -169,3 +169,16 @@ def test_the_reported_flange_pose_matches_the_sdks_kinematics():
     pose = rm75_wire.waypoint(np.radians(joints_deg), "B")
     reported = [value / 1e6 for value in pose["position"]] + [value / 1e3 for value in pose["euler"]]
     assert reported == pytest.approx(algo.rm_algo_forward_kinematics(joints_deg, 1), abs=1e-3)
+
+
+def test_a_request_that_has_been_answered_is_in_the_log(rig, arm, monkeypatch):
+    answer = rig.controller._answer
+
+    def answer_and_lose_the_core(*request):
+        ignored = answer(*request)
+        time.sleep(0.1)
+        return ignored
+
+    monkeypatch.setattr(rig.controller, "_answer", answer_and_lose_the_core)
+    assert arm.rm_set_arm_slow_stop() == 0
+    assert rig.controller.received("set_arm_slow_stop")

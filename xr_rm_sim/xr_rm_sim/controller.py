@@ -113,7 +113,9 @@ class Controller(ABC, Generic[F]):
                     connection.shutdown(socket.SHUT_RDWR)
 
     def log(self, since_ns: int = 0) -> list[LogEntry]:
-        return [entry for entry in self._log.copy() if entry[0] >= since_ns]
+        with self._lock:  # a request is answered before it is logged
+            entries = self._log.copy()
+        return [entry for entry in entries if entry[0] >= since_ns]
 
     def received(self, *commands: str, since_ns: int = 0) -> list[Received]:
         """Requests with these names, or all of them, oldest first."""
