@@ -106,6 +106,8 @@ def harmless(rig, *, teleop_runs=True):
             yield take
             rig.operator.release()
             rig.wait_until_idle(60)
+            if not teleop_runs:
+                rig.wait_until_heard()
             rig.start_take()
             assert_arm_follows(rig)
             number = take.number + take.saved

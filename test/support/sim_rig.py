@@ -89,6 +89,7 @@ class SimRig:
         self.operator = self._stack.enter_context(ScriptedOperator(self.udp_port, self.sim))
         if recording:
             self.wait_until_idle(60)
+            self.wait_until_heard()
         return self
 
     @property
@@ -125,6 +126,15 @@ class SimRig:
             return healthy and self.status.current.startswith("IDLE")
 
         wait_for(idle, "the recorder to be idle", timeout_s)
+
+    def wait_until_heard(self):
+        """A new teleop can find the recorder before it finds the receiver, and until then no button counts."""
+
+        def heard(sample):
+            return max(sample.left_input_age_s, sample.right_input_age_s) < sample.input_timeout_s
+
+        with self.samples() as samples:
+            wait_for(lambda: heard(samples[-1]), "teleop to hear both controllers")
 
     def start_take(self):
         """B, then Grip."""
