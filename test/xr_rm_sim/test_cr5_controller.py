@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 from xr_rm_sim import cr5_kinematics as kinematics
+from xr_rm_sim import cr5_wire as wire
 from xr_rm_sim.cr5_controller import Cr5Controller
+from xr_rm_sim.cr5_firmware import Cr5Firmware
+from xr_rm_sim.servo import IdealPlant
 
 HOME = (473, -141, 469, 180, 0, -90)
 
@@ -78,6 +81,16 @@ def test_servop_carries_rx_across_180_degrees_with_or_without_replies(replies):
         assert struct.unpack_from("<6d", packet, 624) == pytest.approx((475, -141, 469, -178, 0, -90), abs=0.05)
         assert struct.unpack_from("<6d", packet, 432) == pytest.approx(arm.received("ServoP")[-1].joints_deg, abs=0.01)
         assert [entry.arguments[3] for entry in arm.received("ServoP")] == [179, 180, -179, -178]
+
+
+def test_a_move_is_running_until_it_arrives_though_a_late_tick_skips_its_whole_plan():
+    firmware = Cr5Firmware(np.radians((0, 0, -90, 0, 90, 0)), 3, 0.03, IdealPlant(), 0.0)
+    firmware.handle(wire.Request.parse("EnableRobot()"), 0.0, on_motion_port=False)
+    firmware.handle(wire.Request.parse("ServoJ(1,0,-90,0,90,0)"), 0.0, on_motion_port=True)
+    firmware.advance(0.05)
+    assert (firmware.mode, firmware.measured.joints_rad[0]) == (wire.RUNNING, 0)
+    firmware.advance(1.0)
+    assert (firmware.mode, np.degrees(firmware.measured.joints_rad[0])) == (wire.IDLE, pytest.approx(1))
 
 
 def test_bad_requests_get_the_protocols_codes_and_move_nothing():

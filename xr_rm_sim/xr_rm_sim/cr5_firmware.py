@@ -67,7 +67,7 @@ class Cr5Firmware(Firmware):
             return wire.ALARM
         if not self.enabled:
             return wire.DISABLED
-        return wire.RUNNING if self._moves or max(map(abs, self._speeds_rad_s)) > 1e-3 else wire.IDLE
+        return wire.RUNNING if self._moves or not self._servo.arrived else wire.IDLE
 
     def name_of(self, request: Request) -> str:
         """As the protocol spells it; requests may use any letter case."""

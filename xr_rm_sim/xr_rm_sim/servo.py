@@ -9,6 +9,7 @@ from typing import Protocol
 Joints = tuple[float, ...]
 
 _SMOOTHING_S = 0.02
+_ARRIVED_RAD = 2e-5
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Servo:
         self._waiting: deque[tuple[float, Joints]] = deque(maxlen=4096)
         self._max_speed_rad_s = max_speed_rad_s
         self._time_s = now_s
+
+    @property
+    def arrived(self) -> bool:
+        return not self._waiting and math.dist(self.position, self._goal) < _ARRIVED_RAD
 
     def command(self, target_rad: Joints, now_s: float) -> None:
         self._waiting.append((now_s, target_rad))
