@@ -30,6 +30,7 @@ RIG_FOLDERS = ("integration", "launch_tests", *ON_REQUEST)
 def pytest_addoption(parser):
     for folder, subject in ON_REQUEST.items():
         parser.addoption(f"--{folder}", action="store_true", help=f"run test/{folder} instead: {subject}")
+    parser.addoption("--slow", action="store_true", help="run the tests marked slow instead")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
@@ -38,7 +39,11 @@ def pytest_collection_modifyitems(config, items):
     wanted, unwanted = [], []
     for item in items:
         folder = item.path.relative_to(config.rootpath / "test").parts[0]
-        (wanted if (folder in asked if asked else folder not in ON_REQUEST) else unwanted).append(item)
+        if asked:
+            selected = folder in asked
+        else:
+            selected = folder not in ON_REQUEST and bool(item.get_closest_marker("slow")) == config.getoption("--slow")
+        (wanted if selected else unwanted).append(item)
         if folder in RIG_FOLDERS:
             item.add_marker(pytest.mark.rig)
         if folder in ON_REQUEST:
