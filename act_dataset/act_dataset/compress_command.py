@@ -17,6 +17,7 @@ from act_dataset.marks import is_rejected, mark_of, mark_path, write_mark
 from act_dataset.names import REJECTED_FOLDER
 from act_dataset.reader import open_episode
 from act_dataset.salvage import HDF5_ERRORS
+from act_dataset.selection.marks import Mark, MarkFile, read_mark_file, write_mark_file
 from act_dataset.workers import in_parallel
 
 
@@ -132,11 +133,12 @@ def _require_copy(source: Path, target: Path) -> None:
 
 def _carry_mark(source: Path, target: Path) -> None:
     """Bring over a mark that has changed since the last run, though never over one made on the copy."""
-    record = target.with_name(f".{target.name}")  # Its mark is the one last carried over.
-    theirs, ours, carried = mark_of(source), mark_of(target), mark_of(record)
+    record = mark_path(target.with_name(f".{target.name}"))  # the mark that was last carried over
+    last = read_mark_file(record)
+    theirs, ours, carried = mark_of(source), mark_of(target), last.mark if last else Mark()
     if theirs == carried:
         return
     if ours not in (carried, theirs):
         raise DataError("marks_differ", f"it and its copy {target} have been marked differently; mark them alike")
     write_mark(target, theirs)
-    write_mark(record, theirs)
+    write_mark_file(MarkFile(record, theirs, None))

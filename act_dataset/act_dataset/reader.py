@@ -114,9 +114,9 @@ class Episode:
 
 
 @contextmanager
-def open_episode(path: Path) -> Iterator[Episode]:
+def open_episode(path: Path, *, allow_partial: bool = False) -> Iterator[Episode]:
     """Opening and every later read raise DataError, whatever is wrong with the file."""
-    if path.name.endswith(PARTIAL_SUFFIX):
+    if path.name.endswith(PARTIAL_SUFFIX) and not allow_partial:
         raise DataError("partial_file", "a take that is being recorded, or that a crash left unfinished")
     with reading():
         if not path.is_file():

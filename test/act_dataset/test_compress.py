@@ -135,7 +135,7 @@ def test_a_copy_that_fails_its_proof_or_finds_no_room_is_not_kept(compress, task
 
 def test_marks_follow_the_copies_but_never_replace_one_made_there(compress, task, out):
     kept, excluded = (write_cr5(task / f"episode_{number}.hdf5", 5 + number) for number in range(2))
-    accepted, _ = (write_cr5(task / f"rejected/{name}.hdf5", 8) for name in "ab")
+    accepted, _ = (write_cr5(task / f"rejected/{name}.hdf5", 8 + n) for n, name in enumerate("ab"))
     write_mark(excluded, Mark(excluded=True))
     write_mark(accepted, Mark(accepted=True, prompt="Pick."))
     compress()
