@@ -12,6 +12,7 @@ from act_dataset import figures
 from act_dataset.act_layout import ACTION, ACTION_NS, CAMERAS, CONTROL_NS, CONTROL_SEQ, FEEDBACK_NS, JOINT_COUNT, QPOS
 from act_dataset.figures import Columns, steps
 from act_dataset.finding import Finding
+from act_dataset.gripper import is_open
 from act_dataset.limits import QualityLimits
 
 # An encoder resting on a limit reads a little to either side of it.
@@ -24,6 +25,17 @@ TIMING_REASONS = frozenset(
     )
 )
 """Flaws that leave every stored value and time true. A person may accept a complete take that has no other."""
+
+ACCEPTABLE_REASONS = TIMING_REASONS | {
+    *("too_long", "initial_pose_command_during_episode", "not_a_demonstration", "teleop_restarted", "samples_absent"),
+    *("control_fault", "action_send_failed", "gripper_failed", "gripper_timeout", "deactivated", "interrupted"),
+    *("camera_inactive", "camera_gone", "camera_silent", "camera_restarted"),
+    *("disk_full", "write_backlog", "file_conflict"),
+}
+"""The `reject_reason` of a `complete` episode that a person may accept. Those beyond timing came after its last row.
+
+The rows themselves must still break no rule outside TIMING_REASONS.
+"""
 
 SEND_FAILED = Finding("action_send_failed", "a joint target did not reach the arm")
 GRIPPER_FAILED = Finding("gripper_failed", "a gripper command failed")
@@ -111,8 +123,8 @@ class Rules(TakeRules):
 
     def _take_findings(self, columns: Columns) -> Iterator[Finding]:
         yield from self._rate_findings(columns)
-        if not self._rollout and (columns[QPOS][-1, JOINT_COUNT] != 1 or columns[ACTION][-1, JOINT_COUNT] != 1):
-            yield Finding("gripper_not_open", "not confirmed open when Grip was last released; open it first")
+        if not self._rollout and not is_open(columns[ACTION][-1, JOINT_COUNT], columns[QPOS][-1, JOINT_COUNT]):
+            yield Finding("gripper_not_open", "not confirmed open at the end; open it before pressing B")
 
     def _row_findings(self, columns: Columns) -> Iterator[Finding]:
         yield from self._value_findings(columns)
