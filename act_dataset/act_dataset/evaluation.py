@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from act_dataset.gripper import GripperState, gripper_states, is_open
+
 Floats = NDArray[np.float64]
 
 MIN_CYCLES = 10
@@ -20,7 +22,6 @@ _PEAK_FACTOR = 4  # the arm's largest error may be this many times the limit
 _MM_PER_QUATERNION = 600.0  # a radian weighs as much as 300 mm
 _LEAST_MOTION_MM = 1.0
 _LEAST_GRIPPER_MOTION = 0.02
-_GRASPING_BELOW = 0.85  # of the full opening
 _FIT_POINTS = 5000
 
 
@@ -85,7 +86,7 @@ def evaluate(track: Track, time_offset_s: float | None = None) -> Evaluation:
 
     # The gripper has a link and a motor of its own, so the arm's lag says nothing of it.
     cycle_s, reported = track.cycle_s, track.gripper_measured
-    asked = _down_to_the_grasp(track.gripper_asked, reported)
+    asked = _down_to_the_grasp(cycle_s, track.gripper_asked, reported)
     gripper_lag_s = estimate_lag_s(cycle_s, asked[:, None], cycle_s, reported[:, None], _LEAST_GRIPPER_MOTION)
     nearest = np.searchsorted(_mid_hold(cycle_s)[:-1], cycle_s - (gripper_lag_s or 0.0))
     errors = dict(zip(LIMITS, (position_mm, rotation_deg, 100 * abs(reported - asked[nearest])), strict=True))
@@ -122,13 +123,14 @@ def pose_errors(first: ArrayLike, second: ArrayLike) -> tuple[Any, Any]:
     return 1e3 * np.linalg.norm(poses[0][..., :3] - poses[1][..., :3], axis=-1), np.degrees(4 * np.arcsin(chord / 2))
 
 
-def _down_to_the_grasp(asked: Floats, reported: Floats) -> Floats:
+def _down_to_the_grasp(times_s: Floats, asked: Floats, reported: Floats) -> Floats:
     """Fingers that close and then stop on the fruit have done as they were asked. Ones that stay open have not."""
     reachable = asked.copy()
-    edges = np.flatnonzero(np.diff(asked < _GRASPING_BELOW, prepend=False, append=False))
+    states = gripper_states(times_s, asked, reported)
+    edges = np.flatnonzero(np.diff(~is_open(asked, reported), prepend=False, append=False))
     for start, end in edges.reshape(-1, 2):
-        if (least := reported[start:end].min()) < _GRASPING_BELOW:
-            reachable[start:end] = np.maximum(asked[start:end], least)
+        if GripperState.HOLDING in states[start:end]:
+            reachable[start:end] = np.maximum(asked[start:end], reported[start:end].min())
     return reachable
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from act_dataset.gripper import gripper_states
 from act_dataset.reader import Episode
 from act_dataset.robots import Robot
 
@@ -71,7 +72,6 @@ def measure(episode: Episode) -> Figures:
     robot, times_s, idle = episode.robot, episode.sample_times_s, idle_samples(episode)
     duration_s, moving_s = float(times_s[-1]), times_s[~idle]
     path = episode.state[:, [dim for dim in robot.arm_dims if robot.units[dim] == robot.units[0]]].astype(float)
-    grippers = episode.action[:, robot.gripper_dims].astype(float) / robot.gripper_open
     intervals_s = np.diff(times_s)
     expected = max(round(duration_s * episode.fps) + 1, episode.count)
     timed = episode.times_s is not None and duration_s > 0
@@ -88,8 +88,7 @@ def measure(episode: Episode) -> Figures:
         idle_ratio=float(idle.mean()),
         idle_start_s=float(moving_s[0]) if len(moving_s) else duration_s,
         idle_end_s=duration_s - float(moving_s[-1]) if len(moving_s) else 0.0,
-        # A wide object stops the fingers early, so any real squeeze counts.
-        gripper_closes=bool((np.maximum.accumulate(grippers) - grippers).max() > 0.1 or grippers.min() < 0.1),
+        gripper_closes=any(_grasps(episode, dim) for dim in robot.gripper_dims),
         travel=float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum()),
         start_state=tuple(episode.state[0].tolist()),
         state_range=_range(episode.state),
@@ -100,6 +99,11 @@ def measure(episode: Episode) -> Figures:
         max_gap_ms=float(intervals_s.max()) * 1e3 if timed else None,
         interval_std_ms=float(intervals_s.std()) * 1e3 if timed else None,
     )
+
+
+def _grasps(episode: Episode, dim: int) -> bool:
+    targets, measured = (rows[:, dim] / episode.robot.gripper_open for rows in (episode.action, episode.state))
+    return any(state.grasping for state in gripper_states(episode.sample_times_s, targets, measured))
 
 
 def _range(values: NDArray[np.float32]) -> tuple[tuple[float, ...], tuple[float, ...]]:

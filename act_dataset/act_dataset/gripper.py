@@ -40,10 +40,14 @@ class GripperState(enum.Enum):
         return self in (GripperState.CLOSED, GripperState.HOLDING)
 
 
+def asks_to_open(target: ArrayLike) -> NDArray[np.bool_]:
+    return np.asarray(np.greater_equal(target, OPEN_FROM))
+
+
 def is_open(target: ArrayLike, measured: ArrayLike) -> NDArray[np.bool_]:
     """Told to open, and the fingers are there. For scalars or arrays; `measured` may be an acknowledgement."""
     gap = np.subtract(measured, target)
-    return np.asarray(np.greater_equal(target, OPEN_FROM) & (gap >= -_SHORT_BY) & (gap <= _WIDER_BY))
+    return np.asarray(asks_to_open(target) & (gap >= -_SHORT_BY) & (gap <= _WIDER_BY))
 
 
 def sample_is_open(sample: Any) -> bool:
@@ -85,6 +89,11 @@ class GripperTracker:
     def _settle(self, state: GripperState) -> GripperState:
         self.state, self._apart = state, None
         return state
+
+
+def state_text(state: GripperState, measured: float) -> str:
+    """For people. Fingers that were told to close only part of the way say how far."""
+    return f"closed to {measured:.0%}" if state is GripperState.CLOSED and measured > _SHORT_BY else state.value
 
 
 def gripper_states(times_s: ArrayLike, targets: ArrayLike, measured: ArrayLike) -> list[GripperState]:

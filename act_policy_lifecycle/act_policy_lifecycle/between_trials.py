@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from act_lifecycle_msgs.msg import ActControlSample
 from numpy.typing import ArrayLike
 
+from act_dataset.gripper import asks_to_open, sample_is_open
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.chunks import action_chunk
 from act_policy_lifecycle.session import Session
 from act_policy_lifecycle.start_pose import go_to_start
 from act_policy_lifecycle.state import state_of
 
-_OPEN = 0.9
 _GRIPPER_S = 5.0
 _SETTLE_S = 0.6  # takes begin on a scene at rest, so the policy's first look must too
 
@@ -46,8 +46,8 @@ def return_to_start(session: Session, start: Start | None) -> None:
 def let_go(session: Session, start_state: Sequence[float] | None) -> None:
     """Before any move to a start at which the gripper is open: after a failed pick it may be holding the plant."""
     robot, link = session.robot, session.link
-    starts_open = start_state is None or start_state[robot.gripper_dims[0]] > robot.gripper_open / 2
-    if not starts_open or link.sample.gripper_target >= _OPEN:
+    starts_open = start_state is None or asks_to_open(start_state[robot.gripper_dims[0]] / robot.gripper_open)
+    if not starts_open or sample_is_open(link.sample):
         return
     permit(session, "Open the gripper? What it holds will drop.")
     action = state_of(robot, link.sample)
@@ -55,6 +55,6 @@ def let_go(session: Session, start_state: Sequence[float] | None) -> None:
     deadline_s = time.monotonic() + _GRIPPER_S
     with link.run(ActControlSample.SOURCE_POLICY) as run:
         run.send(action_chunk(run.id, robot, [time.monotonic_ns()], [action]))
-        while link.sample.gripper_state < _OPEN:
+        while not sample_is_open(link.sample):
             if not run.keep_alive(0.05) or time.monotonic() > deadline_s:
                 raise Refusal(f"the gripper did not open: {run.ended or f'no reply in {_GRIPPER_S:g} s'}")

@@ -4,26 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from act_dataset.gripper import GripperState
+
 PICKED = "the gripper has let go and the arm is at rest"
 REST_S = 1.0
 _REST_RAD = 0.01
-# Far apart, and closed is well above 0: a gripper with a range stops where the fruit is.
-_CLOSED_BELOW, _OPEN_ABOVE = 0.7, 0.9
 
 
 class PickEnd:
-    """Over once the gripper has been open, closed and open again, and no joint has then moved for REST_S."""
+    """Over once the gripper has been open, closed or holding, and open again, and the joints have rested for REST_S."""
 
     def __init__(self) -> None:
         self.over = False
-        self._was_open = self._has_closed = False
+        self._was_open = self._has_grasped = self._released = False
         self._rest: tuple[int, Sequence[float]] | None = None
 
-    def update(self, now_ns: int, joints_rad: Sequence[float], gripper: float) -> None:
-        is_open = gripper > _OPEN_ABOVE
-        self._was_open |= is_open
-        self._has_closed |= self._was_open and gripper < _CLOSED_BELOW
-        if not (self._has_closed and is_open):
+    def update(self, now_ns: int, joints_rad: Sequence[float], gripper: GripperState) -> None:
+        # Other states change nothing: open fingers are often on the move behind a policy's noisy target.
+        if gripper is GripperState.OPEN:
+            self._was_open, self._released = True, self._has_grasped
+        elif gripper.grasping:
+            self._has_grasped, self._released = self._was_open, False
+        if not self._released:
             self._rest = None
         elif self._rest is None or np.abs(np.subtract(joints_rad, self._rest[1])).max() > _REST_RAD:
             self._rest = (now_ns, joints_rad)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.finding import DataError
+from act_dataset.gripper import is_open
 from act_dataset.robots import Robot
 
 Rows = NDArray[np.float64]
@@ -22,15 +23,16 @@ class Motion:
     states: Rows
     actions: Rows
 
-
-def is_open(robot: Robot, rows: Rows) -> NDArray[np.bool_]:
-    # Not halfway: fingers that measure their opening stop where the fruit is.
-    return np.asarray(rows[..., robot.gripper_dims[0]] > 0.85 * robot.gripper_open)
+    def shows_open(self, robot: Robot, rows: Rows) -> NDArray[np.bool_]:
+        """Whether each row would be open under this motion's widest target. An observation has no target itself."""
+        dim = robot.gripper_dims[0]
+        widest = self.actions[:, dim].max()
+        return is_open(widest / robot.gripper_open, np.minimum(rows[..., dim], widest) / robot.gripper_open)
 
 
 def gripper_events(robot: Robot, motion: Motion) -> NDArray[np.intp]:
     """The rows at which the gripper is told to close or open, and those at which it has."""
-    changes = [np.flatnonzero(np.diff(is_open(robot, rows))) + 1 for rows in (motion.actions, motion.states)]
+    changes = [np.flatnonzero(np.diff(motion.shows_open(robot, rows))) + 1 for rows in (motion.actions, motion.states)]
     return np.sort(np.concatenate(changes))
 
 

@@ -14,7 +14,7 @@ from act_dataset.marks import prompt_of, selected
 from act_dataset.observation import IMAGE_KEYS, MODEL_IMAGE_SIZE, STATE, describe, resize_with_pad
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
-from act_policy_lifecycle.reference_motion import Blender, Motion, Rows, gripper_events, is_open
+from act_policy_lifecycle.reference_motion import Blender, Motion, Rows, gripper_events
 from act_policy_lifecycle.reference_sight import MIN_VIEWS, Sight
 
 HORIZON = 100
@@ -46,7 +46,8 @@ def read_takes(paths: Sequence[Path]) -> list[Take]:
         try:
             with open_episode(path) as episode:
                 robot, motion = episode.robot, Motion(episode.state.astype(float), episode.action.astype(float))
-                if not len(closings := np.flatnonzero(np.diff(is_open(robot, motion.states).astype(int)) < 0)):
+                is_open = motion.shows_open(robot, motion.states)
+                if not len(closings := np.flatnonzero(is_open[:-1] & ~is_open[1:])):
                     continue
                 tool_m = motion.states / 1000 if robot.cartesian else episode[_TOOL_POSE]
                 if not all(np.isfinite(values).all() for values in (motion.states, motion.actions, tool_m)):
@@ -124,7 +125,7 @@ class _Follower:
         if self._motion is None:
             return None
         ahead = self._motion.states[self._row :][: HORIZON + 10]
-        unlike = is_open(self._robot, ahead) != is_open(self._robot, state)
+        unlike = self._motion.shows_open(self._robot, ahead) != self._motion.shows_open(self._robot, state)
         apart_rad = self._apart_rad(ahead, state) + unlike
         if apart_rad.min() > _ASTRAY_RAD:
             self._motion = None

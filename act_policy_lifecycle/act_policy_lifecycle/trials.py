@@ -11,6 +11,7 @@ from pathlib import Path
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_dataset.finding import DataError
+from act_dataset.gripper import GripperTracker
 from act_dataset.marks import MAX_PROMPT_LETTERS, mark_of, write_mark
 from act_dataset.names import EVALUATIONS_FOLDER
 from act_lifecycle.errors import Refusal
@@ -169,10 +170,10 @@ def _take_inferences(report: dict[str, list[dict[str, object]]], log: StepLog) -
 
 @contextmanager
 def _watching_for_the_end(session: Session) -> Iterator[PickEnd]:
-    pick = PickEnd()
+    pick, gripper = PickEnd(), GripperTracker()
 
     def update(sample: ActControlSample) -> None:
-        pick.update(sample.control_monotonic_ns, sample.q_actual, sample.gripper_state)
+        pick.update(sample.control_monotonic_ns, sample.q_actual, gripper.update_from(sample))
 
     session.link.listeners.append(update)
     try:

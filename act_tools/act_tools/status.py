@@ -10,6 +10,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
+from act_dataset.gripper import GripperTracker, state_text
 from act_lifecycle import qos
 from act_lifecycle.dds import unanswered
 from act_lifecycle.diagnostics import SUMMARY
@@ -17,7 +18,7 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process
 
 _DISCOVERY_S = 4.0
-_MEASURE_S = 1.0
+_MEASURE_S = 0.6  # for the rate, and to tell fingers that hold from fingers that move
 _SOURCES = ("holding", "following the operator", "replaying", "running a policy", "homing")
 
 
@@ -39,10 +40,10 @@ def status() -> int:
             node.create_subscription(ActControlSample, f"/xr_rm/{arm}/act_control_sample", on_sample, qos.SAMPLES)
         node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
         started_s = time.monotonic()
-        while not stop.is_set() and (waited_s := time.monotonic() - started_s) < _DISCOVERY_S:
+        while not stop.is_set() and time.monotonic() - started_s < _DISCOVERY_S:
             rclpy.spin_once(node, timeout_sec=0.05)
             # Processes are discovered one by one, so only a whole rig ends the wait: two arms, or one and a manager.
-            if waited_s > _MEASURE_S and len(arms) + bool(diagnosed) >= 2:
+            if len(arms) + bool(diagnosed) >= 2 and all(_span_s(samples) >= _MEASURE_S for samples in arms.values()):
                 break
         unmanaged = not diagnosed and node.count_publishers(qos.HEALTH_TOPIC) > 0
         node.destroy_node()
@@ -57,11 +58,18 @@ def status() -> int:
     return 0 if arms_ready and not unmanaged and all(each.level == DiagnosticStatus.OK for each in diagnosed) else 1
 
 
+def _span_s(samples: Sequence[ActControlSample]) -> float:
+    return float(samples[-1].control_monotonic_ns - samples[0].control_monotonic_ns) / 1e9
+
+
 def _arm_rows(samples: Sequence[ActControlSample]) -> Iterator[tuple[str, str]]:
     first, last = samples[0], samples[-1]
-    span_s = (last.control_monotonic_ns - first.control_monotonic_ns) / 1e9
+    span_s = _span_s(samples)
     rate_hz = (last.control_seq - first.control_seq) / span_s if span_s else 0.0
-    gripper = ("open" if last.gripper_state > 0.5 else "closed") if last.gripper_initialised else "not initialised"
+    tracker = GripperTracker()
+    for sample in samples:
+        tracker.update_from(sample)
+    gripper = state_text(tracker.state, last.gripper_state) if last.gripper_initialised else "not initialised"
     ages_s = (last.right_input_age_s, last.left_input_age_s)
     driving, other = ("live" if age_s <= last.input_timeout_s else "silent" for age_s in ages_s)
     yield last.arm, f"FAULT: {last.fault}" if last.control_fault else _SOURCES[last.source]

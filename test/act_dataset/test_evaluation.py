@@ -73,13 +73,15 @@ def test_a_gripper_that_never_closes_is_poor():
     assert (evaluation.gripper_lag_s, evaluation.grade) == (None, "poor")
 
 
-def test_fingers_that_stop_on_the_fruit_are_no_error_unless_they_fail_to_let_go():
+@pytest.mark.parametrize("fruit", [0.56, 0.9])
+def test_fingers_that_stop_on_the_fruit_are_no_error_unless_they_fail_to_let_go(fruit):
     track = make_track()
-    grasping = dataclasses.replace(track, gripper_measured=track.gripper_measured.clip(0.56))
+    grasping = dataclasses.replace(track, gripper_measured=track.gripper_measured.clip(fruit))
     assert evaluate(grasping).grade == "excellent"
     assert evaluate(grasping).gripper_lag_s == pytest.approx(0.2, abs=CYCLE_S)
     jammed = dataclasses.replace(track, gripper_measured=np.minimum.accumulate(grasping.gripper_measured))
-    assert evaluate(jammed).grade == "poor"
+    assert evaluate(jammed).figures("gripper_percent")["max"] == pytest.approx(100 * (1 - fruit))
+    assert fruit > 0.6 or evaluate(jammed).grade == "poor"
 
 
 def test_no_lag_is_claimed_for_a_still_arm_a_stuck_one_or_one_past_the_search():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from act_dataset.gripper import GripperTracker
 from act_dataset.robots import CR5, RM75
 from act_policy_lifecycle.pick_end import PickEnd
 from act_policy_lifecycle.schedule import Schedule, latched
@@ -109,8 +110,21 @@ def test_a_ranged_gripper_is_not_faded_and_angles_fade_the_short_way_round():
         ((1, 0, 1), 0.1, False),
     ],
 )
-def test_a_pick_is_over_only_after_closing_opening_and_resting(grippers, speed_rad_s, over):
-    pick = PickEnd()
-    for tenth, gripper in enumerate(np.repeat(grippers, 15)):
-        pick.update(tenth * 100 * MS, [speed_rad_s * tenth / 10] * 7, gripper)
+@pytest.mark.parametrize("fruit_mm", [0, 56, 70, 90])
+def test_a_pick_is_over_only_after_closing_opening_and_resting(grippers, speed_rad_s, over, fruit_mm):
+    pick, gripper = PickEnd(), GripperTracker()
+    for tenth, target in enumerate(np.repeat(grippers, 15)):
+        state = gripper.update(tenth / 10, target, max(target, fruit_mm / 95))
+        pick.update(tenth * 100 * MS, [speed_rad_s * tenth / 10] * 7, state)
     assert pick.over == over
+
+
+def test_a_noisy_open_target_neither_ends_a_pick_nor_keeps_one_from_ending():
+    pick, gripper = PickEnd(), GripperTracker()
+    now_s = 0.0
+    noisy = np.random.default_rng(0).uniform(0.88, 1, 60)
+    for targets, over in ((noisy, False), (np.zeros(30), False), (noisy, True)):
+        for target, followed in zip(targets, np.roll(targets, 2), strict=True):
+            now_s += 1 / 30
+            pick.update(round(now_s * 1e9), [0] * 6, gripper.update(now_s, target, max(followed, 70 / 95)))
+        assert pick.over == over

@@ -144,3 +144,14 @@ def test_the_server_only_reads_only_under_a_local_name_and_holds_its_port():
                 require_port(settings)
         finally:
             server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("target", "measured", "shown"),
+    [(0, 56 / 95, "holding"), (0, 70 / 95, "holding"), (0, 0, "closed"), (0.6, 0.6, "closed to 60%"), (1, 1, "open")],
+)
+def test_the_gripper_is_shown_by_its_target_as_well_as_its_opening(board, target, measured, shown):
+    fields = {"gripper_target": float(target), "gripper_state": float(measured)}
+    play(board, *(fields | {"gripper_monotonic_ns": cycle * 10**7} for cycle in range(1, 45)))
+    assert board.view(0.5)["gripper"] == shown
+    assert board.view(5)["gripper"] == "unknown"

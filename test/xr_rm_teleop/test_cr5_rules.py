@@ -5,9 +5,12 @@ import struct
 import numpy as np
 import pytest
 
+from act_dataset.gripper import asks_to_open
 from act_lifecycle.errors import Refusal
 from cr5_teleop import CR5
 from teleop_bench import Bench, headset, rig_settings
+from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.options import RigOptions
 from xr_rm_sim import cr5_kinematics
 from xr_rm_sim.cr5_firmware import Cr5Firmware
 from xr_rm_sim.servo import IdealPlant
@@ -189,3 +192,12 @@ def test_no_source_takes_the_arm_through_a_singularity():
     bench.press("grip")
     bench.move(2, shift=headset(forward=-0.9))
     assert 0.08 < min(abs(each) for sent in bench.arm.received for each in cr5_clearances(sent.q).values()) < 0.15
+
+
+def test_trigger_closes_exactly_the_gripper_that_everything_else_calls_open(tmp_path):
+    [arm] = load_rig(RigOptions(use_sim=True, rig="cr5"), tmp_path).arms.values()
+    for target in np.arange(101) / 100:
+        gripper = GripperWorker(Fingers(), print, arm.gripper_open_from)
+        gripper.request(target)
+        gripper.work(0)
+        assert gripper.toggle().target == (0 if asks_to_open(target) else 1)

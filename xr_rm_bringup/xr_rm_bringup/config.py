@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from act_camera_lifecycle.settings import CameraSettings
+from act_dataset.gripper import OPEN_FROM
 from act_lifecycle.errors import Refusal
 from act_lifecycle.manager_settings import ManagerSettings
 from act_lifecycle.settings import NOT_SET, Settings, UserPath
@@ -155,7 +156,7 @@ def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]
     udp_ports = free_ports(2 * len(kind.udp_ports), socket.SOCK_DGRAM)
     for side in _Arms.model_fields:
         # Whatever a file says, a mock or simulated rig must not reach a real arm.
-        fixed: Section = {"side": side, "robot": options.rig}
+        fixed: Section = {"side": side, "robot": options.rig, "gripper_open_from": OPEN_FROM}
         if options.use_mock:
             fixed |= {"driver": "mock"}
         elif options.use_sim:

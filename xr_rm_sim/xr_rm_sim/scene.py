@@ -9,7 +9,6 @@ from xr_rm_sim.arm_model import add_arm
 from xr_rm_sim.mjcf import add, section
 from xr_rm_sim.settings import SimSettings
 
-TOMATO_RADIUS_M = 0.028
 TOMATO_REGION_M = ((0.60, -0.16, 0.22), (0.65, 0.20, 0.36))
 """Opposite corners of where a tomato appears: so wide that a motion which does not look seldom finds it."""
 STALK_M = 0.03
@@ -52,8 +51,6 @@ _SKELETON = f"""
     </body>
     <body name="tomato">
       <joint name="tomato" type="free" damping="0.00002"/>
-      <geom name="tomato" contype="1" size="{TOMATO_RADIUS_M}" mass="0.09" rgba="0.92 0.1 0.06 1"/>
-      <site name="calyx" pos="0 0 {TOMATO_RADIUS_M}"/>
     </body>
   </worldbody>
   <tendon>
@@ -77,12 +74,18 @@ def scene_xml(settings: SimSettings) -> str:
     _add_greenhouse(world)
     _add_plant(add(world, "body", pos=(_PLANT_X_M, 0, 0)))
     _add_basket(add(world, "body", pos=(*BASKET_M[:2], 0)))
-    for turn in range(3):
-        sepals = {"size": (0.017, 0.0035, 0.003), "pos": (0, 0, TOMATO_RADIUS_M - 0.001), "euler": (0, 0, turn * 1.05)}
-        add(section(world, "body[@name='tomato']"), "geom", type="ellipsoid", mass=0, rgba=_STEM, **sepals)
+    _add_fruit(section(world, "body[@name='tomato']"), settings.tomato_diameter_m / 2)
     for side, arm in settings.arms.items():
         add_arm(scene, side, arm, _ARM_BASES_M[side])
     return ElementTree.tostring(scene, encoding="unicode")
+
+
+def _add_fruit(tomato: Element, radius_m: float) -> None:
+    add(tomato, "geom", name="tomato", contype=1, size=radius_m, mass=0.09, rgba="0.92 0.1 0.06 1")
+    add(tomato, "site", name="calyx", pos=(0, 0, radius_m))
+    for turn in range(3):
+        sepals = {"size": (0.017, 0.0035, 0.003), "pos": (0, 0, radius_m - 0.001), "euler": (0, 0, turn * 1.05)}
+        add(tomato, "geom", type="ellipsoid", mass=0, rgba=_STEM, **sepals)
 
 
 def _add_greenhouse(world: Element) -> None:

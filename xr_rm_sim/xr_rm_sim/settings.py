@@ -63,6 +63,8 @@ class SimSettings(Settings):
     """Whether a CR5 answers ServoP. Dobot's guide and its own code disagree."""
     seed: int = Field(0, ge=0)
     """Fixes the tomato's positions and each camera's drift."""
+    tomato_diameter_m: float = Field(0.056, ge=0.02, le=0.09)
+    """The gripper opens to 0.095 m."""
     lag_s: float = Field(0.03, ge=0, le=2)
     """How far the joints trail their targets."""
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from act_lifecycle.errors import Refusal
 from xr_rm_sim.arm_model import FINGER_TRAVEL_M
 from xr_rm_sim.observation import ArmView, Observation
-from xr_rm_sim.scene import BASKET_M, BASKET_RADIUS_M, STALK_M, TOMATO_RADIUS_M, TOMATO_REGION_M, scene_xml
+from xr_rm_sim.scene import BASKET_M, BASKET_RADIUS_M, STALK_M, TOMATO_REGION_M, scene_xml
 from xr_rm_sim.servo import ArmState
 from xr_rm_sim.settings import SimSettings
 
@@ -52,6 +52,7 @@ class _Arm:
 class World:
     def __init__(self, settings: SimSettings) -> None:
         self.model = model = mujoco.MjModel.from_xml_string(scene_xml(settings))
+        self._tomato_radius_m = settings.tomato_diameter_m / 2
         self._data = data = mujoco.MjData(model)
         self._setpoints = np.zeros(model.nu)
         self._arms = {
@@ -100,7 +101,7 @@ class World:
             centre_m = self._random.uniform(*TOMATO_REGION_M) if position_m is None else np.array(position_m)
             self._set_stalk(attached=True)
             stretch_m = model.body("tomato").mass[0] * -model.opt.gravity[2] / self._stalk_spring[0]
-            data.mocap_pos[0] = np.add(centre_m, (0, 0, TOMATO_RADIUS_M + STALK_M + stretch_m))
+            data.mocap_pos[0] = np.add(centre_m, (0, 0, self._tomato_radius_m + STALK_M + stretch_m))
             self._tomato.qpos[:] = (*centre_m, 1, 0, 0, 0)
             self._tomato.qvel[:] = 0
             self._placed += 1
@@ -167,5 +168,5 @@ class World:
 
     def _in_basket(self) -> bool:
         *place_m, height_m = self._tomato.qpos[:3].tolist()
-        inside = math.dist(place_m, BASKET_M[:2]) < BASKET_RADIUS_M and height_m < TOMATO_RADIUS_M + 0.01
+        inside = math.dist(place_m, BASKET_M[:2]) < BASKET_RADIUS_M and height_m < self._tomato_radius_m + 0.01
         return inside and not self._on_plant and self._at_rest() and not any(self._touching_pads())

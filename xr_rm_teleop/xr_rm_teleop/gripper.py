@@ -7,7 +7,6 @@ from xr_rm_teleop.devices import AnalogGripper, Gripper, GripperError
 from xr_rm_teleop.notices import Say
 
 CLOSED, OPEN = 0.0, 1.0
-_NEARLY_OPEN = 0.9
 _MEASURE_EVERY_S = 0.01
 
 
@@ -23,12 +22,15 @@ class GripperStatus:
 
 
 class GripperWorker:
-    """One command is in flight at a time. Of those requested meanwhile, the last is sent next."""
+    """One command is in flight at a time. Of those requested meanwhile, the last is sent next.
 
-    def __init__(self, gripper: Gripper | None, say: Say) -> None:
+    Teleop does not judge what counts as open: `open_from`, the least target that Trigger closes from, is handed in.
+    """
+
+    def __init__(self, gripper: Gripper | None, say: Say, open_from: float = OPEN) -> None:
         self.status = GripperStatus()
         self.analog = isinstance(gripper, AnalogGripper)
-        self._gripper, self._say = gripper, say
+        self._gripper, self._say, self._open_from = gripper, say, open_from
         self._changed = threading.Condition()
         self._commanded = False
 
@@ -40,7 +42,7 @@ class GripperWorker:
                 return self.request(status.target)
             # Fingers that hold something measure wider than their target.
             opening = status.target if status.pending or self.analog else status.state
-            return self.request(CLOSED if status.initialised and opening >= _NEARLY_OPEN else OPEN)
+            return self.request(CLOSED if status.initialised and opening >= self._open_from else OPEN)
 
     def request(self, opening: float) -> GripperStatus:
         with self._changed:
@@ -70,7 +72,7 @@ class GripperWorker:
             self._measure(self._gripper)
 
     def _move(self, gripper: Gripper, opening: float) -> None:
-        word = "move" if self.analog else "open" if opening >= 0.5 else "close"
+        word = "move" if self.analog else "open" if opening == OPEN else "close"
         try:
             gripper.move(opening)
         except GripperError as error:

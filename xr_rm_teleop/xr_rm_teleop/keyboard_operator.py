@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from act_lifecycle.errors import Refusal
+from xr_rm_teleop.gripper import CLOSED, OPEN
 from xr_rm_teleop.keyboard_jog import HOLD_S, MOTION_KEYS, SPEEDS, Jog
 from xr_rm_teleop.packet import Packet
 
@@ -121,7 +122,7 @@ class KeyboardOperator:
         if key in _STICK and rig.gripper_analog:
             self._stick, self._stick_until_s = _STICK[key], now_s + HOLD_S
         elif key in _STICK and (
-            (rig.gripper is not None and rig.gripper_target >= 0.5) == (key == "]")
+            (rig.gripper is not None and rig.gripper_target == OPEN) == (key == "]")
             or now_s - self._gripper_asked_s < _REPEAT_DELAY_S  # the last toggle may not show yet
         ):
             return
@@ -165,7 +166,7 @@ class KeyboardOperator:
         rig = self._rig
         if not rig.take_open:
             raise Refusal("there is no take to save; B starts one")
-        if rig.status.startswith("RECORDING") and not rig.gripper_analog and rig.gripper == 0:
+        if rig.status.startswith("RECORDING") and not rig.gripper_analog and rig.gripper == CLOSED:
             raise Refusal("not saved yet: a take must end with the gripper open; press Space, then Enter")
         yield from self._hold("B", _CLICK_S)
         yield from self._end_take("")

@@ -160,6 +160,8 @@ class TeleopSettings(Settings):
     """The joint angles that A returns to. Unset, A is refused."""
     workspace: WorkspaceSettings
     gripper: GripperSettings
+    gripper_open_from: float = Field(default=1.0, gt=0, le=1)
+    """The least target that counts as open. The launcher sets it from act_dataset.gripper, whatever a file says."""
     limits: LimitSettings = LimitSettings()
     position_scale: float = Field(default=1.0, ge=0.05, le=3)
     """Metres of TCP motion for each metre of hand motion."""

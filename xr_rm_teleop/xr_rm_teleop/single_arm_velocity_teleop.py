@@ -40,7 +40,7 @@ class SingleArmVelocityTeleop(Node):
     def run(self, stop: Stop, say: Say) -> None:
         kinematics = arm_kinematics(self._settings)
         arm, device = open_devices(self._settings, say)
-        gripper = GripperWorker(device, say)
+        gripper = GripperWorker(device, say, self._settings.gripper_open_from)
         cycle = ControlCycle(self._settings, kinematics, arm, gripper, time.monotonic_ns, say)
         serve_runs(self, self._settings.arm_name, cycle.pilot.runs.mail)
         if isinstance(arm, Switchable):

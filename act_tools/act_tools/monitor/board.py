@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from act_dataset.gripper import GripperState, GripperTracker, state_text
+
 WARNING_S = 10.0
 SILENCE_S = 1.0  # five missed heartbeats
 _SLIP_S = 0.1  # Grip held this long with no clutch is no mere moment between the two
@@ -24,6 +26,7 @@ class Sample(Protocol):
     fault: str
     gripper_state: float
     gripper_target: float
+    gripper_monotonic_ns: int
     gripper_initialised: bool
     gripper_pending: bool
     gripper_failed: bool
@@ -51,6 +54,7 @@ class Board:
         self._facts: dict[str, str] = {}  # the recorder's details; its count outlasts a fault
         self._sample: Sample | None = None
         self._sampled_s = 0.0
+        self._gripper = GripperTracker()
         self._unclutched_s: float | None = None
 
     def on_status(self, text: str, now_s: float) -> None:
@@ -80,6 +84,7 @@ class Board:
 
     def on_sample(self, sample: Sample, now_s: float) -> None:
         before, self._sample, self._sampled_s = self._sample, sample, now_s
+        self._gripper.update_from(sample)
         if before is None or before.boot_id != sample.boot_id:
             return
         # The recorder answers neither of these presses.
@@ -131,7 +136,7 @@ class Board:
             "grip_again": bool(sample and self._grip_again),
             "elapsed_s": self._elapsed_s(now_s),
             "limit_s": self._limit_s,
-            "gripper": _gripper(sample),
+            "gripper": state_text(self._gripper.state, sample.gripper_state) if sample else GripperState.UNKNOWN.value,
             "goal": self._goal,
             "verdict": self._verdict,
             "reason": self._reason,
@@ -155,13 +160,3 @@ class Board:
             return {"name": name, "ok": False, "text": "silent"}
         text = health.fault or health.state + (f", {fps} fps" if (fps := health.details.get("fps")) else "")
         return {"name": name, "ok": health.state == "active" and not health.fault, "text": text}
-
-
-def _gripper(sample: Sample | None) -> str:
-    if sample and sample.gripper_pending:
-        return "pending"
-    if sample and sample.gripper_failed:
-        return "failed"
-    if not (sample and sample.gripper_initialised):
-        return "unknown"
-    return "open, confirmed" if sample.gripper_state > 0.5 else "closed, confirmed"

@@ -38,7 +38,7 @@ function show(view) {
   const short = view.elapsed_s !== null && view.limit_s - view.elapsed_s <= 10;
   put(byId("time"), `${view.elapsed_s === null ? "–" : Math.floor(view.elapsed_s)} / ${view.limit_s ?? "–"} s`, short ? "wait" : "");
   fill(byId("time-bar"), view.elapsed_s, view.limit_s);
-  put(byId("gripper"), view.gripper, { pending: "wait", failed: "bad", unknown: "bad" }[view.gripper] ?? "good");
+  put(byId("gripper"), view.gripper, { moving: "wait", stuck: "bad", failed: "bad", unknown: "bad" }[view.gripper] ?? "good");
   put(byId("saved"), (view.saved || "–") + (view.goal ? ` / ${view.goal}` : ""), view.goal && view.saved >= view.goal ? "good" : "");
   fill(byId("saved-bar"), Number(view.saved), view.goal);
   put(byId("room"), view.takes_left && `Disk room: ${view.takes_left} takes`);
