@@ -13,6 +13,7 @@ from typing import Any
 from rclpy.parameter import Parameter
 from rclpy.utilities import remove_ros_args
 
+from act_lifecycle.log_relay import relay_output
 from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.process import ros_process
 from act_lifecycle.remembered import Remembered
@@ -72,6 +73,7 @@ def main() -> None:
     parser.add_argument("--remember", type=Path, metavar="DIR", help="keep parameter changes here, for a respawn")
     arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
 
+    relay_output()
     # A camera's thread must get the GIL within a millisecond, or its frames are stamped late.
     sys.setswitchinterval(0.001)
     with ros_process() as stop:

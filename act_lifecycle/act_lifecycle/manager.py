@@ -19,6 +19,7 @@ from rclpy.node import Node
 
 from act_lifecycle import qos
 from act_lifecycle.diagnostics import diagnose
+from act_lifecycle.log_relay import relay_output
 from act_lifecycle.manager_settings import ManagerSettings
 from act_lifecycle.parameters import declare_settings, read_settings
 from act_lifecycle.process import ros_process
@@ -134,6 +135,7 @@ class LifecycleManager(Node):
 
 
 def main() -> None:
+    relay_output()
     with ros_process() as stop:
         manager = LifecycleManager()
         spin_until(manager, stop)

@@ -11,6 +11,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from act_lifecycle.dds import use_loopback
 from act_lifecycle.errors import Refusal
+from act_lifecycle.log_relay import log_file
 
 
 class Stop:
@@ -38,7 +39,9 @@ def ros_process() -> Iterator[Stop]:
     # Python puts the default back as it exits, and a launcher's SIGINT would turn a clean end into a death.
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)
     use_loopback()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    # The relay keeps the log file. ROS would write its own from the thread that logs, and wait for a slow disk.
+    no_log_file = ["--ros-args", "--disable-external-lib-logs"] if log_file() else []
+    rclpy.init(args=[*sys.argv, *no_log_file], signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield stop
     except Refusal as refusal:

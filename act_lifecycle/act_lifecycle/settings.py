@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.typed_text import INPUT_METHOD, expand_path, half_width
 
 
 class Settings(BaseModel):
@@ -32,24 +33,28 @@ S = TypeVar("S", bound=Settings)
 NOT_SET = "is not set and has no default"
 
 
-def _not_blank(text: object) -> object:
-    if text == "":
-        raise ValueError("is blank; give a path")
-    return text
+def _require_text(value: object) -> str:
+    if not isinstance(value, str):
+        # By now ROS has turned 007 into 7, 1:30 into 90 and no into false.
+        raise ValueError(f"was read as {value!r:.60} and not as text; put it in quotes, or in a shell \"'both kinds'\"")
+    if "\0" in value:  # neither HDF5 nor ROS can carry one
+        raise ValueError("holds a NUL character; remove it")
+    return value.strip()
 
 
-def _absolute(path: Path) -> Path:
+def _absolute(typed: object) -> Path:
     try:
-        path = path.expanduser().absolute()
+        path = expand_path(typed if isinstance(typed, Path) else _require_text(typed)).absolute()
         str(path).encode()  # ROS parameters and messages carry only UTF-8
-    except RuntimeError:
-        raise ValueError(f"{path} names no user's home folder; write ~/ for your own") from None
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
     except UnicodeEncodeError:
         raise ValueError(f"{str(path)!r} is not UTF-8; rename the folder, or mount its disk as UTF-8") from None
     return path
 
 
-UserPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_absolute)]
+UserPath = Annotated[Path, BeforeValidator(_absolute)]
+UserText = Annotated[str, BeforeValidator(_require_text)]
 
 
 class BadSetting(Refusal):
@@ -83,6 +88,10 @@ def validate(model: type[S], values: Mapping[str, Any]) -> S:
         problem = f"got {error['input']!r:.60}; write a list, in square brackets with commas between the items"
     else:
         problem = f"got {error['input']!r:.60}; {error['msg'].replace('Input should', 'it should')}"
+    typed = key[-1] if error["type"] == "extra_forbidden" else error["input"]
+    full_width = isinstance(typed, str) and half_width(typed) != typed
+    if full_width and not error["type"].endswith("too_long") and INPUT_METHOD not in problem:
+        problem += f" (it holds full-width characters: {INPUT_METHOD})"
     raise BadSetting(key, problem)
 
 

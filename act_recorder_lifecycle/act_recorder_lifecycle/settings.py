@@ -7,11 +7,10 @@ from typing import Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from act_dataset.limits import QualityLimits
-from act_lifecycle.settings import Settings, UserPath
+from act_lifecycle.settings import Settings, UserPath, UserText
 
 _DEFAULT = QualityLimits()
 _RM75_SAMPLES = "/xr_rm/right_rm75/act_control_sample"
-_NO_NUL = r"^[^\x00]*$"  # HDF5 cannot store one
 _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
 
@@ -20,13 +19,13 @@ class RecorderSettings(Settings):
     """rm75: the ACT layout, a row every `stride` cycles. cr5: the Cartesian layout, a row for each frame of `top`."""
     data_root: UserPath = Path("~/ACT_Data")
     """The folder that holds one folder per task."""
-    task_name: str = "tomato_pick"
+    task_name: UserText = "tomato_pick"
     """The task's folder under `data_root`."""
-    prompt: str = Field("Pick the tomato and put it in the basket.", min_length=1, max_length=2000)
+    prompt: UserText = Field("Pick the tomato and put it in the basket.", min_length=1, max_length=2000)
     """The task in words, stored in each episode for policies that read language."""
-    operator: str = Field("", max_length=100, pattern=_NO_NUL)
+    operator: UserText = Field("", max_length=100)
     """Who drives. Stored in each episode; `act label` changes it between takes."""
-    scene: str = Field("", max_length=2000, pattern=_NO_NUL)
+    scene: UserText = Field("", max_length=2000)
     """A note on the plant, light or place. The same."""
     software_version: str = "unknown"
     """Set by the launcher, and stored in each episode."""

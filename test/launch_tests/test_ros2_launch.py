@@ -53,7 +53,8 @@ class TerminalRig(SimRig):
         return self.launcher.wait(60)
 
     def children(self):
-        return psutil.Process(self.launcher.pid).children()
+        children = psutil.Process(self.launcher.pid).children()
+        return [child for child in children if not child.cmdline()[-1].endswith("log_relay.py")]
 
 
 @pytest.fixture
@@ -78,6 +79,10 @@ def ended(process):
     [
         *((arguments, cause) for arguments, _, cause in scenarios.ILLEGAL_COMBINATIONS),
         ("record_act:=true", "the mock arm cannot be recorded"),
+        ("simulated:=true", "simulated is not a launch argument"),
+        ("prompt:=Pick", "prompt is not a launch argument"),
+        ("data_root:=$NO_SUCH_NAME/x", "uses $NO_SUCH_NAME, which is not set"),
+        ("config:=～/no/such.yaml", f"{Path.home()}/no/such.yaml: cannot be read"),
         ("use_sim:=yes", "use true or false"),
         ("python:=/no/such/python", "give python:= an interpreter"),
     ],

@@ -112,9 +112,8 @@ def test_nothing_is_guessed_about_a_real_rig(tmp_path):
 
 
 def test_a_real_rigs_file_cannot_make_a_simulated_or_mock_rig_reach_the_real_arm(load):
-    real = CLEAN.replace("127.0.0.1", "192.0.2.18\n    driver: realman\n    simulated: no")
-    simulated = load(real, use_sim=True).arms["right"]
-    assert (simulated.address, simulated.simulated) == ("127.0.0.1", True)
+    real = CLEAN.replace("127.0.0.1", "192.0.2.18\n    driver: realman")
+    assert load(real, use_sim=True).arms["right"].address == "127.0.0.1"
     assert load(real, use_mock=True).arms["right"].driver == "mock"
 
 

@@ -31,10 +31,11 @@ from launch.events.process import SignalProcess
 
 from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
+from act_lifecycle.typed_text import expand_path
 from launch import Action, LaunchContext, LaunchDescription
 from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process
+from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process, never_wait_for_terminal
 
 ARGUMENTS = {
     "rig": ("rm75", "rm75 or cr5"),
@@ -73,7 +74,7 @@ def _options(given: dict[str, str]) -> RigOptions:
 
 def _list_processes(python: str, options: RigOptions, run_folder: str) -> list[Process]:
     options_json = json.dumps(dataclasses.asdict(options), default=str)
-    command = [str(Path(python).expanduser()), "-m", "xr_rm_bringup.process_list", run_folder, options_json]
+    command = [str(expand_path(python)), "-m", "xr_rm_bringup.process_list", run_folder, options_json]
     remedy = "give python:= an interpreter that has the nodes' dependencies (docs/install.md)"
     try:
         listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60, check=False)
@@ -145,12 +146,23 @@ class _Rig:
         ]
 
 
+def _refuse_unknown_arguments(command_line: list[str]) -> None:
+    """Launch would ignore them. A file that includes this one may have arguments of its own."""
+    if not any(word.endswith(Path(__file__).name) for word in command_line):
+        return
+    for name, separator, _ in (word.partition(":=") for word in command_line):
+        if separator and name not in ARGUMENTS:
+            raise Refusal(f"{name} is not a launch argument; use {', '.join(ARGUMENTS)}, or put settings in config:=")
+
+
 def _start_rig(context: LaunchContext) -> list[Action]:
+    _refuse_unknown_arguments(sys.argv)
     given = {name: context.launch_configurations[name] for name in ARGUMENTS}
     options = _options(given)
     run_folder = tempfile.mkdtemp(prefix="act-")
     atexit.register(shutil.rmtree, run_folder, ignore_errors=True)
     processes = _list_processes(given["python"], options, run_folder)
+    never_wait_for_terminal()
     rig = _Rig(on_stopped=claim_domain(current_domain()).close)
     return [
         RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, context: rig.stop_next_stage(context))),

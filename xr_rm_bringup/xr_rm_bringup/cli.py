@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.typed_text import expand_path, unquoted
 from act_policy_lifecycle.policy_cli import add_policy
 from act_policy_lifecycle.replay_cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
@@ -54,7 +55,7 @@ def _label(arguments: argparse.Namespace) -> int:
 
 def _text(text: str) -> str:
     try:
-        return text.encode().decode()
+        return unquoted(text.encode().decode())
     except UnicodeError:
         raise argparse.ArgumentTypeError("is not UTF-8; set the terminal to UTF-8") from None
 
@@ -113,9 +114,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _expanded(value: object) -> object:
+    """The shell leaves a path as it is after `=`, in quotes, and where the tilde is full-width."""
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    return expand_path(value) if isinstance(value, Path) else value
+
+
 def main() -> int:
     arguments = _parser().parse_args()
     try:
+        arguments = argparse.Namespace(**{name: _expanded(value) for name, value in vars(arguments).items()})
         return int(arguments.run(arguments))
     except Refusal as refusal:
         print(f"act: {refusal}", file=sys.stderr)

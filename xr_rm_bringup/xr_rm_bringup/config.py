@@ -11,6 +11,7 @@ from act_dataset.gripper import OPEN_FROM
 from act_lifecycle.errors import Refusal
 from act_lifecycle.manager_settings import ManagerSettings
 from act_lifecycle.settings import NOT_SET, Settings, UserPath
+from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.calibration.transform import Transform, read_transform
 from act_tools.monitor.settings import MonitorSettings
@@ -61,6 +62,10 @@ class _Bridge(BridgeSettings):
     """Unset, the bridge starts on a real rig only."""
 
 
+class _SimSocket(Settings, extra="ignore"):
+    socket: UserPath | None = None
+
+
 class _Outline(Settings):
     """The sections of a config file."""
 
@@ -94,7 +99,7 @@ class Rig:
 
 def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     """Check everything before any device opens. Raises Refusal."""
-    user_file = options.config and options.config.expanduser()
+    user_file = options.config and expand_path(options.config)
     kind = KINDS[options.rig]
     paths = [PACKAGED / f"peripherals_{options.rig}.yaml", PACKAGED / kind.recording_file]
     paths += [PACKAGED / f"sim_{options.rig}.yaml"] if options.use_sim or options.use_mock else []
@@ -106,7 +111,7 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     if options.udp_port is not None:
         layers.add("the UDP port option", {"input": {"port": options.udp_port}})
 
-    sim_socket = str(Path(str(outline.sim.get("socket", run_folder / "sim.sock"))).expanduser())
+    sim_socket = str(layers.section(_SimSocket, "sim").socket or run_folder / "sim.sock")
     in_sim = {"driver": "xr_rm_sim.camera:SimCamera", "address": sim_socket} if options.use_sim else {}
     locks = dict.fromkeys(("exposure_us", "white_balance_k") if options.use_sim else ())  # a render has neither
     cameras = {
@@ -160,7 +165,7 @@ def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]
         if options.use_mock:
             fixed |= {"driver": "mock"}
         elif options.use_sim:
-            fixed |= {"driver": kind.driver, "simulated": True, "address": "127.0.0.1"}
+            fixed |= {"driver": kind.driver, "address": "127.0.0.1"}
             fixed |= {key: tcp_ports.pop() for key in kind.tcp_ports} | {key: udp_ports.pop() for key in kind.udp_ports}
         try:
             arms[side] = layers.section(TeleopSettings, "arms", side, **fixed)

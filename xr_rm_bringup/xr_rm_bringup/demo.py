@@ -20,6 +20,7 @@ from xr_rm_bringup.domain import claim_unused_domain
 from xr_rm_bringup.launcher import Launcher, say
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.ports import free_ports
+from xr_rm_bringup.process import never_wait_for_terminal
 from xr_rm_bringup.process_list import rig_processes
 from xr_rm_bringup.up import catch_stop_signals
 from xr_rm_sim.client import SimClient
@@ -44,6 +45,7 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
     with ExitStack() as stack:
         run_folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="act-")))
         rig = load_rig(options, run_folder)
+        never_wait_for_terminal()
         os.environ["ROS_DOMAIN_ID"], claim = claim_unused_domain()
         stack.enter_context(claim)
         stop, stopped = stack.enter_context(ros_process()), threading.Event()  # it takes SIGINT and SIGTERM over

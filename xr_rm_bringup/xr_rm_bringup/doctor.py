@@ -51,7 +51,7 @@ def _init(options: RigOptions, given: Namespace) -> int:
         raise Refusal(imports.text)
     from act_tools.doctor.init import write_config
 
-    path = (options.config or Path("my_rig.yaml")).expanduser()
+    path = options.config or Path("my_rig.yaml")
     packaged = read_yaml(PACKAGED / KINDS[options.rig].recording_file)
     write_config(path, given, packaged, lambda draft: _load(replace(options, config=draft)))
     rig = "" if options.rig == "rm75" else f" --rig {options.rig}"

@@ -1,13 +1,28 @@
 """One entry of the process list. Only the standard library, for the launch file's sake."""
 
+import os
 import shlex
+import signal
 from dataclasses import dataclass
 from typing import Literal
+
+from act_lifecycle.log_relay import relay_output
 
 RESPAWN_DELAY_S = 0.5
 # How long a process may take to end after SIGINT. A take that is being saved needs the most.
 STOP_DEADLINE_S = 15.0
-LOG_ENVIRONMENT = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {message}", "PYTHONUNBUFFERED": "1"}
+LOG_ENVIRONMENT = {
+    "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {message}",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONFAULTHANDLER": "1",  # a crash in a C library shows where each thread was
+}
+
+
+def never_wait_for_terminal() -> None:
+    """For a launcher, which must go on restarting and stopping processes whatever its terminal does."""
+    relay_output()
+    # Ctrl+Z would suspend the launcher alone, and leave the arm live.
+    signal.signal(signal.SIGTSTP, lambda *_: os.write(2, b"[act] the rig cannot be suspended; Ctrl+C stops it\n"))
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,7 @@ class Process:
         return ["setpriv", "--pdeathsig", "TERM", *self.command]
 
     def exit_notice(self, status: int, domain_id: str) -> str:
+        # The log relay knows these words, and keeps the lines before them.
         how = f"{self.name} ended with " + (f"signal {-status}" if status < 0 else f"status {status}")
         if self.on_exit == "stay_down":
             return (

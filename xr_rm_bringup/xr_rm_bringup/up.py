@@ -1,5 +1,6 @@
 """`act up`: the rig, until Ctrl+C."""
 
+import os
 import signal
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from xr_rm_bringup.config import load_rig
 from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.launcher import Launcher, say
 from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.process import never_wait_for_terminal
 from xr_rm_bringup.process_list import rig_processes
 
 
@@ -25,6 +27,9 @@ def up(options: RigOptions) -> int:
     with tempfile.TemporaryDirectory(prefix="act-") as folder:
         rig = load_rig(options, Path(folder))
         with claim_domain(current_domain()):
+            if os.isatty(2):  # the nodes will see a pipe
+                os.environ.setdefault("RCUTILS_COLORIZED_OUTPUT", "1")
+            never_wait_for_terminal()
             say(f"controller packets: UDP {rig.input.host}:{rig.input.port}; ROS domain {current_domain()}")
             say(f"episodes: {rig.recorder.task_folder}" if options.record_act else "not recording")
             return 0 if Launcher(rig_processes(rig, Path(folder))).run(lambda: bool(caught)) else 1

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import yaml
 
 from act_lifecycle.errors import Refusal
+from xr_rm_bringup.yaml_text import TEXT_KEYS, keep_text, quote_it
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000
@@ -14,8 +15,10 @@ _LOOKALIKES = {
     "\t": "a tab; use spaces",
     "\N{NO-BREAK SPACE}": "a no-break space, as pasted from a web page; use a plain one",
     "\N{FULLWIDTH COLON}": "a full-width colon; use `: `",
+    "\N{IDEOGRAPHIC SPACE}": "a full-width space; use plain ones",
     "`": "a backtick; remove the Markdown around the settings",
 }
+_TEXT_WITH_SYNTAX = re.compile(rf" *({'|'.join(TEXT_KEYS)}): +([-?*&!|>%@`'\"\[\]{{}},]|.*:( |$))")
 
 
 class _Loader(yaml.SafeLoader):
@@ -34,6 +37,7 @@ class _Loader(yaml.SafeLoader):
                 problem = f"{key.value} is also set on line {lines[str(key.value)]}; keep one"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             lines[str(key.value)] = key.start_mark.line + 1
+        keep_text(node, node.start_mark.buffer or "")
         return node
 
 
@@ -76,7 +80,12 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
         return f"{where}{error.problem}"
     # The parser stumbles on the line with the lookalike, or on the next.
     mark = error.problem_mark
-    for number, line in enumerate((mark.buffer or "").splitlines() if mark else ()):
+    lines = (mark.buffer or "").splitlines() if mark else []
+    for place in filter(None, (error.context_mark, mark)):
+        found = _TEXT_WITH_SYNTAX.match(lines[place.line]) if place.line < len(lines) else None
+        if found and (place is mark or place.column >= found.end(1)):
+            return f"line {place.line + 1}: {found[1]} holds punctuation that YAML reads; {quote_it(found[1])}"
+    for number, line in enumerate(lines):
         for letter, remedy in _LOOKALIKES.items():
             if mark and mark.line - 1 <= number <= mark.line and letter in line.partition("#")[0]:
                 return f"line {number + 1}: holds {remedy}"

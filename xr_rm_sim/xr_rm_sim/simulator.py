@@ -21,6 +21,7 @@ from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_sim.servo import ArmState
 from xr_rm_sim.settings import Side, SimSettings
 from xr_rm_sim.world import World
+from xr_rm_teleop.simulated import announce_simulated
 
 T = TypeVar("T")
 
@@ -54,8 +55,10 @@ class Simulator:
             stack.callback(settings.socket.unlink, missing_ok=True)
             # Before the controllers, since setting up OpenGL holds the GIL.
             renderer = stack.enter_context(contextlib.closing(Renderer(self._world, list(self._cameras.values()))))
-            for side in settings.arms:
-                self._arms[side] = stack.enter_context(self._controller(side))
+            for side, arm in settings.arms.items():
+                controller = self._controller(side)  # it holds its ports now, and answers once entered
+                stack.enter_context(announce_simulated(arm.robot, arm.port, arm.motion_port))
+                self._arms[side] = stack.enter_context(controller)
             threading.Thread(target=server.serve_forever, args=(0.1,), name="socket", daemon=True).start()
             stack.callback(server.shutdown)
             renderer.run(stopping)

@@ -11,6 +11,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 from xr_rm_teleop.controller_topic import set_pose
 from xr_rm_teleop.cycle import ControlCycle, Outcome
 from xr_rm_teleop.geometry import Pose, to_quaternion
+from xr_rm_teleop.simulated import is_simulated
 
 
 class SampleWriter:
@@ -23,7 +24,7 @@ class SampleWriter:
             boot_id=secrets.randbits(63),
             control_period_s=1 / settings.control_rate_hz,
             arm=settings.arm_name,
-            simulated=settings.simulated or settings.driver == "mock",
+            simulated=is_simulated(settings),
             joint_names=kinematics.joint_names,
             joint_lower_limits=kinematics.lower.tolist(),
             joint_upper_limits=kinematics.upper.tolist(),
@@ -46,6 +47,8 @@ class SampleWriter:
         sample.q_actual = array("d", outcome.q_actual.tolist())
         sample.feedback_monotonic_ns = outcome.feedback_monotonic_ns
         sample.feedback_age_s = cycle.guard.feedback_age_s
+        if cycle.guard.feedback_valid and not sample.feedback_valid:  # another controller may be answering now
+            sample.simulated = is_simulated(cycle.settings)
         sample.feedback_valid = cycle.guard.feedback_valid
 
         sample.q_qp_raw = array("d", outcome.q_qp_raw.tolist())

@@ -140,8 +140,6 @@ class TeleopSettings(Settings):
     robot: Literal["rm75", "cr5"] = "rm75"
     driver: Literal["realman", "dobot", "mock"]
     """Unset, the robot's own."""
-    simulated: bool = False
-    """Marks every sample as simulated. The mock driver's always are."""
     address: Address | None = None
     """The arm controller's. Only the mock driver runs without one."""
     port: Port
@@ -175,6 +173,8 @@ class TeleopSettings(Settings):
     def _with_robot_defaults(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
+        if "simulated" in values:
+            raise ValueError("simulated is not a setting, since only the simulator can say so; remove it")
         return _ROBOT_DEFAULTS.get(str(values.get("robot")), _ROBOT_DEFAULTS["rm75"]) | values
 
     @field_validator("driver")

@@ -9,6 +9,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 from rclpy.node import Node
 
 from act_lifecycle import qos
+from act_lifecycle.log_relay import relay_output
 from act_lifecycle.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.arm_services import serve_switches
@@ -97,6 +98,7 @@ class SingleArmVelocityTeleop(Node):
 
 
 def main() -> None:
+    relay_output()
     with ros_process() as stop:
         node = SingleArmVelocityTeleop()
         with contextlib.closing(Notices(node.get_name())) as notices:

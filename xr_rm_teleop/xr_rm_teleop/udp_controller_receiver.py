@@ -7,6 +7,7 @@ import time
 from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.log_relay import relay_output
 from act_lifecycle.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.controller_topic import HANDS, ControllerWriter
@@ -76,6 +77,7 @@ def _discard_backlog(udp: socket.socket) -> None:
 
 
 def main() -> None:
+    relay_output()
     with ros_process() as stop:
         node = UdpControllerReceiver()
         with contextlib.closing(Notices(node.get_name())) as notices:

@@ -11,6 +11,7 @@ import yaml
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting, validate
+from act_lifecycle.typed_text import half_width
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace, singularity
 from act_tools.doctor.arm_probe import read_arm
@@ -42,7 +43,7 @@ def write_config(path: Path, given: Namespace, packaged: Mapping[str, Any], load
     cameras = _choose_cameras(packaged["cameras"], given.camera)
     arm.describe()
     task = ask("Task name", "--task", given.task, _task, packaged["recorder"]["task_name"])
-    recorder = {"task_name": task} | ({"data_root": str(given.data_root)} if given.data_root else {})
+    recorder = {"task_name": task} | ({"data_root": str(given.data_root.absolute())} if given.data_root else {})
     document = {"arms": {"right": arm.values}, "cameras": cameras, "recorder": recorder}
     if given.udp_port is not None:
         document["input"] = {"port": given.udp_port}
@@ -113,7 +114,7 @@ class _Arm:
 
 
 def _choose_cameras(roles: Mapping[str, Any], options: Sequence[str]) -> dict[str, dict[str, str]]:
-    given = {name: serial for name, _, serial in (option.partition("=") for option in options)}
+    given = {name: serial for name, _, serial in (half_width(option).partition("=") for option in options)}
     if unknown := sorted(given.keys() - roles.keys()):
         raise Refusal(f"--camera: this rig has no {unknown[0]!r}; write NAME=SERIAL for {' and '.join(roles)}")
     found = find_cameras(next(iter(roles.values())).get("driver", "realsense"))

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting
+from act_lifecycle.typed_text import half_width, unquoted
 
 T = TypeVar("T")
 _ATTEMPTS = 10
@@ -20,7 +21,7 @@ def ask(question: str, option: str, given: str | None, take: Callable[[str], T],
                 raise Refusal(f"no answer to {question!r}; give {option}") from None
             text = given = default
         try:
-            return take(text or default)
+            return take(half_width(unquoted(text)) or default)
         except (BadSetting, Refusal) as bad:
             if given is not None:
                 raise Refusal(f"{option}: {bad}") from None
