@@ -15,7 +15,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "support"))
 
-from act_dataset.marks import selected
+from act_dataset.selection.select import select
 from act_lifecycle.dds import use_loopback
 from act_policy_lifecycle.reference_policy import ReferencePolicy, read_takes
 from act_policy_lifecycle.server import serving
@@ -67,7 +67,7 @@ def main():
     with serving(ReferencePolicy(takes)) as port, SimRig() as rig:
         rig.act_up("--sim").attach()
         take = rig.folder / "take.hdf5"  # evaluations are saved beside it
-        take.symlink_to(selected([arguments.takes])[central].resolve())
+        take.symlink_to(select([arguments.takes]).used[central].path.resolve())
         commands = {
             "policy": ("policy", f"--port={port}", f"--mode={arguments.mode}", "--max-steps=600"),
             "replay": ("replay", str(take)),

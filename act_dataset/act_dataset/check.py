@@ -1,25 +1,37 @@
-"""The verdict on one episode file."""
+"""The verdict on each episode file: what the selection rule makes of it, with its figures and warnings."""
 
-from collections.abc import Iterator, Mapping
+import contextlib
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
-from act_dataset.act_layout import FIXED_ATTRIBUTES
 from act_dataset.check_images import image_warnings
 from act_dataset.check_motion import MotionLimits, motion_warnings
 from act_dataset.figures import qp_failures
 from act_dataset.figures_take import Figures, measure
 from act_dataset.finding import DataError, Finding
 from act_dataset.limits import QualityLimits
-from act_dataset.marks import Mark, mark_of
-from act_dataset.quality import TIMING_REASONS
 from act_dataset.quality_files import rules_of
 from act_dataset.reader import Episode, open_episode
 from act_dataset.reader_hdf5 import reading
 from act_dataset.robots import RM75
+from act_dataset.selection.content import Content, content_of, dropped_frames, value_flaws
+from act_dataset.selection.files import FoundFile, find
+from act_dataset.selection.mark_index import mark_of
+from act_dataset.selection.marks import Mark
+from act_dataset.selection.options import EVERY_KIND, Wanted
+from act_dataset.selection.rule import Choice
+from act_dataset.selection.select import Selection, select_from
+from act_dataset.workers import in_parallel
+
+# Starting a worker costs about as much as checking this many episodes.
+_BATCH = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,84 +44,77 @@ class Verdict:
     """None if the file cannot be measured."""
     mark: Mark = field(default_factory=Mark)
     note: str = ""
+    left_out: Finding | None = None
 
     @property
     def status(self) -> str:
-        """ok, warn or fail; or skip, whatever was found, for a take that its mark keeps out of training."""
-        if self.mark.excluded or self.mark.outcome == "failure":
+        """ok, warn or fail; or skip, whatever was found, for an episode that is not wanted for training."""
+        if self.left_out:
             return "skip"
         return "fail" if self.findings else "warn" if self.warnings else "ok"
 
 
 def check_file(path: Path, *, deep: bool = False, limits: Mapping[str, Any] | None = None) -> Verdict:
     """Never raises for a bad file. `deep` reads every image; `limits` replaces fields of MotionLimits."""
-    findings: list[Finding] = []
+    if path.is_dir():
+        return Verdict(path, (Finding("unreadable", "not a regular file"),))
+    return check_files([path], EVERY_KIND, deep=deep, limits=limits)[1][0]
+
+
+def check_files(
+    paths: Iterable[Path], wanted: Wanted, *, deep: bool = False, limits: Mapping[str, Any] | None = None, jobs: int = 1
+) -> tuple[Selection, list[Verdict]]:
+    """The selection, and a verdict for each of its choices. Each file is opened once."""
+    found = find(paths)
+    work = in_parallel(partial(_examine, deep=deep, limits=limits or {}), found.files, jobs, 1 if deep else _BATCH)
+    if len(found.files) > 1:
+        work = iter(tqdm(work, total=len(found.files), unit="episode", delay=1, leave=False, disable=None))
+    examined = list(work)
+    selection = select_from(found, [content for content, _ in examined], wanted)
+    return selection, [_judge(choice, each) for choice, (_, each) in zip(selection.choices, examined, strict=True)]
+
+
+def _examine(file: FoundFile, *, deep: bool, limits: Mapping[str, Any]) -> tuple[Content, Verdict]:
+    """All that needs the open file. The verdict has only the warnings and figures."""
     warnings: list[Finding] = []
-    figures, mark, note = None, Mark(), ""
+    content, figures, note = Content(()), None, ""
+    if deep and file.in_rejected and not file.named:
+        with contextlib.suppress(DataError):
+            deep = mark_of(file.path).accepted
     try:
-        mark = mark_of(path)
-        with open_episode(path) as episode, reading(), np.errstate(all="ignore"):
-            unmeasurable = list(_value_findings(episode))
-            findings += _status_findings(episode)
-            if rules := rules_of(episode):
-                findings += rules.findings(episode)
-            if episode.robot is not RM75:
-                findings += [each for each in unmeasurable if each.reason not in {found.reason for found in findings}]
-            elif held := int(qp_failures(episode).sum()):
+        with open_episode(file.path) as episode, reading(), np.errstate(all="ignore"):
+            content = content_of(episode)
+            if episode.robot is RM75 and (held := int(qp_failures(episode).sum())):
                 note = f"QP held its target in {held} samples"
-            if mark.accepted and episode.attributes.get("reject_reason") in TIMING_REASONS:
-                warnings += (each for each in findings if each.reason in TIMING_REASONS)
-                warnings.insert(0, Finding("accepted", f"rejected for {episode.attributes['reject_reason']}"))
-                findings = [each for each in findings if each.reason not in (*TIMING_REASONS, "not_saved")]
-            if not unmeasurable:
+            if not any(value_flaws(episode)):
                 figures = measure(episode)
-                # A file with a status has been judged by its recorder, under that rig's own limits.
-                unfit = figures.grade == "poor" and "episode_status" not in episode.attributes
-                (findings if unfit else warnings).extend(_drops(figures))
-                if not rules:
+                if figures.grade not in (None, "excellent") and dropped_frames(figures) not in content.flaws:
+                    warnings.append(dropped_frames(figures))
+                if not rules_of(episode):
                     warnings += _gaps(episode, figures)
-                warnings += motion_warnings(episode, MotionLimits.of(episode, limits or {}))
+                warnings += motion_warnings(episode, MotionLimits.of(episode, limits))
                 if deep:
                     warnings += image_warnings(episode)
     except DataError as error:
-        findings.append(error.finding)
-    return Verdict(path, tuple(findings), tuple(warnings), figures, mark, note)
+        if error.finding not in content.flaws:
+            content = dataclasses.replace(content, flaws=(*content.flaws, error.finding))
+    return content, Verdict(file.path, (), tuple(warnings), figures, note=note)
 
 
-def _status_findings(episode: Episode) -> Iterator[Finding]:
-    attributes = episode.attributes
-    status, interrupted = attributes.get("episode_status", "saved"), attributes.get("interrupted", False)
-    if status != "saved" or interrupted:
-        cause = attributes.get("reject_reason", "interrupted" if interrupted else "no reason given")
-        yield Finding("not_saved", f"{status}: {cause}")
-    if episode.robot is RM75 and attributes["action_alignment"] != (needed := FIXED_ATTRIBUTES["action_alignment"]):
-        yield Finding("bad_layout", f"action_alignment is {attributes['action_alignment']}, need {needed}")
-    if (stated := attributes.get("total_frames", episode.count)) != episode.count:
-        yield Finding("bad_layout", f"total_frames is {stated}, but the datasets hold {episode.count}")
-
-
-def _value_findings(episode: Episode) -> Iterator[Finding]:
-    """What leaves a take with no meaningful figures. The RM75's rules cover all of it in their own words."""
-    if episode.count < 2:
-        yield Finding("too_short", f"{episode.count} samples, need 2")
-    for name, values in (("state", episode.state), ("action", episode.action)):
-        if not (finite := np.isfinite(values)).all():
-            row, dim = np.argwhere(~finite)[0]
-            yield Finding(
-                "not_finite", f"{name} {episode.robot.state_names[dim]} is {values[row, dim]} at sample {row}"
-            )
-    if (times_s := episode.times_s) is None:
-        return
-    if not (finite := np.isfinite(times_s)).all():
-        yield Finding("not_finite", f"the timestamp of sample {finite.argmin()} is not a finite number")
-    elif (stuck := np.diff(times_s) <= 0).any():
-        yield Finding("time_not_increasing", f"sample {stuck.argmax() + 1} is no later than the one before")
-
-
-def _drops(figures: Figures) -> Iterator[Finding]:
-    if figures.grade not in (None, "excellent"):
-        rates = f"{figures.measured_fps:.1f} Hz of {figures.fps:g}"
-        yield Finding("frames_dropped", f"{figures.drop_rate:.1%}, {rates}: {figures.grade}")
+def _judge(choice: Choice, examined: Verdict) -> Verdict:
+    content, warnings = choice.content, examined.warnings
+    if choice.mark.accepted and not (content.final_rejection or choice.bad_mark):
+        overruled = [Finding("accepted", content.rejection.detail)] if content.rejection else []
+        warnings = (*overruled, *(each for each in content.flaws if each not in choice.failures), *warnings)
+    # Training passes over these. But an unfinished file needs a person, and one who names a file asks if it is good.
+    fails = not choice.mark.excluded and (choice.partial or (choice.rejected and choice.file.named and choice.failures))
+    return dataclasses.replace(
+        examined,
+        findings=choice.failures,
+        warnings=warnings,
+        mark=choice.mark,
+        left_out=None if fails else choice.left_out,
+    )
 
 
 def _gaps(episode: Episode, figures: Figures) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from act_dataset.arguments import TAKES_HELP, Commands, add_jobs, positive_number
 from act_dataset.finding import DataError
 from act_dataset.printable import printable
+from act_dataset.selection.options import add_selection_options, wanted_by
 
 _LIMITS = {
     "max_jump_mm": "of the tool, from one sample to the next",
@@ -26,6 +27,7 @@ def add_check(commands: Commands) -> None:
     check.add_argument("--deep", action="store_true", help="also read every image")
     check.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
     add_jobs(check)
+    add_selection_options(check)
     limits = check.add_argument_group("limits that warn, in place of those in the file")
     for name, meaning in _LIMITS.items():
         limits.add_argument(f"--{name.replace('_', '-')}", type=positive_number, metavar="N", help=meaning)
@@ -42,6 +44,7 @@ def _check(arguments: argparse.Namespace) -> int:
     limits = {name: value for name in (*_LIMITS, "workspace_mm") if (value := getattr(arguments, name))}
     if (box := arguments.workspace_mm) and not all(box[axis] < box[axis + 1] for axis in (0, 2, 4)):
         raise DataError("bad_limit", "--workspace-mm needs the least and greatest x, then y, then z")
-    results = check_paths(arguments.paths, deep=arguments.deep, limits=limits, jobs=arguments.jobs or core_count())
+    jobs = arguments.jobs or core_count()
+    results = check_paths(arguments.paths, wanted_by(arguments), deep=arguments.deep, limits=limits, jobs=jobs)
     print(json.dumps(as_json(results)) if arguments.json else "\n".join(map(printable, table(results))))
     return 1 if tally(results)["failed"] else 0

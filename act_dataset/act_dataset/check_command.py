@@ -1,99 +1,83 @@
 """`act-data check`: find the takes, check them, and say so as a table or as JSON."""
 
 import dataclasses
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from act_dataset.check import Verdict, check_file
+from act_dataset.check import Verdict, check_files
 from act_dataset.check_dataset import DatasetVerdict, check_dataset
-from act_dataset.finding import DataError
-from act_dataset.marks import is_rejected, mark_of
-from act_dataset.names import episode_files, rejected_files
-from act_dataset.workers import in_parallel
+from act_dataset.finding import Finding
+from act_dataset.selection.files import task_of
+from act_dataset.selection.options import Wanted
 
-Results = Mapping[Path, DatasetVerdict]
-"""By folder."""
-
-# Starting a worker costs about as much as checking this many takes.
-_BATCH = 50
+_ONLY_REJECTED = Finding("no_episodes", "no .hdf5 file here, outside rejected/ and evaluations/")
 
 
-def takes_under(path: Path) -> list[Path]:
-    """The file itself, or a folder's saved and accepted takes. Finding none is an error, not a pass."""
-    try:
-        takes = [*episode_files(path), *filter(_accepted, rejected_files(path))] if path.is_dir() else [path]
-    except OSError as error:
-        raise DataError("unreadable", f"{error.filename}: {error.strerror}") from None
-    if not takes:
-        raise DataError("no_episodes", "no .hdf5 file here, outside rejected/ and evaluations/")
-    return takes
+@dataclass(frozen=True)
+class Results:
+    datasets: Mapping[Path, DatasetVerdict]
+    """By folder."""
+    notes: Sequence[tuple[Path, Finding]]
+    """What has no row: each rejected/, orphan marks and broken links."""
 
 
 def check_paths(
-    paths: Iterable[Path], *, deep: bool = False, limits: Mapping[str, Any] | None = None, jobs: int = 1
+    paths: Iterable[Path], wanted: Wanted, *, deep: bool = False, limits: Mapping[str, Any] | None = None, jobs: int = 1
 ) -> Results:
-    """Each folder is a dataset of its own. A file that is named twice is checked once."""
-    results: dict[Path, DatasetVerdict] = {}
-    folders: dict[Path, list[Path]] = {}
-    seen = set()
-    for path in paths:
-        try:
-            for take in takes_under(path):
-                if (real := os.path.realpath(take)) not in seen:
-                    seen.add(real)
-                    folders.setdefault(take.parents[is_rejected(take) and len(take.parents) > 1], []).append(take)
-        except DataError as error:
-            results[path] = check_dataset([Verdict(path, (error.finding,))])
-    files = [take for takes in folders.values() for take in takes]
-    checked = in_parallel(partial(check_file, deep=deep, limits=limits), files, jobs, 1 if deep else _BATCH)
-    verdicts = iter(list(tqdm(checked, total=len(files), unit="take", delay=1, leave=False, disable=None)))
-    for folder, takes in folders.items():
-        earlier = results[folder].takes if folder in results else ()
-        results[folder] = check_dataset([*earlier, *islice(verdicts, len(takes))])
-    return results
+    """Each folder is a dataset of its own. Finding nothing to check is a failure, not a pass."""
+    selection, verdicts = check_files(paths, wanted, deep=deep, limits=limits, jobs=jobs)
+    folders = {path: [Verdict(path, (finding,))] for path, finding in selection.problems}
+    listed = {choice.file.given for choice in selection.choices if not choice.set_aside}
+    for choice, verdict in zip(selection.choices, verdicts, strict=True):
+        if not choice.set_aside:
+            folders.setdefault(task_of(choice.path), []).append(verdict)
+        elif (given := choice.file.given) not in listed:
+            folders.setdefault(given, [Verdict(given, (_ONLY_REJECTED,))])
+    datasets = {folder: check_dataset(of_folder) for folder, of_folder in folders.items()}
+    return Results(datasets, [*selection.set_aside(), *selection.notes])
 
 
 def tally(results: Results) -> dict[str, int]:
-    counts = Counter(take.status for dataset in results.values() for take in dataset.takes)
+    counts = Counter(take.status for dataset in results.datasets.values() for take in dataset.takes)
     passed = counts["ok"] + counts["warn"]
     return {"passed": passed, "failed": counts["fail"], "warned": counts["warn"], "skipped": counts["skip"]}
 
 
 def table(results: Results) -> Iterator[str]:
-    for folder, dataset in results.items():
+    for folder, dataset in results.datasets.items():
         names = [str(take.path.relative_to(folder)) for take in dataset.takes]
         width = max(map(len, ["take", *names]))
         yield str(folder)
         yield f"      {'take':{width}}  samples  seconds     Hz  dropped  grade      max gap  idle"
         for name, take in zip(names, dataset.takes, strict=True):
             yield f"{'FAIL' if take.status == 'fail' else take.status:6}{name:{width}}{_cells(take)}".rstrip()
-            remarks = [*map(str, take.findings), *(f"warning: {each}" for each in take.warnings), take.note]
+            remarks = [f"left out: {take.left_out}"] if take.left_out else []
+            remarks += [str(each) for each in take.findings if each != take.left_out]
+            remarks += [*(f"warning: {each}" for each in take.warnings), take.note]
             yield from (f"        {remark}" for remark in remarks if remark)
         yield from (f"warn  all takes: {each}" for each in dataset.warnings)
         yield ""
+    yield from (f"note  {path}: {note}" for path, note in results.notes)
     counts = tally(results)
     warned = f" ({counts['warned']} with warnings)" if counts["warned"] else ""
-    skipped = f", {counts['skipped']} left out by marks" if counts["skipped"] else ""
+    skipped = f", {counts['skipped']} left out" if counts["skipped"] else ""
     yield f"{counts['passed']} passed{warned}, {counts['failed']} failed{skipped}"
 
 
 def as_json(results: Results) -> dict[str, Any]:
     return {
         **tally(results),
+        "notes": [{"path": str(path), **vars(note)} for path, note in results.notes],
         "datasets": [
             {
                 "folder": str(folder),
                 "warnings": [vars(each) for each in dataset.warnings],
                 "takes": [_take_as_json(take) for take in dataset.takes],
             }
-            for folder, dataset in results.items()
+            for folder, dataset in results.datasets.items()
         ],
     }
 
@@ -112,10 +96,3 @@ def _cells(take: Verdict) -> str:
     if figures.grade:
         timing = f"{figures.measured_fps:7.1f}{figures.drop_rate:9.1%}  {figures.grade:9}{figures.max_gap_ms:6.0f} ms"
     return f"{figures.count:9}{figures.duration_s:9.1f}{timing}{figures.idle_ratio:6.0%}"
-
-
-def _accepted(path: Path) -> bool:
-    try:
-        return mark_of(path).accepted
-    except DataError:
-        return True  # so that the damaged mark is reported

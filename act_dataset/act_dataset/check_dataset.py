@@ -83,14 +83,11 @@ def _minority(takes: Takes, reason: str, describe: Callable[[Figures], str]) -> 
 
 def _oddities(takes: Takes) -> Remarks:
     some_close = any(take.gripper_closes for take in takes.values())
-    first_with: dict[str, Path] = {}
     for path, take in takes.items():
         if some_close and not take.gripper_closes:
             yield path, Finding("gripper_never_closes", "it does in other takes")
         if take.idle_ratio > MAX_TAKE_IDLE_RATIO:
             yield path, Finding("mostly_idle", f"still for {take.idle_ratio:.0%} of {take.duration_s:.1f} s")
-        if (first := first_with.setdefault(take.motion_digest, path)) != path:
-            yield path, Finding("duplicate", f"the same motion as {first.name}")
 
 
 def _outliers(takes: Takes) -> Remarks:

@@ -5,24 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from act_dataset.figures_take import idle_samples
-from act_dataset.finding import DataError, Finding
+from act_dataset.finding import Finding
 from act_dataset.reader import Episode
-from act_dataset.reader_hdf5 import reading
 
 _BLACK = 8
 _MAX_FROZEN_S = 0.5
 
 
-def require_whole_images(episode: Episode) -> None:
-    for frames in episode.frames.values():
-        with reading(f"/{frames.dataset.path}"):
-            if episode.count and not frames.dataset.is_whole():
-                raise DataError("unreadable", f"/{frames.dataset.path} has frames that were never written")
-
-
 def image_warnings(episode: Episode) -> Iterator[Finding]:
     """Raises DataError at the first image that cannot be read."""
-    require_whole_images(episode)
     moving = ~idle_samples(episode)
     for camera in episode.cameras:
         black, frozen, longest, longest_end, previous = 0, 0, 0, 0, None

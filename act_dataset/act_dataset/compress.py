@@ -13,11 +13,11 @@ import h5py
 import numpy as np
 
 from act_dataset import jpeg
-from act_dataset.check_images import require_whole_images
 from act_dataset.disk import free_bytes, require_room
 from act_dataset.finding import DataError
 from act_dataset.layout import Image
 from act_dataset.reader import Episode, open_episode
+from act_dataset.selection.content import require_whole_images
 
 MIN_PSNR_DB = 25.0
 LENGTHS = "compress_len"

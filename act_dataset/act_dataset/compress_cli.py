@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from act_dataset.arguments import TAKES_HELP, Commands, add_jobs
-from act_dataset.printable import printable
+from act_dataset.printable import printable, show
 
 
 def add_compress(commands: Commands) -> None:
@@ -31,7 +31,9 @@ def _compress(arguments: argparse.Namespace) -> int:
     from act_dataset.workers import core_count
 
     written = failed = source_bytes = copy_bytes = 0
-    copies = plan(arguments.paths, arguments.out)
+    copies, remarks = plan(arguments.paths, arguments.out)
+    for line in remarks:
+        show(line)
     outcomes = compress_all(copies, arguments.out, arguments.quality, arguments.jobs or core_count())
     for outcome in tqdm(outcomes, total=len(copies), unit="take", leave=False, disable=None):
         tqdm.write(printable(str(outcome)))

@@ -2,22 +2,24 @@
 
 import fcntl
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from act_dataset.check_command import takes_under
 from act_dataset.compress import is_copy, write_copy
 from act_dataset.disk import rename_new
 from act_dataset.finding import DataError, Finding
-from act_dataset.marks import is_rejected, mark_of, mark_path, write_mark
 from act_dataset.names import REJECTED_FOLDER
 from act_dataset.reader import open_episode
 from act_dataset.salvage import HDF5_ERRORS
-from act_dataset.selection.marks import Mark, MarkFile, read_mark_file, write_mark_file
+from act_dataset.selection.mark_index import mark_of
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark, MarkFile, mark_path, read_mark_file, write_mark_file
+from act_dataset.selection.options import EVERY_KIND
+from act_dataset.selection.rule import Choice
+from act_dataset.selection.select import select
 from act_dataset.workers import in_parallel
 
 
@@ -39,33 +41,48 @@ class Outcome:
         return f"ok    {self.source}: {sizes}{worst}" if self.written else f"ok    {self.source}: copied before"
 
 
-def plan(paths: Sequence[Path], out: Path) -> list[tuple[Path, Path]]:
-    """Each take with its copy's path. One folder is mirrored in `out`; several go there under their own names."""
-    sources: dict[Path, Path] = {}
-    real_out = Path(os.path.realpath(out))
+@dataclass(frozen=True)
+class Copy:
+    source: Choice
+    target: Path
+
+
+def plan(paths: Sequence[Path], out: Path) -> tuple[list[Copy], list[str]]:
+    """The copies to make, and lines on what is left out.
+
+    The copies may replace the originals, so every saved or accepted episode gets one, whether or not it trains.
+    One folder is mirrored in `out`; several go there under their own names.
+    """
     for path in paths:
-        real = Path(os.path.realpath(path))
         if not os.path.exists(path):  # noqa: PTH110, as Path.exists raises on a folder that is closed to us
             raise DataError("unreadable", f"{path}: no such file or folder")
-        try:
-            takes = takes_under(path)
-        except DataError as error:
-            raise DataError(error.finding.reason, f"{path}: {error}") from None
-        for take in takes:
-            if take != path:
-                inside = Path(real.name if len(paths) > 1 else "") / take.relative_to(path)
-            else:
-                inside = Path(take.name)
-            if is_rejected(take) and inside.parent.name != REJECTED_FOLDER:
-                inside = inside.parent / REJECTED_FOLDER / inside.name
-            if (real_out / inside).parent.is_relative_to(real) or real_out / inside == real:
-                raise DataError("bad_out", f"copies in {out} would be among the originals in {path}; choose another")
-            if (other := sources.setdefault(out / inside, take)).resolve() != take.resolve():
-                raise DataError("bad_out", f"{other} and {take} would both be {out / inside}; compress them apart")
-    return [(source, target) for target, source in sources.items()]
+    selection = select(paths, EVERY_KIND)
+    selection.require_no_problem()
+    copies: dict[Path, Copy] = {}
+    rest = []
+    real_out = Path(os.path.realpath(out))
+    for choice in selection.choices:
+        path, given = choice.path, choice.file.given
+        if choice.partial or (choice.rejected and not choice.file.named) or (choice.copy_of and choice.left_out):
+            rest.append(choice)
+            continue
+        real = Path(os.path.realpath(given))
+        inside = (
+            Path(path.name) if path == given else Path(real.name if len(paths) > 1 else "", path.relative_to(given))
+        )
+        if choice.file.in_rejected and inside.parent.name != REJECTED_FOLDER:
+            inside = inside.parent / REJECTED_FOLDER / inside.name
+        real_target = real_out / inside
+        if real_target == real or not selection.folders.isdisjoint(real_target.parents):
+            raise DataError("bad_out", f"copies in {out} would be among the originals in {given}; choose another")
+        if (other := copies.setdefault(inside, Copy(choice, out / inside)).source.path) != path:
+            raise DataError("bad_out", f"{other} and {path} would both be {out / inside}; compress them apart")
+    if not copies:
+        raise DataError("no_episodes", f"{paths[0]}: no saved or accepted episode here")
+    return list(copies.values()), list(selection.remarks(rest))
 
 
-def compress_all(copies: Sequence[tuple[Path, Path]], out: Path, quality: int, jobs: int) -> Iterator[Outcome]:
+def compress_all(copies: Sequence[Copy], out: Path, quality: int, jobs: int) -> Iterator[Outcome]:
     with _locked(out):
         yield from in_parallel(partial(_compress, quality=quality), copies, jobs)
 
@@ -85,16 +102,17 @@ def _locked(out: Path) -> Iterator[None]:
         yield
 
 
-def _compress(copy: tuple[Path, Path], quality: int) -> Outcome:
-    source, target = copy
+def _compress(copy: Copy, quality: int) -> Outcome:
+    source, mark, target = copy.source.path, copy.source.mark, copy.target
+    if copy.source.bad_mark:  # the copy would pass for unmarked
+        return Outcome(source, copy.source.bad_mark)
     try:
-        mark_of(source)  # A damaged mark stops the copy, which would otherwise pass for unmarked.
         worst_db = None
         if written := not os.path.lexists(target):
-            worst_db = _publish(source, target, quality)
+            worst_db = _publish(source, mark, target, quality)
         else:
             _require_copy(source, target)
-        _carry_mark(source, target)
+        _carry_mark(mark, target)
         return Outcome(source, None, written, source.stat().st_size, target.stat().st_size, worst_db)
     except DataError as error:
         return Outcome(source, error.finding)
@@ -102,7 +120,7 @@ def _compress(copy: tuple[Path, Path], quality: int) -> Outcome:
         return Outcome(source, Finding("write_failed", f"{target}: {' '.join(str(error).split())}"))
 
 
-def _publish(source: Path, target: Path, quality: int) -> float | None:
+def _publish(source: Path, mark: Mark, target: Path, quality: int) -> float | None:
     """Only a proven copy gets its name, so a run can be stopped at any moment."""
     unfinished = target.with_name(f".{target.name}.unfinished")
     with open_episode(source) as episode:
@@ -111,8 +129,8 @@ def _publish(source: Path, target: Path, quality: int) -> float | None:
             unfinished.unlink(missing_ok=True)
             worst_db = write_copy(episode, unfinished, quality)
             # The mark goes first, so that an excluded take is never there without it.
-            if mark_path(source).exists() and not mark_path(target).exists():
-                shutil.copyfile(mark_path(source), mark_path(target))
+            if mark != Mark() and mark_of(target, identity=episode.motion_digest) == Mark():
+                write_mark(target, mark, content=unfinished)
             rename_new(unfinished, target)
         finally:
             unfinished.unlink(missing_ok=True)
@@ -131,14 +149,14 @@ def _require_copy(source: Path, target: Path) -> None:
     raise DataError("exists", f"{target} {cause}; it is left as it is, so move it or choose another --out")
 
 
-def _carry_mark(source: Path, target: Path) -> None:
+def _carry_mark(theirs: Mark, target: Path) -> None:
     """Bring over a mark that has changed since the last run, though never over one made on the copy."""
     record = mark_path(target.with_name(f".{target.name}"))  # the mark that was last carried over
     last = read_mark_file(record)
-    theirs, ours, carried = mark_of(source), mark_of(target), last.mark if last else Mark()
+    carried = last.mark if last else Mark()
     if theirs == carried:
         return
-    if ours not in (carried, theirs):
+    if mark_of(target) not in (carried, theirs):
         raise DataError("marks_differ", f"it and its copy {target} have been marked differently; mark them alike")
     write_mark(target, theirs)
     write_mark_file(MarkFile(record, theirs, None))

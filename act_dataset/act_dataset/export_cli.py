@@ -5,6 +5,7 @@ from pathlib import Path
 
 from act_dataset.arguments import Commands, positive_integer
 from act_dataset.printable import show
+from act_dataset.selection.options import add_selection_options, wanted_by
 
 
 def add_export(commands: Commands) -> None:
@@ -23,6 +24,14 @@ def add_export(commands: Commands) -> None:
     )
     export.add_argument("--prompt", metavar="TEXT", help="for every episode, in place of its own")
     export.add_argument("--trim-idle", action="store_true", help="cut the stillness at each take's start and end")
+    export.add_argument(
+        "--drop",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="remove an exported episode whose file is gone; ID is its `take` in meta/origins.jsonl",
+    )
+    add_selection_options(export)
     where = export.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", type=positive_integer, metavar="N", help="videos to encode at once (default: one per core)"
@@ -34,7 +43,15 @@ def add_export(commands: Commands) -> None:
 def _export(arguments: argparse.Namespace) -> int:
     from act_dataset.export.run import Options, export
 
-    options = Options(arguments.format, arguments.prompt, arguments.trim_idle, arguments.jobs, arguments.scheduler)
+    options = Options(
+        arguments.format,
+        arguments.prompt,
+        arguments.trim_idle,
+        arguments.jobs,
+        arguments.scheduler,
+        wanted_by(arguments),
+        arguments.drop,
+    )
     done = export(arguments.paths, arguments.out, options, show)
     show(
         f"{arguments.out}: LeRobot {options.version}, {done.episodes} episodes, {done.frames} frames; "

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from act_dataset.arguments import Commands
+from act_dataset.arguments import TAKES_HELP, Commands
 from act_dataset.printable import show
 
 
@@ -14,7 +14,7 @@ def add_mark(commands: Commands) -> None:
         description="Marks are kept beside the episodes, which are never edited. With no option, shows them.",
         argument_default=argparse.SUPPRESS,
     )
-    mark.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a take, or a folder for all its saved takes")
+    mark.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=TAKES_HELP)
     use = mark.add_mutually_exclusive_group()
     use.add_argument("--exclude", dest="excluded", action="store_true", help="leave it out of export and training")
     use.add_argument("--restore", dest="excluded", action="store_false", help="undo --exclude")
@@ -27,13 +27,13 @@ def add_mark(commands: Commands) -> None:
 
 
 def _mark(arguments: argparse.Namespace) -> int:
-    from act_dataset.mark_command import describe, mark_takes
-    from act_dataset.marks import Mark
+    from act_dataset.mark_command import change_marks, show_marks
+    from act_dataset.selection.marks import Mark
 
     blank, given = vars(Mark()), vars(arguments)
     changes = dict(blank) if "clear" in given else {}
     changes |= {name: given[name] for name in blank if name in given}
     changes |= {name: None for name, unset in (("outcome", "none"), ("prompt", "")) if given.get(name) == unset}
-    for path, mark in mark_takes(arguments.paths, changes).items():
-        show(describe(path, mark))
+    for line in change_marks(arguments.paths, changes) if changes else show_marks(arguments.paths):
+        show(line)
     return 0

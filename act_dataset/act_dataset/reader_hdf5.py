@@ -82,10 +82,16 @@ class Dataset:
     def is_whole(self) -> bool:
         """False if a part was never written, which HDF5 would read as zeros."""
         plan = self.id.get_create_plist()
-        if plan.get_layout() != h5py.h5d.CHUNKED:
-            return bool(self.id.get_storage_size())
-        chunks = math.prod(-(-size // chunk) for size, chunk in zip(self.shape, plan.get_chunk(), strict=True))
-        return bool(self.id.get_num_chunks() >= chunks)
+        if plan.get_layout() == h5py.h5d.CHUNKED:
+            chunks = math.prod(-(-size // chunk) for size, chunk in zip(self.shape, plan.get_chunk(), strict=True))
+            if self.id.get_num_chunks() < chunks:
+                return False
+        elif not self.id.get_storage_size():
+            return False
+        # Room that was set aside but not filled shows only by its zeros. A camera that is blank throughout is whole.
+        last = self.shape[0] - 1
+        top_line = self._part(last, 0)  # spares reading the whole image
+        return bool(top_line.any() or self.row(last).any() or not self.row(0).any())
 
     def read(self) -> NDArray[Any]:
         values = np.empty(self.shape, self.dtype)
@@ -93,11 +99,16 @@ class Dataset:
         return values
 
     def row(self, index: int) -> NDArray[Any]:
-        values = np.empty((1, *self.shape[1:]), self.dtype)
+        return self._part(index)
+
+    def _part(self, *place: int) -> NDArray[Any]:
+        """As `values[place]`."""
+        rest = self.shape[len(place) :]
+        values = np.empty((*[1] * len(place), *rest), self.dtype)
         space = self.id.get_space()
-        space.select_hyperslab((index, *[0] * (values.ndim - 1)), values.shape)
+        space.select_hyperslab((*place, *[0] * len(rest)), values.shape)
         self.id.read(h5py.h5s.create_simple(values.shape), space, values)
-        return values.reshape(self.shape[1:])
+        return values.reshape(rest)
 
     def _filtered(self) -> bool:
         return bool(self.id.get_create_plist().get_nfilters())

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from act_dataset.finding import DataError
-from act_dataset.marks import prompt_of, selected
 from act_dataset.observation import IMAGE_KEYS, MODEL_IMAGE_SIZE, STATE, describe, resize_with_pad
+from act_dataset.printable import show
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
+from act_dataset.selection.options import DEMONSTRATIONS, Wanted
+from act_dataset.selection.select import select
 from act_policy_lifecycle.reference_motion import Blender, Motion, Rows, gripper_events
 from act_policy_lifecycle.reference_sight import MIN_VIEWS, Sight
 
@@ -39,18 +41,24 @@ class Take:
     """Where the tool was when the gripper had first closed."""
 
 
-def read_takes(paths: Sequence[Path]) -> list[Take]:
-    """Those that training would use, and in which the gripper closes."""
+def read_takes(paths: Sequence[Path], wanted: Wanted = DEMONSTRATIONS) -> list[Take]:
+    """Those that training would use, and in which the gripper closes. Prints why any other is left out."""
+    selection = select(paths, wanted)
+    for line in selection.remarks():
+        show(line)
+    selection.require_sound()
     takes = []
-    for path in selected(paths):
+    for choice in selection.used:
+        path = choice.path
         try:
             with open_episode(path) as episode:
                 robot, motion = episode.robot, Motion(episode.state.astype(float), episode.action.astype(float))
                 is_open = motion.shows_open(robot, motion.states)
                 if not len(closings := np.flatnonzero(is_open[:-1] & ~is_open[1:])):
+                    show(f"skip  {path}: gripper_never_closes (it shows no grasp to learn from)")
                     continue
                 tool_m = motion.states / 1000 if robot.cartesian else episode[_TOOL_POSE]
-                if not all(np.isfinite(values).all() for values in (motion.states, motion.actions, tool_m)):
+                if not np.isfinite(tool_m).all():
                     raise DataError("not_finite", "holds NaN or infinity; exclude it with `act-data mark`")
                 view = {
                     IMAGE_KEYS[role]: resize_with_pad(episode.image(camera, 0), MODEL_IMAGE_SIZE, MODEL_IMAGE_SIZE)
@@ -58,7 +66,7 @@ def read_takes(paths: Sequence[Path]) -> list[Take]:
                     if camera in episode.cameras
                 }
                 place_m = tool_m[closings[0] + 1, :3].astype(float)
-                takes.append(Take(robot, episode.fps, prompt_of(episode), motion, view, place_m))
+                takes.append(Take(robot, episode.fps, choice.mark.prompt or episode.prompt, motion, view, place_m))
         except DataError as error:
             raise DataError(error.finding.reason, f"{path}: {error}") from error
     return takes
@@ -75,6 +83,8 @@ class ReferencePolicy:
         events = [len(gripper_events(take.robot, take.motion)) for take in takes]
         usual = Counter(events).most_common(1)
         takes = [take for take, count in zip(takes, events, strict=True) if count == usual[0][0]]
+        if odd := len(events) - len(takes):
+            show(f"skip  {odd} episodes that work the gripper more or less often than most")
         if len(takes) < MIN_VIEWS:
             raise DataError("few_takes", f"found {len(takes)} takes with a like grasp, need {MIN_VIEWS}; record more")
         self.robot, self.fps = takes[0].robot, takes[0].fps

@@ -6,6 +6,8 @@ import sys
 import threading
 from pathlib import Path
 
+from act_dataset.selection.options import add_selection_options, wanted_by
+
 _HELP = "serve a policy learned from takes, or a lerobot ACT checkpoint, over OpenPI's protocol"
 
 
@@ -18,6 +20,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="where to listen; there is no login (default: 127.0.0.1)")
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 takes a free one (default: 8000)")
     parser.add_argument("--export", type=Path, metavar="DIR", help="a checkpoint's training data, if it has moved")
+    add_selection_options(parser)
     parser.set_defaults(run=_serve)
 
 
@@ -31,7 +34,9 @@ def _serve(arguments: argparse.Namespace) -> int:
     try:
         checkpoint = checkpoint_in(arguments.paths[0]) if len(arguments.paths) == 1 else None
         policy: Policy = (
-            LerobotPolicy(checkpoint, arguments.export) if checkpoint else ReferencePolicy(read_takes(arguments.paths))
+            LerobotPolicy(checkpoint, arguments.export)
+            if checkpoint
+            else ReferencePolicy(read_takes(arguments.paths, wanted_by(arguments)))
         )
         with serving(policy, arguments.host, arguments.port) as port:
             print(f"serving {policy.metadata['policy']} on {arguments.host}:{port}", flush=True)

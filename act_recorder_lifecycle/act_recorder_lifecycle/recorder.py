@@ -6,8 +6,9 @@ from enum import Enum, auto
 from typing import Protocol
 
 from act_dataset.finding import DataError, Finding
-from act_dataset.marks import Mark, write_mark
 from act_dataset.quality import GRIPPER_FAILED
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 from act_dataset.writer import EpisodeWriter, Outcome
 from act_recorder_lifecycle import preflight
 from act_recorder_lifecycle.buttons import DiscardHold, b_clicked

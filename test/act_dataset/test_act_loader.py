@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from act_dataset.finding import DataError
-from act_dataset.marks import Mark, write_mark
 from act_dataset.robots import RM75
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 from act_dataset.training.act import ActDataset, split
 from act_dataset.training.statistics import statistics
 from episode_layouts import WRITERS, motion, numbered, red, write_cr5, write_rm75
 
-COUNTS = {0: 64, 2: 30, 10: 45}
+COUNTS = {0: 64, 2: 60, 10: 75}
 
 
 @pytest.fixture(scope="module")
@@ -43,14 +44,14 @@ def test_every_row_of_unequal_takes_gives_its_own_images_state_and_actions(takes
 
 @pytest.mark.parametrize("layout", WRITERS)
 def test_red_is_red_in_every_layout(tmp_path, layout):
-    with closing(ActDataset(WRITERS[layout](tmp_path / "episode_0.hdf5", 4, image=red), float_images=False)) as dataset:
+    with closing(ActDataset(WRITERS[layout](tmp_path / "episode_0.hdf5", image=red), float_images=False)) as dataset:
         images = dataset[-1].images
     assert images.dtype == np.uint8 and images[:, 0].min() > 250 and images[:, 1:].max() < 5
 
 
 def test_marks_decide_which_takes_are_used(tmp_path):
     names = ["episode_0", "episode_1", "rejected/episode_a", "rejected/episode_b"]
-    kept, excluded, accepted, _ = (write_rm75(tmp_path / f"{name}.hdf5", 5 + n) for n, name in enumerate(names))
+    kept, excluded, accepted, _ = (write_rm75(tmp_path / f"{name}.hdf5", 60 + n) for n, name in enumerate(names))
     write_mark(excluded, Mark(excluded=True))
     write_mark(accepted, Mark(accepted=True))
     assert ActDataset(tmp_path).paths == [kept, accepted]
@@ -67,7 +68,7 @@ def test_open_files_are_bounded(takes):
         return sum(Path(os.path.realpath(link)).parent == takes for link in Path("/proc/self/fd").iterdir())
 
     with closing(ActDataset(takes, max_open_files=2)) as dataset:
-        for index in (0, 70, 100, 1):
+        for index in (0, 70, 130, 1):
             dataset[index]
         assert open_now() == 2
     assert open_now() == 0
@@ -88,12 +89,12 @@ def test_workers_read_what_the_parent_reads(takes, start_method):
     ("write", "message"),
     [
         (lambda path: path.write_text("notes"), "not an HDF5 file"),
-        (lambda path: write_rm75(path, 5, action=np.full((5, 8), np.nan)), "NaN"),
+        (lambda path: write_rm75(path, action=np.full((60, 8), np.nan)), "not_finite"),
         (lambda path: write_cr5(path, 5), "is cr5 at 30 Hz with top 64x48, but"),
     ],
 )
 def test_a_take_that_would_spoil_training_is_named_at_the_start(tmp_path, write, message):
-    write_rm75(tmp_path / "episode_0.hdf5", 5)
+    write_rm75(tmp_path / "episode_0.hdf5")
     write(tmp_path / "episode_1.hdf5")
     with pytest.raises(DataError, match=f"episode_1.hdf5.*{message}"):
         ActDataset(tmp_path)

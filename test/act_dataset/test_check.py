@@ -11,7 +11,8 @@ from act_dataset import act_layout as act
 from act_dataset.check import check_file
 from act_dataset.cli import main
 from act_dataset.finding import Finding
-from act_dataset.marks import Mark, write_mark
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 from episode_layouts import WRITERS, cr5_motion, numbered, write_aloha, write_cr5, write_rm75
 from episodes_model import LAYOUT, write_episode
 
@@ -189,7 +190,7 @@ def test_an_accepted_take_passes_with_a_warning_and_an_excluded_one_does_not_cou
     (broken := tmp_path / "episode_0.hdf5").touch()
     write_mark(broken, Mark(excluded=True))
     status, lines = check(capsys, tmp_path)
-    assert (status, lines[-1]) == (0, "1 passed (1 with warnings), 0 failed, 1 left out by marks")
+    assert (status, lines[-1]) == (0, "1 passed (1 with warnings), 0 failed, 1 left out")
     edit(lambda file: file["debug/control/control_fault"].__setitem__(3, 1))(path)
     assert reasons(check_file(path).findings) == ["control_fault"]
 
@@ -197,10 +198,9 @@ def test_an_accepted_take_passes_with_a_warning_and_an_excluded_one_does_not_cou
 def test_only_a_deep_check_sees_into_the_images(tmp_path):
     frozen = write_cr5(tmp_path / "frozen.hdf5", image=lambda camera, index: numbered(camera, min(index, 30)))
     black = write_cr5(tmp_path / "black.hdf5", image=lambda camera, index: numbered(camera, index) * (index != 7))
-    holed, cut = write_rm75(tmp_path / "holed.hdf5"), write_aloha(tmp_path / "cut.hdf5", 9, jpeg=True)
-    edit(lambda file: [file[act.CAMERAS[0].image].resize(count, axis=0) for count in (50, 60)])(holed)
+    cut = write_aloha(tmp_path / "cut.hdf5", 9, jpeg=True)
     edit(lambda file: file["observations/images/cam_low"].__setitem__((4, slice(640, None)), 0))(cut)
-    causes = {frozen: "top unchanged for 1.0 s", black: "top 1 of 60", holed: "never written", cut: "cam_low frame 4"}
+    causes = {frozen: "top unchanged for 1.0 s", black: "top 1 of 60", cut: "cam_low frame 4"}
     for path, cause in causes.items():
         assert check_file(path).status == "ok"
         verdict = check_file(path, deep=True)

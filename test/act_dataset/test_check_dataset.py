@@ -3,7 +3,8 @@ import pytest
 
 from act_dataset.check import check_file
 from act_dataset.check_dataset import check_dataset
-from act_dataset.marks import Mark, write_mark
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 from episode_layouts import cr5_motion, motion, write_aloha, write_cr5
 
 
@@ -37,7 +38,6 @@ def test_an_even_dataset_has_no_remark(even):
         (usual() + np.eye(14)[1], "outlier (starting left_shoulder"),
         (np.where(np.isin(range(14), [6, 13]), 1, usual()), "gripper_never_closes"),
         (np.pad(usual(), ((70, 0), (0, 0)), "edge"), "mostly_idle"),
-        (usual(), "duplicate (the same motion as episode_0.hdf5)"),
     ],
 )
 def test_the_take_that_stands_out_is_the_only_one_named_and_still_passes(even, tmp_path, values, expected):

@@ -11,9 +11,11 @@ import pytest
 from act_dataset import compress as compressing
 from act_dataset.check import check_file
 from act_dataset.cli import main
-from act_dataset.marks import Mark, mark_of, selected, write_mark
 from act_dataset.reader import open_episode
-from episode_layouts import WRITERS, numbered, red, write_cr5, write_rm75
+from act_dataset.selection.mark_index import mark_of
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
+from episode_layouts import WRITERS, numbered, red, selected, write_cr5, write_rm75
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -20,7 +21,8 @@ from act_dataset.cli import main
 from act_dataset.export import clips
 from act_dataset.export.folder import claim
 from act_dataset.export.rows import resample
-from act_dataset.marks import Mark, write_mark
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 from episode_layouts import WRITERS, cr5_motion, motion, numbered, red, write_aloha, write_cr5, write_rm75
 
 VERSIONS = ("v3.0", "v2.1", "v2.0")
@@ -168,17 +170,17 @@ def test_bad_files_are_named_and_the_rest_exported(export, task, out):
     (task / "text.hdf5").write_text("hello")
     shutil.copy(good, task / "episode_9.partial.hdf5")
     write_rm75(task / "nan.hdf5", state=np.full((60, 8), np.nan))
-    write_rm75(task / "small.hdf5", image=lambda *place: red(*place)[:32])
+    write_rm75(task / "small.hdf5", 62, image=lambda *place: red(*place)[:32])
     write_rm75(task / "thrown_out.hdf5", episode_status="rejected")
     write_cr5(task / "silent.hdf5")
-    write_cr5(task / "backwards.hdf5", times_s=np.arange(60)[::-1] / 30, prompt="Pick.")
-    write_cr5(task / "paused.hdf5", times_s=np.arange(60) * 1e6, prompt="Pick.")
+    write_cr5(task / "backwards.hdf5", 61, times_s=np.arange(61)[::-1] / 30, prompt="Pick.")
+    write_mark(write_cr5(task / "paused.hdf5", 62, times_s=np.arange(62) * 1e6, prompt="Pick."), Mark(accepted=True))
     with h5py.File(write_rm75(task / "uneven.hdf5"), "r+") as file:
         file["observations/images/cam_high"].resize(59, axis=0)
     said = export(status=1).splitlines()
     causes = {"cut": "truncated", "empty": "is empty", "text": "not an HDF5", "episode_9.partial": "partial_file"}
     causes |= {"nan": "not_finite", "small": "mixed_cameras", "thrown_out": "not_saved", "silent": "no_prompt"}
-    causes |= {"backwards": "backwards after", "paused": "sample_gap", "uneven": "cam_high"}
+    causes |= {"backwards": "time_not_increasing", "paused": "sample_gap", "uneven": "cam_high"}
     for name, cause in causes.items():
         assert any(cause in line.partition(f"/{name}.hdf5: ")[2] for line in said), name
     assert len(column(out, "index")) == 121
@@ -232,10 +234,142 @@ def test_an_export_loses_no_episode_and_no_added_file(export, task, out):
     with claim(out, "v3.0"):
         assert "another export" in export(status=2)
     first.unlink()
-    assert "1 of the episodes" in export(status=2)
+    assert "kept  1 episodes" in export()
     assert contents(out) == before
     (out / "data/chunk-000/file-002.parquet").write_text("appended by lerobot")
     assert "file-002.parquet was not written by" in export(status=2)
+
+
+def lengths(out):
+    """Of the episodes, once their rows and videos are seen to be those that `record` wrote."""
+    counts = np.bincount(column(out, "episode_index")).tolist()
+    assert np.array_equal(column(out, "action"), np.concatenate([motion(count, 8, [7], 1) for count in counts]))
+    assert column(out, "index").tolist() == list(range(sum(counts)))
+    assert [len(frames) for frames in videos(out)] == counts * 2
+    return counts
+
+
+def mark(*arguments):
+    assert main(["mark", *map(str, arguments)]) == 0
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_episodes_outlive_their_files_though_others_take_their_names_and_are_excluded(export, task, out, version):
+    record(task, 0, 1, 2)
+    export("--format", version)
+    shutil.rmtree(task)
+    new = [write_rm75(task / f"episode_{number}.hdf5", 70 + number) for number in range(4)]
+    mark(*new[:3], "--exclude")
+    assert "1 encoded, 3 reused" in export("--format", version)
+    assert lengths(out) == [60, 61, 62, 73]
+
+
+def test_an_episode_leaves_an_export_only_by_a_persons_decision(export, task, out, tmp_path):
+    excluded, failed, dropped, moved, cut = record(task, 0, 1, 2, 3, 4)
+    accepted = write_rm75(task / "rejected/late.hdf5", 65, episode_status="rejected", reject_reason="sample_gap")
+    mark(accepted, "--accept")
+    export()
+    identities = [line["take"] for line in lines(out / "meta/origins.jsonl")]
+    assert "exclude that with" in export("--drop", identities[2], status=2)
+    mark(excluded, "--exclude")
+    mark(failed, "--outcome", "failure")
+    mark(accepted, "--unaccept")
+    excluded.unlink()
+    dropped.unlink()
+    moved.rename(tmp_path / "elsewhere.hdf5")
+    os.truncate(cut, 9000)
+    said = export("--drop", identities[2], status=1)
+    assert (said.count("drop  episode"), f"FAIL  {cut}" in said, lengths(out)) == (4, True, [63, 64])
+
+
+def test_an_export_that_cannot_keep_an_episode_whole_changes_nothing(export, task, out):
+    first, second = record(task, 0, 1)
+    export()
+    first.unlink()
+    for name, damage, cause in [
+        ("data/chunk-000/file-000.parquet", b"", "is damaged"),
+        ("videos/observation.images.cam_high/chunk-000/file-000.mp4", b"", "is damaged"),
+        ("meta/origins.jsonl", (out / "meta/origins.jsonl").read_bytes().splitlines()[1], "does not list"),
+    ]:
+        whole = (out / name).read_bytes()
+        (out / name).write_bytes(damage)
+        before = contents(out)
+        assert cause in export(status=2)
+        assert contents(out) == before
+        (out / name).write_bytes(whole)
+    with h5py.File(second, "r+") as file:
+        file["observations/images/cam_high"][-1] = 0
+    assert "does not train: unreadable" in export(status=2)
+    assert lengths(out) == [60, 61]
+
+
+def test_what_an_export_holds_decides_what_may_be_added(export, task, out):
+    [real] = record(task, 0)
+    export()
+    real.unlink()
+    write_rm75(task / "simulated.hdf5", 61, sim=True)
+    assert "simulated.hdf5: simulated" in export()
+    write_cr5(task / "other_rig.hdf5", prompt="Pick.")
+    assert "mixed_cameras" in export(status=1)
+    assert lengths(out) == [60]
+    (task / "other_rig.hdf5").unlink()
+    shutil.rmtree(out)
+    export()
+    record(task, 2)
+    assert "give --mix-sim-and-real" in export(status=2)
+    assert lengths(out) == [61]
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Files, marks and exports as commit 99e358c wrote them. They are never regenerated.
+
+    raw/pick has episodes of 60, 61 (excluded), 62 (a success, with a prompt) and 63 samples (accepted). The folder
+    of each format is its export. `mixed` also has raw/pick_rollouts (65) and raw/pick_sim (64).
+    """
+    with tarfile.open(Path(__file__).with_name("format_1") / "marks_and_exports.tar.xz") as archive:
+        archive.extractall(tmp_path / "released", filter="data")
+    return tmp_path / "released"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_released_export_and_released_marks_are_kept_and_added_to(export, released, task, out, version):
+    (released / version).rename(out)
+    own_records = ("origins.jsonl", "act_export.json")
+    before = {name: content for name, content in contents(out).items() if name.name not in own_records}
+    if version == "v2.0":
+        shutil.rmtree(out / ".act-export")
+    task.mkdir()
+    assert "0 encoded, 3 reused" in export("--format", version, status=1)
+    # Without the hidden folder, the images' statistics come from the videos.
+    changed = {name.name for name, content in before.items() if contents(out)[name] != content}
+    assert changed == ({"stats.json"} if version == "v2.0" else set())
+    stats = [
+        json.loads(each[Path("meta/stats.json")])["observation.images.cam_high"] for each in (before, contents(out))
+    ]
+    np.testing.assert_allclose(stats[0]["mean"], stats[1]["mean"], atol=0.01)
+
+    record(task, 9)
+    export("--format", version)
+    assert lengths(out) == [60, 62, 63, 69]
+    (released / "raw/pick/episode_1.hdf5").rename(released / "raw/pick/renamed.hdf5")
+    mark(released / "raw/pick/episode_0.hdf5", "--exclude")
+    export("--format", version, paths=[released / "raw/pick", task])
+    assert lengths(out) == [62, 63, 69]
+    assert column(out, "task_index").tolist() == [0] * 62 + [1] * 132
+    assert [line["outcome"] for line in lines(out / "meta/origins.jsonl")] == ["success", None, None]
+
+
+@pytest.mark.parametrize("files_remain", [True, False])
+def test_a_released_export_of_mixed_kinds_goes_on_only_when_asked(export, released, task, out, files_remain):
+    (released / "mixed").rename(out)
+    record(task, 9)
+    before, paths = contents(out), [released / "raw", task] if files_remain else [task]
+    assert "give --rollouts" in export(paths=paths, status=2)
+    assert "give --mix-sim-and-real" in export("--rollouts", "all", paths=paths, status=2)
+    assert contents(out) == before
+    export("--rollouts", "all", "--mix-sim-and-real", paths=paths)
+    assert lengths(out) == [60, 62, 65, 64, 63, 69]
 
 
 @pytest.mark.parametrize("renames", range(7))
@@ -264,7 +398,8 @@ def test_an_interrupted_export_resumes(export, task, out, signal_number):
     export()
     before = contents(out)
     write_cr5(task / "episode_1.hdf5", 11, prompt="Pick.")
-    write_cr5(task / "episode_2.hdf5", 120, times_s=np.arange(120) * 0.9, prompt="Pick.")
+    long = write_cr5(task / "episode_2.hdf5", 120, times_s=np.arange(120) * 0.9, prompt="Pick.")
+    write_mark(long, Mark(accepted=True))
     with subprocess.Popen(["act-data", "export", task, "--out", out, "--jobs", "1"], stderr=subprocess.PIPE) as process:
         deadline = time.monotonic() + 60
         while len(list(out.glob(".act-export/clips/*-top.mp4"))) < 2 and time.monotonic() < deadline:
@@ -279,7 +414,7 @@ def test_a_disk_that_takes_no_more_gets_one_line_and_keeps_the_old_export(export
     record(task, 0)
     export()
     before, noise = contents(out), np.random.default_rng(0)
-    write_rm75(task / "episode_1.hdf5", image=lambda *_: noise.integers(256, size=(48, 64, 3), dtype=np.uint8))
+    write_rm75(task / "episode_1.hdf5", 61, image=lambda *_: noise.integers(256, size=(48, 64, 3), dtype=np.uint8))
     done = subprocess.run(
         ["prlimit", "--fsize=50000", "act-data", "export", task, "--out", out], capture_output=True, text=True
     )
@@ -307,7 +442,7 @@ def test_memory_does_not_grow_with_the_length_or_number_of_takes(export, task, o
 
     def peak_bytes(takes, count):
         for number in range(takes):
-            write_aloha(task / f"{takes}/{number}.hdf5", count, image=big, cameras=["cam_high"])
+            write_aloha(task / f"{takes}/{number}.hdf5", count + number, image=big, cameras=["cam_high"])
         shutil.rmtree(out, ignore_errors=True)
         tracemalloc.start()
         export("--prompt", "Pick.", "--jobs", "1", paths=[task / str(takes)])

@@ -5,8 +5,9 @@ import pytest
 
 from act_dataset.cli import main
 from act_dataset.finding import DataError
-from act_dataset.marks import Mark, mark_of, mark_path, prompt_of, selected
-from act_dataset.reader import open_episode
+from act_dataset.selection.mark_index import mark_of
+from act_dataset.selection.marks import Mark, mark_path
+from episode_layouts import selected
 from recorder_rig import Rig
 
 
@@ -49,8 +50,7 @@ def test_every_mark_is_reversible_and_no_episode_is_edited(takes, tmp_path, caps
         assert selected([tmp_path, first]) == takes
 
     assert mark(first.parent, "--prompt", '摘 "番茄" <b>') == mark(first, "--outcome", "success") == 0
-    with open_episode(first) as episode:
-        assert prompt_of(episode) == '摘 "番茄" <b>'
+    assert mark_of(first).prompt == '摘 "番茄" <b>'
     capsys.readouterr()
     assert mark(first) == 0
     assert capsys.readouterr().out == f"""{first}: success, prompt '摘 "番茄" <b>'\n"""

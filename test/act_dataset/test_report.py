@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from act_dataset.cli import main
-from act_dataset.marks import Mark, mark_path, write_mark
 from act_dataset.report.command import write_reports
 from act_dataset.report.plot import HEIGHT, WIDTH, plot
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark, mark_path
 from browser import chromium, visit
 from episode_layouts import WRITERS, motion, red, write_aloha, write_cr5, write_rm75
 

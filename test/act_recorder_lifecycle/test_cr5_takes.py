@@ -10,9 +10,9 @@ from act_dataset import cr5_layout as cr5
 from act_dataset.check import check_file
 from act_dataset.cli import main as act_data
 from act_dataset.finding import DataError
-from act_dataset.marks import mark_of
 from act_dataset.reader import open_episode
 from act_dataset.rotations import fixed_xyz_deg, slerp
+from act_dataset.selection.mark_index import mark_of
 from act_lifecycle.settings import validate
 from act_recorder_lifecycle.recorder import SAVE, SAVE_SUCCESS, START_ROLLOUT
 from act_recorder_lifecycle.settings import RecorderSettings

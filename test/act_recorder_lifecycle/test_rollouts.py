@@ -4,7 +4,9 @@ import h5py
 import pytest
 
 from act_dataset.check import check_file
-from act_dataset.marks import Mark, mark_of, write_mark
+from act_dataset.selection.mark_index import mark_of
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 from act_recorder_lifecycle.recorder import SAVE, SAVE_FAILURE, SAVE_SUCCESS, START_ROLLOUT
 from act_recorder_lifecycle.samples import SOURCE_HOMING, SOURCE_OPERATOR, SOURCE_POLICY
 from recorder_rig import Rig

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from act_lifecycle_msgs.msg import ActControlSample
 
-from act_dataset.marks import mark_of
 from act_dataset.observation import IMAGE_KEYS, PROMPT
 from act_dataset.reader import open_episode
+from act_dataset.selection.mark_index import mark_of
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import ArmLink
 from act_policy_lifecycle.between_trials import let_go

@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 
 from act_dataset import act_layout as act
+from act_dataset.selection.select import select
 from episodes_model import ATTRIBUTES, healthy_rows
 
 SIZE = (48, 64)
@@ -122,3 +123,10 @@ def _as_opencv_encodes(array):
     output = io.BytesIO()
     PIL.Image.fromarray(array[..., ::-1].copy()).save(output, "JPEG", quality=95)
     return output.getvalue()
+
+
+def selected(paths):
+    """The files that train by default."""
+    selection = select(paths)
+    selection.require_sound()
+    return [each.path for each in selection.used]

@@ -10,17 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from act_dataset.export.clips import clips_of
-from act_dataset.export.folder import ORIGINS, share
-from act_dataset.export.formats import Entry, Format, write_lines, write_table
-from act_dataset.export.plan import Take
+from act_dataset.export.folder import share
+from act_dataset.export.formats import Entry, Format, video_key, write_lines, write_table
+from act_dataset.export.origins import ORIGINS, Origin
+from act_dataset.export.plan import Table, Take
 from act_dataset.export.stats import ColumnTotal, column_stats, image_stats
 from act_dataset.export.video import LEVELS, video_feature
-
-Table = dict[str, NDArray[Any]]
-
-
-def video_key(camera: str) -> str:
-    return f"observation.images.{camera}"
 
 
 class Dataset:
@@ -54,20 +49,15 @@ class Dataset:
         first_row = 0
         for index, take in enumerate(self._takes):
             frames = np.arange(take.length, dtype=np.int64)
-            with take.open() as (episode, samples):
-                table: Table = {
-                    "observation.state": episode.state[samples],
-                    "action": episode.action[samples],
-                    "capture_time": episode.sample_times_s[samples].astype(np.float32),
-                    "source_frame": samples,
-                    "next.done": frames == take.length - 1,
-                    # Readers look images up by this, and accept nothing but the even grid.
-                    "timestamp": (frames / self._rig.fps).astype(np.float32),
-                    "frame_index": frames,
-                    "episode_index": np.full_like(frames, index),
-                    "index": first_row + frames,
-                    "task_index": np.full_like(frames, self._tasks[take.prompt]),
-                }
+            table = take.samples() | {
+                "next.done": frames == take.length - 1,
+                # Readers look images up by this, and accept nothing but the even grid.
+                "timestamp": (frames / self._rig.fps).astype(np.float32),
+                "frame_index": frames,
+                "episode_index": np.full_like(frames, index),
+                "index": first_row + frames,
+                "task_index": np.full_like(frames, self._tasks[take.prompt]),
+            }
             yield table
             first_row += take.length
 
@@ -107,13 +97,7 @@ class Dataset:
         }
 
     def _origin(self, index: int, take: Take) -> dict[str, Any]:
-        return {
-            "episode_index": index,
-            "source": str(take.path),
-            "take": take.identity,
-            "simulated": take.simulated,
-            "outcome": take.outcome,
-        }
+        return Origin(index, take.path, take.identity, take.simulated, take.rollout, take.outcome).record()
 
 
 def _arrow(values: NDArray[Any]) -> pa.Array:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from act_dataset.disk import sync_folder
+from act_dataset.export.origins import ORIGINS, Origin
 from act_dataset.finding import DataError
 
-ORIGINS = "meta/origins.jsonl"
 _MANIFEST = "meta/act_export.json"
 _WORK = ".act-export"
 # No reader opens a dataset without meta/, so that is the first to go and the last to come.
@@ -22,11 +22,11 @@ _ELSEWHERE = "export to a new folder"
 
 class Folder:
     def __init__(self, root: Path, version: str) -> None:
-        self.root, self._version = root, version
+        self.root, self.version = root, version
         self.clips, self._draft, self._ready = (root / _WORK / name for name in ("clips", "draft", "ready"))
         self._finish_swap()
         self._written: dict[str, Any] = {}
-        self.origins: list[dict[str, Any]] = []
+        self.origins: list[Origin] = []
         if (root / _MANIFEST).exists():
             self._read_last_export()
         for name in self._foreign_files():
@@ -38,22 +38,33 @@ class Folder:
         try:
             manifest = json.loads((self.root / _MANIFEST).read_bytes())
             version, self._written = manifest["format"], manifest["files"]
-            self.origins = [json.loads(line) for line in (self.root / ORIGINS).read_bytes().splitlines()]
+            lines = (self.root / ORIGINS).read_bytes().splitlines()
+            self.origins = [Origin.from_record(json.loads(line)) for line in lines]
+            tables = sum(name.startswith("data/") for name in self._written)
+            if [origin.index for origin in self.origins] != list(range(tables)):
+                raise ValueError(f"{ORIGINS} does not list the {tables} episodes")
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise DataError(
                 "not_ours", f"the records in {self.root}/meta are damaged ({error}); {_ELSEWHERE}"
             ) from None
-        if version != self._version:
+        if version != self.version:
             raise DataError("other_format", f"{self.root} holds {version}; give --format {version}, or {_ELSEWHERE}")
 
     def reclaim_clips(self) -> None:
         """Make the published videos available as clips again, except any that have been cut short or replaced."""
         for name in _files(self.root):
-            record, video = self._written.get(name, {}), self.root / name
-            if record.get("clip") and video.stat().st_size == record["bytes"]:
-                clip = self.clips / Path(record["clip"]).name
+            if self.is_intact(name) and self._written[name].get("clip"):
+                clip = self.clips / self.clip_name(name)
                 if not clip.exists():
-                    share(video, clip)
+                    share(self.root / name, clip)
+
+    def is_intact(self, name: str) -> bool:
+        """Whether a file that the last export wrote is still there, at its size."""
+        path = self.root / name
+        return name in self._written and path.is_file() and path.stat().st_size == self._written[name]["bytes"]
+
+    def clip_name(self, video: str) -> str:
+        return Path(self._written[video]["clip"]).name
 
     def new_draft(self) -> Path:
         shutil.rmtree(self._draft, ignore_errors=True)
@@ -66,7 +77,7 @@ class Folder:
             name: {"bytes": (self._draft / name).stat().st_size, "clip": clip_names.get(name)}
             for name in _files(self._draft)
         }
-        (self._draft / _MANIFEST).write_text(json.dumps({"format": self._version, "files": files}))
+        (self._draft / _MANIFEST).write_text(json.dumps({"format": self.version, "files": files}))
         for name in self._foreign_files():
             share(self.root / name, self._draft / name)
         for path in (*self._draft.rglob("*"), self._draft):
@@ -101,13 +112,18 @@ class Folder:
         return [name for name in _files(self.root) if name not in self._written and name != _MANIFEST]
 
 
+def holds_export(root: Path) -> bool:
+    """Finished or not."""
+    return (root / _WORK).exists() or (root / _MANIFEST).exists()
+
+
 @contextmanager
 def claim(root: Path, version: str) -> Iterator[Folder]:
     """For a new or empty folder, or one that an export made. Only one export at a time has it."""
     if root.exists() and not root.is_dir():
         raise DataError("not_ours", f"{root} is a file; {_ELSEWHERE}")
     root.mkdir(parents=True, exist_ok=True)
-    if not ((root / _WORK).exists() or (root / _MANIFEST).exists()):
+    if not holds_export(root):
         for entry in root.iterdir():
             if not entry.name.startswith(".") and entry.name != "lost+found":
                 raise DataError("not_ours", f"{root} holds {entry.name} and is not an earlier export; {_ELSEWHERE}")

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from act_dataset.export.stats import Stats
 
 CHUNK_SIZE = 1000
+VIDEO_PREFIX = "observation.images."
 _EPISODES_PER_BATCH = 100
 
 
@@ -64,6 +65,14 @@ class Format:
         paths = {"chunks_size": CHUNK_SIZE, "data_path": self.data_path, "video_path": self.video_path}
         return {"codebase_version": self.version, "fps": self.fps, **paths, **own}
 
+    def read_tasks(self, meta: Path) -> dict[int, str]:
+        if self.version == "v3.0":
+            with (meta / "tasks.parquet").open("rb") as file:
+                records = pq.read_table(file).to_pylist()
+        else:
+            records = map(json.loads, (meta / "tasks.jsonl").read_bytes().splitlines())
+        return {record["task_index"]: record["task"] for record in records}
+
     def write_tasks(self, meta: Path, prompts: Sequence[str]) -> None:
         if self.version != "v3.0":
             write_lines(meta / "tasks.jsonl", ({"task_index": i, "task": text} for i, text in enumerate(prompts)))
@@ -107,6 +116,10 @@ class Format:
             row |= {f"videos/{key}/from_timestamp": 0.0, f"videos/{key}/to_timestamp": entry.length / self.fps}
         row |= {f"stats/{key}/{name}": value for key, stats in entry.stats.items() for name, value in stats.items()}
         return row | {"meta/episodes/chunk_index": 0, "meta/episodes/file_index": 0}
+
+
+def video_key(camera: str) -> str:
+    return VIDEO_PREFIX + camera
 
 
 def _listed(entry: Entry) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,12 @@ from numpy.typing import NDArray
 from act_dataset.export.rows import choose_samples, whole_fps
 from act_dataset.export.video import X264_OPTIONS
 from act_dataset.finding import DataError, Finding
-from act_dataset.marks import mark_of, prompt_of
-from act_dataset.quality import TIMING_REASONS
-from act_dataset.quality_files import rules_of
 from act_dataset.reader import Episode, open_episode
-from act_dataset.reader_hdf5 import reading
+from act_dataset.selection.rule import Choice
 
 Refuse = Callable[[Path, Finding], None]
+Table = dict[str, NDArray[Any]]
+SAMPLE_COLUMNS = ("observation.state", "action", "capture_time", "source_frame")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Take:
     prompt: str
     outcome: str | None
     simulated: bool
+    rollout: bool
     trim_idle: bool
     length: int
     identity: str
@@ -62,64 +63,58 @@ class Take:
                 raise DataError("file_changed", f"{self.path} changed during the export; run it again")
             yield episode, samples
 
+    def samples(self) -> Table:
+        """The columns that do not depend on the episode's place in the dataset."""
+        with self.open() as (episode, samples):
+            times_s = episode.sample_times_s[samples].astype(np.float32)
+            columns = (episode.state[samples], episode.action[samples], times_s, samples)
+            return dict(zip(SAMPLE_COLUMNS, columns, strict=True))
 
-def plan(paths: Sequence[Path], prompt: str | None, trim_idle: bool, refuse: Refuse) -> list[Take]:
-    """The usable takes of the commonest rig. Every other file goes to `refuse`."""
+
+def plan(episodes: Sequence[Choice], prompt: str | None, trim_idle: bool, refuse: Refuse) -> list[Take]:
+    """Those that LeRobot's format can hold. Every other goes to `refuse`."""
     takes = []
-    for path in paths:
+    for episode in episodes:
         try:
-            takes.append(_take(path, prompt, trim_idle))
+            takes.append(_take(episode, prompt, trim_idle))
         except DataError as error:
-            refuse(path, error.finding)
-    if not takes:
-        return []
-    [(rig, _)] = Counter(take.rig for take in takes).most_common(1)
+            refuse(episode.path, error.finding)
+    return takes
+
+
+def of_one_rig(takes: Sequence[Take], rig: Rig | None, refuse: Refuse) -> list[Take]:
+    """Those of `rig`, or with None those of the commonest."""
+    if takes and not rig:
+        [(rig, _)] = Counter(take.rig for take in takes).most_common(1)
     for take in takes:
-        if take.rig != rig:
+        if rig and take.rig != rig:
             reason = "mixed_cameras" if take.rig.cameras != rig.cameras else "mixed_rigs"
             refuse(take.path, Finding(reason, f"{take.rig}, the others are {rig}; export it to a folder of its own"))
     return [take for take in takes if take.rig == rig]
 
 
-def _take(path: Path, prompt: str | None, trim_idle: bool) -> Take:
-    with open_episode(path) as episode:
-        mark = mark_of(path)
-        if flaw := next(_flaws(episode, mark.accepted), None):
-            raise DataError(flaw.reason, flaw.detail)
-        if not (prompt := prompt or prompt_of(episode)):
+def _take(choice: Choice, prompt: str | None, trim_idle: bool) -> Take:
+    with open_episode(choice.path) as episode:
+        if episode.motion_digest != choice.content.identity:
+            raise DataError("file_changed", "it changed during the export; run it again")
+        if not (prompt := prompt or choice.mark.prompt or episode.prompt):
             raise DataError("no_prompt", "the file has none; give --prompt TEXT, or set one with act-data mark")
         if any("\ud800" <= letter <= "\udfff" for letter in prompt):
             raise DataError("bad_prompt", "it is not UTF-8 text; give --prompt TEXT, or set one with act-data mark")
         samples = choose_samples(episode, trim_idle=trim_idle)
         cameras = tuple((name, episode.image_size(name)) for name in sorted(episode.cameras))
         return Take(
-            path=path.resolve(),
+            path=choice.path.resolve(),
             rig=Rig(episode.robot.name, tuple(episode.robot.state_names), whole_fps(episode), cameras),
             prompt=prompt,
-            outcome=mark.outcome,
+            outcome=choice.mark.outcome,
             simulated=episode.simulated,
+            rollout=choice.content.rollout,
             trim_idle=trim_idle,
             length=len(samples),
-            identity=_digest(episode.state.tobytes(), episode.action.tobytes()),
+            identity=episode.motion_digest,
             key=_key(episode, samples),
         )
-
-
-def _flaws(episode: Episode, accepted: bool) -> Iterator[Finding]:
-    """Uneven timing is no flaw in a layout without the recorder's rules: it is resampled."""
-    if episode.count < 2:
-        yield Finding("too_short", f"{episode.count} samples, need 2")
-    for name, values in (("state", episode.state), ("action", episode.action), ("time", episode.sample_times_s)):
-        for place in np.argwhere(~np.isfinite(values))[:1]:
-            yield Finding("not_finite", f"{name} is {values[tuple(place)]} at sample {place[0]}")
-    with reading():
-        rules = rules_of(episode)
-    if rules:
-        if (status := episode.attributes["episode_status"]) != "saved" and not accepted:
-            yield Finding("not_saved", f"{status}: {episode.attributes.get('reject_reason', 'no reason given')}")
-        with reading():
-            findings = list(rules.findings(episode))
-        yield from (finding for finding in findings if not (accepted and finding.reason in TIMING_REASONS))
 
 
 def _key(episode: Episode, samples: NDArray[np.int64]) -> str:

@@ -21,8 +21,6 @@ def choose_samples(episode: Episode, *, trim_idle: bool) -> NDArray[np.int64]:
         first, last = _active_span(episode)
     times_s = episode.sample_times_s[first : last + 1]
     gaps_s = np.diff(times_s)
-    if not (gaps_s >= 0).all():
-        raise DataError("bad_timestamps", f"time runs backwards after sample {first + (gaps_s >= 0).argmin()}")
     if gaps_s.max(initial=0) > MAX_GAP_S:
         raise DataError("sample_gap", f"{gaps_s.max():.3g} s without a sample, limit {MAX_GAP_S:g}; record it again")
     if (duration_s := times_s[-1] - times_s[0]) > MAX_DURATION_S:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,6 @@ _SAMPLED_COLUMNS = 160
 def encode(images: Iterable[Image], size: tuple[int, int], fps: int, target: Path) -> NDArray[np.int64]:
     """Write an MP4 file. Returns how often each level occurs in each channel, over a sample of the pixels."""
     counts = np.zeros((3, LEVELS), np.int64)
-    step = max(size[1] // _SAMPLED_COLUMNS, 1)
     converter = VideoReformatter()
     with av.open(str(target.absolute()), "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=fps, options=dict(X264_OPTIONS))
@@ -45,10 +45,23 @@ def encode(images: Iterable[Image], size: tuple[int, int], fps: int, target: Pat
             frame.pts, frame.time_base = index, Fraction(1, fps)
             container.mux(stream.encode(frame))
             if index % _SAMPLED_FRAME_STEP == 0:
-                for channel in range(3):
-                    counts[channel] += np.bincount(image[::step, ::step, channel].ravel(), minlength=LEVELS)
+                counts += _levels(image)
         container.mux(stream.encode())
     return counts
+
+
+def levels_in(video: Path) -> NDArray[np.int64]:
+    """As `encode` returns, but from the encoded frames."""
+    counts = np.zeros((3, LEVELS), np.int64)
+    with av.open(str(video.absolute())) as container:
+        for frame in islice(container.decode(video=0), 0, None, _SAMPLED_FRAME_STEP):
+            counts += _levels(np.asarray(frame.to_ndarray(format="rgb24"), np.uint8))
+    return counts
+
+
+def _levels(image: Image) -> NDArray[np.int64]:
+    step = max(image.shape[1] // _SAMPLED_COLUMNS, 1)
+    return np.array([np.bincount(image[::step, ::step, channel].ravel(), minlength=LEVELS) for channel in range(3)])
 
 
 def video_feature(size: tuple[int, int], fps: int) -> dict[str, Any]:

@@ -7,40 +7,49 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from act_dataset.finding import DataError
-from act_dataset.marks import is_rejected
-from act_dataset.names import episode_files, rejected_files
+from act_dataset.check import check_files
+from act_dataset.finding import DataError, Finding
+from act_dataset.report.take import Checked
 from act_dataset.report.task import Task, read_task
 from act_dataset.report.templates import inline, template
+from act_dataset.selection.files import task_of
+from act_dataset.selection.options import DEMONSTRATIONS, Wanted
 from act_dataset.workers import core_count
 
 _SIGNATURE = '<meta name="generator" content="act-data report">'
 
 
-def write_reports(paths: Sequence[Path], out: Path) -> Iterator[tuple[Path, Task]]:
+def write_reports(paths: Sequence[Path], out: Path, wanted: Wanted = DEMONSTRATIONS) -> Iterator[tuple[Path, Task]]:
     """Yields each page once it is written. `out` is a folder or, for one task, an .html file."""
     try:
-        tasks = _files_by_task(paths)
+        tasks, strays = _files_by_task(paths, wanted)
         pages = _page_paths(list(tasks), out)
         for page in pages:
             _require_replaceable(page)
         for page, (folder, files) in zip(pages, tasks.items(), strict=True):
-            yield page, _write_page(page, folder, files)
+            # One that lies in no task's folder is shown on every page.
+            own = [(path, each) for path, each in strays if task_of(path) == folder or task_of(path) not in tasks]
+            yield page, _write_page(page, folder, files, own)
     except OSError as error:
         raise DataError("report_failed", f"{error.filename or out}: {error.strerror}; check PATH and --out") from None
 
 
-def _files_by_task(paths: Iterable[Path]) -> dict[Path, list[Path]]:
-    """A task is a folder of takes, with its rejected/."""
-    tasks: dict[Path, dict[Path, None]] = {}
-    for given in paths:
-        path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        files = [*episode_files(path), *rejected_files(path)] if path.is_dir() else [path]
-        if not files or not path.exists():
-            raise DataError("no_episodes", f"{given} is no file, nor a folder that holds an .hdf5 file; check the path")
-        for file in files:
-            tasks.setdefault(file.parents[is_rejected(file)], {})[file] = None
-    return {folder: list(files) for folder, files in tasks.items()}
+def _files_by_task(
+    paths: Iterable[Path], wanted: Wanted
+) -> tuple[dict[Path, list[Checked]], list[tuple[Path, Finding]]]:
+    """A task is a folder of episodes, with its rejected/. Also returns the stray marks and links."""
+    given = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
+    selection, verdicts = check_files(given, wanted, jobs=core_count())
+    for path in given:
+        if not path.exists():
+            raise DataError("no_episodes", f"{path} is no file, nor a folder that holds an .hdf5 file; check the path")
+    for path, problem in selection.problems:
+        if problem.reason != "bad_mark":
+            raise DataError(problem.reason, f"{path}: {problem.detail}")
+    tasks: dict[Path, list[Checked]] = {}
+    for choice, verdict in zip(selection.choices, verdicts, strict=True):
+        tasks.setdefault(task_of(choice.path), []).append((choice, verdict))
+    return tasks, [*selection.problems, *selection.notes]
 
 
 def _page_paths(folders: Sequence[Path], out: Path) -> list[Path]:
@@ -69,13 +78,13 @@ def _require_replaceable(page: Path) -> None:
             raise DataError("file_conflict", f"{page} exists and is not a report; move it or give another --out")
 
 
-def _write_page(page: Path, folder: Path, files: Sequence[Path]) -> Task:
+def _write_page(page: Path, folder: Path, files: Sequence[Checked], strays: Sequence[tuple[Path, Finding]]) -> Task:
     page.parent.mkdir(parents=True, exist_ok=True)
     unfinished = page.with_name(f".report.{os.getpid()}")
     try:
         # The order of the takes is known only when all are read. Until then their pictures wait on disk.
         with unfinished.open("w", encoding="utf-8") as output, tempfile.TemporaryFile(dir=page.parent) as spool:
-            task = read_task(folder, files, spool, core_count())
+            task = read_task(folder, files, strays, spool, core_count())
             output.writelines(
                 template("page.html").generate(
                     task=task,

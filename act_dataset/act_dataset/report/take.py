@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from act_dataset.check import Verdict, check_file
+from act_dataset.check import Verdict
 from act_dataset.finding import DataError, Finding
-from act_dataset.marks import is_rejected
-from act_dataset.quality import TIMING_REASONS
 from act_dataset.reader import Episode, open_episode
 from act_dataset.report.pictures import pictures_html, time_axis_s
+from act_dataset.selection.content import TIMING_FLAWS
+from act_dataset.selection.files import task_of
+from act_dataset.selection.rule import Choice
 from act_dataset.take_start import Start, start_of
 
 # What a take that was cut short always fails, and what the reason for rejection already says.
 _IMPLIED = ("not_saved", "too_short", "gripper_not_open")
+
+Checked = tuple[Choice, Verdict]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Take:
     scene: str
     started: datetime | None
     """In the local time of the place where it was recorded."""
+    left_out: Finding | None = None
+    is_copy: bool = False
+    """Another file stands for this episode, and is the one that is counted."""
     number: int = 0
     outlier: bool = False
     pictures_at: int = 0
@@ -43,8 +49,13 @@ class Take:
 
     @property
     def wanted(self) -> bool:
-        """By the recorder and the marks. It may still fail its check."""
-        return self.verdict.status != "skip" and (self.verdict.mark.accepted or not self.rejection)
+        """By the selection rule. It may still fail its check."""
+        return not self.left_out
+
+    @property
+    def reasons_left_out(self) -> list[Finding]:
+        """A rejection is among the failures."""
+        return [self.left_out] if self.left_out and self.left_out.reason != "not_saved" else []
 
     @property
     def failures(self) -> list[Finding]:
@@ -59,11 +70,11 @@ class Take:
 
     @property
     def tone(self) -> str:
-        """good, warn (to look at), off (left out by a mark) or bad (rejected)."""
+        """good, warn (to look at), off (left out) or bad (rejected)."""
         if not self.wanted:
             return "bad" if self.rejection else "off"
         # Whoever accepted a take has looked at its timing.
-        seen = ("accepted", *TIMING_REASONS) if self.verdict.mark.accepted else ()
+        seen = ("accepted", *TIMING_FLAWS) if self.verdict.mark.accepted else ()
         return "warn" if self.failures or any(each.reason not in seen for each in self.warnings) else "good"
 
     @property
@@ -95,15 +106,15 @@ class Take:
 
 
 def short_name(path: Path) -> str:
-    return "/".join(path.parts[-2:]) if is_rejected(path) else path.name
+    return str(path.relative_to(task_of(path)))
 
 
-def read_take(path: Path) -> tuple[Take, str, Start | None] | Finding:
+def read_take(checked: Checked) -> tuple[Take, str, Start | None] | Finding:
     """The take, the HTML of its pictures and how it began, or why the file cannot be opened."""
-    verdict, html, rejection, start = check_file(path), "", None, None
+    (choice, verdict), html, rejection, start = checked, "", None, None
     try:
-        with open_episode(path) as episode:
-            if is_rejected(path):
+        with open_episode(choice.path) as episode:
+            if choice.content.rejection or choice.file.in_rejected:
                 reason, detail = (episode.attributes.get(name) for name in ("reject_reason", "reject_detail"))
                 rejection = Finding(str(reason or "no_reason_given"), str(detail or ""))
             duration_s = float(time_axis_s(episode)[-1]) if episode.count else 0.0
@@ -117,7 +128,8 @@ def read_take(path: Path) -> tuple[Take, str, Start | None] | Finding:
                 " ".join(str(episode.attributes.get(name, "")).split()) for name in ("operator", "scene")
             )
             prompt = verdict.mark.prompt or episode.prompt
-            return Take(verdict, duration_s, prompt, rejection, operator, scene, _started(episode)), html, start
+            take = Take(verdict, duration_s, prompt, rejection, operator, scene, _started(episode))
+            return dataclasses.replace(take, left_out=choice.left_out, is_copy=bool(choice.copy_of)), html, start
     except DataError as error:
         return error.finding
 

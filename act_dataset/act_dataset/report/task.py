@@ -15,7 +15,7 @@ from act_dataset.check_dataset import check_dataset
 from act_dataset.finding import Finding
 from act_dataset.report.output import Output, by_day, by_operator
 from act_dataset.report.steadiness import Steadiness, in_recorded_order, steadiness_of
-from act_dataset.report.take import Take, read_take, short_name
+from act_dataset.report.take import Checked, Take, read_take, short_name
 from act_dataset.workers import in_parallel
 
 _MAX_ROWS = 12
@@ -39,6 +39,8 @@ class Task:
     unreadable: list[tuple[str, Finding]]
     notes: tuple[Finding, ...]
     steadiness: Steadiness
+    strays: Sequence[tuple[Path, Finding]]
+    """Orphan or damaged marks with no episode, and broken links."""
 
     @property
     def name(self) -> str:
@@ -51,8 +53,17 @@ class Task:
         return robots + sorted({"simulated" if figures.simulated else "real" for figures in measured})
 
     @property
+    def recorded(self) -> list[Take]:
+        """Each episode once."""
+        return [take for take in self.takes if not take.is_copy]
+
+    @property
     def saved(self) -> list[Take]:
-        return [take for take in self.takes if not take.rejection]
+        return [take for take in self.recorded if not take.rejection]
+
+    @property
+    def left_out(self) -> list[tuple[str, int]]:
+        return _tally(take.left_out.reason for take in self.takes if take.left_out)
 
     @property
     def used(self) -> list[Take]:
@@ -69,23 +80,26 @@ class Task:
 
     @property
     def tables(self) -> list[Table]:
-        reasons = (take.rejection.reason for take in self.takes if take.rejection)
+        reasons = (take.rejection.reason for take in self.recorded if take.rejection)
         marks = (label for take in self.takes for label, _ in take.mark_tags)
         return [
             Table("Reasons for rejection", "Reason", _tally(reasons), "bad"),
             Table("Prompts to train on", "Prompt", _tally(take.prompt or "(none)" for take in self.used), "good"),
+            Table("Left out of training", "Reason", self.left_out, "off"),
             Table("Marks", "Mark", _tally(marks), "off"),
         ]
 
     @property
     def outputs(self) -> list[tuple[str, list[Output]]]:
-        return [("Operator", by_operator(self.takes)), ("Day", by_day(self.takes))]
+        return [("Operator", by_operator(self.recorded)), ("Day", by_day(self.recorded))]
 
     def _toned(self, tone: str) -> list[Take]:
         return [take for take in self.takes if take.tone == tone]
 
 
-def read_task(folder: Path, files: Sequence[Path], spool: IO[bytes], jobs: int) -> Task:
+def read_task(
+    folder: Path, files: Sequence[Checked], strays: Sequence[tuple[Path, Finding]], spool: IO[bytes], jobs: int
+) -> Task:
     """Each take's pictures and first frames go to `spool`, so that only its figures stay in memory."""
     takes: list[Take] = []
     unreadable = []
@@ -93,9 +107,9 @@ def read_task(folder: Path, files: Sequence[Path], spool: IO[bytes], jobs: int) 
     results = tqdm(
         in_parallel(read_take, files, jobs, _BATCH), total=len(files), unit="take", leave=False, disable=None
     )
-    for path, result in zip(files, results, strict=True):
+    for (choice, _), result in zip(files, results, strict=True):
         if isinstance(result, Finding):
-            unreadable.append((short_name(path), result))
+            unreadable.append((short_name(choice.path), result))
         else:
             take, html, start = result
             starts.append(_put(spool, pickle.dumps(start)))
@@ -114,7 +128,7 @@ def read_task(folder: Path, files: Sequence[Path], spool: IO[bytes], jobs: int) 
         verdict = takes[number].verdict
         verdict = dataclasses.replace(verdict, warnings=(*verdict.warnings, change))
         takes[number] = dataclasses.replace(takes[number], verdict=verdict)
-    return Task(folder, takes, unreadable, dataset.warnings, steadiness)
+    return Task(folder, takes, unreadable, dataset.warnings, steadiness, strays)
 
 
 def _put(spool: IO[bytes], content: bytes) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from act_dataset.finding import DataError
 from act_dataset.reader import open_episode
 
 IDENTITY_LETTERS = 16
-"""The length of `Episode.motion_digest`. An export's origins hold more letters of the same digest."""
+"""The length of `Episode.motion_digest`. Exports by version 0.1 hold more letters of the same digest."""
 
 
 def identity_of(path: Path) -> str | None:

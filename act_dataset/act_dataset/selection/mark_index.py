@@ -95,11 +95,11 @@ class MarkIndex:
                 self.damaged[folder / name] = error.finding
 
 
-def mark_of(episode: Path) -> Mark:
+def mark_of(episode: Path, *, identity: str | None = None) -> Mark:
     """One episode's mark. For many, use `select`, which reads each folder once and sees every copy."""
     index = MarkIndex()
     index.read(index.folders_of(episode))
-    return index.mark_of(episode, identity_of(episode) if index.files else None)
+    return index.mark_of(episode, identity or (identity_of(episode) if index.files else None))
 
 
 def task_folder(folder: Path) -> Path:

@@ -1,9 +1,10 @@
 """Samples for ACT, straight from episode files. Fits torch's DataLoader without importing torch."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.finding import DataError
-from act_dataset.marks import selected
+from act_dataset.printable import printable
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
+from act_dataset.selection.options import Wanted
+from act_dataset.selection.select import Selection, select
 from act_dataset.training.open_takes import OpenTakes
 from act_dataset.training.statistics import statistics
 
@@ -49,16 +52,19 @@ class _Take:
 
 
 class ActDataset:
-    """One sample for every row of every selected take under `paths`.
+    """One sample for every row of every episode under `paths` that trains.
 
+    `rollouts` and `mix_sim_and_real` are `act-data`'s options. What is left out is logged, and is in `left_out`.
     `stats` are computed from these takes unless given. They have the keys of ACT's dataset_stats.pkl.
     Without `float_images` a sample is a quarter of the size, and the trainer divides by 255 on its GPU.
     """
 
     def __init__(
         self,
-        paths: PathName | Iterable[PathName],
+        paths: PathName | Iterable[PathName] | Selection,
         *,
+        rollouts: str = "none",
+        mix_sim_and_real: bool = False,
         chunk_size: int = 60,
         cameras: Sequence[str] | None = None,
         stats: Stats | None = None,
@@ -67,13 +73,13 @@ class ActDataset:
     ) -> None:
         if chunk_size < 1 or max_open_files < 1:
             raise ValueError(f"chunk_size is {chunk_size} and max_open_files {max_open_files}; each must be 1 or more")
-        self.paths = _selected(paths)
+        selection = paths if isinstance(paths, Selection) else _select(paths, Wanted(rollouts, mix_sim_and_real))
+        self.paths = [each.path for each in selection.used]
+        self.left_out = {each.path: each.left_out for each in selection.choices if each.left_out}
         self._takes = [_read(path, cameras) for path in self.paths]
         first = self._takes[0]
         for take in self._takes:
-            if take.kind() != first.kind():
-                detail = f"{take.path} is {take.kind()}, but {first.path} is {first.kind()}; train on one kind"
-                raise DataError("mixed_takes", detail)
+            _require_alike(take, first)
         if len(set(first.image_sizes.values())) != 1:
             raise DataError("mixed_cameras", f"{first.path} is {first.kind()}; pass cameras of one size")
         self.robot, self.cameras, self.chunk_size = first.robot, tuple(first.image_sizes), chunk_size
@@ -115,26 +121,48 @@ class ActDataset:
 
 
 def split(
-    paths: PathName | Iterable[PathName], *, validation_share: float = 0.2, seed: int = 0, **options: Any
+    paths: PathName | Iterable[PathName],
+    *,
+    validation_share: float = 0.2,
+    seed: int = 0,
+    rollouts: str = "none",
+    mix_sim_and_real: bool = False,
+    **options: Any,
 ) -> tuple[ActDataset, ActDataset]:
-    """Training and validation sets that share no take. Both are normalised by the training set's statistics."""
-    takes = _selected(paths)
-    if len(takes) < 2 or not 0 < validation_share < 1:
-        raise ValueError(f"cannot hold out {validation_share} of {len(takes)} takes; need 2 and a share within (0, 1)")
-    count = min(max(round(len(takes) * validation_share), 1), len(takes) - 1)
-    held_out = set(np.random.default_rng(seed).permutation(len(takes))[:count].tolist())
-    training = ActDataset([path for number, path in enumerate(takes) if number not in held_out], **options)
-    options["stats"] = training.stats
-    return training, ActDataset([takes[number] for number in sorted(held_out)], **options)
+    """Training and validation sets that share no episode. Both are normalised by the training set's statistics."""
+    selection = _select(paths, Wanted(rollouts, mix_sim_and_real))
+    used = [each.path for each in selection.used]
+    if len(used) < 2 or not 0 < validation_share < 1:
+        raise ValueError(f"cannot hold out {validation_share} of {len(used)} takes; need 2 and a share within (0, 1)")
+    count = min(max(round(len(used) * validation_share), 1), len(used) - 1)
+    held_out = {used[number] for number in np.random.default_rng(seed).permutation(len(used))[:count]}
+
+    def without(others: set[Path]) -> Selection:
+        return replace(selection, choices=[each for each in selection.choices if each.path not in others])
+
+    training = ActDataset(without(held_out), **options)
+    validation = ActDataset(without(set(training.paths)), **options | {"stats": training.stats})
+    _require_alike(validation._takes[0], training._takes[0])
+    return training, validation
 
 
-def _selected(paths: PathName | Iterable[PathName]) -> list[Path]:
+def _select(paths: PathName | Iterable[PathName], wanted: Wanted) -> Selection:
     given = [
         Path(path).expanduser().absolute() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
     ]
-    if not (takes := selected(given)):
+    selection = select(given, wanted)
+    for line in selection.remarks():
+        logging.getLogger(__name__).warning(printable(line))
+    selection.require_sound()
+    if not selection.used:
         raise DataError("no_takes", f"no take to train on in {', '.join(map(str, given))}; see `act-data check`")
-    return takes
+    return selection
+
+
+def _require_alike(take: _Take, first: _Take) -> None:
+    if take.kind() != first.kind():
+        detail = f"{take.path} is {take.kind()}, but {first.path} is {first.kind()}; train on one kind"
+        raise DataError("mixed_takes", detail)
 
 
 def _read(path: Path, cameras: Sequence[str] | None) -> _Take:
@@ -142,10 +170,6 @@ def _read(path: Path, cameras: Sequence[str] | None) -> _Take:
         names = episode.cameras if cameras is None else cameras
         if missing := [name for name in names if name not in episode.cameras]:
             raise DataError("no_camera", f"no camera {', '.join(missing)}; it has {', '.join(episode.cameras)}")
-        if episode.count == 0:
-            raise DataError("too_short", "no samples; exclude the take")
-        if not (np.isfinite(episode.state).all() and np.isfinite(episode.action).all()):
-            raise DataError("not_finite", "a state or action is NaN or infinite; exclude the take")
         sizes = {name: episode.image_size(name) for name in names}
         return _Take(path, episode.robot, episode.fps, sizes, episode.state, episode.action)
 
