@@ -1,6 +1,5 @@
 """Pick, go back, pick again. The command owns each run and its heartbeat; the policy node only supplies actions."""
 
-import dataclasses
 import itertools
 import time
 from collections.abc import Callable, Iterator
@@ -13,8 +12,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 from act_dataset.finding import DataError
 from act_dataset.gripper import GripperTracker
 from act_dataset.names import EVALUATIONS_FOLDER
-from act_dataset.selection.mark_index import mark_of
-from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marking import update_mark
 from act_dataset.selection.marks import MAX_PROMPT_LETTERS
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import Run
@@ -205,11 +203,11 @@ def _save_logs(session: Session, plan: Plan, folder: Path, trial: Trial, tracker
 def _mark_rollout(session: Session, take: Path, prompt: str) -> bool | None:
     """With the prompt that the policy really had, and the outcome: asked after saving, so that no take waits on it."""
     try:
-        write_mark(take, mark := dataclasses.replace(mark_of(take), prompt=prompt[:MAX_PROMPT_LETTERS]))
+        mark = update_mark(take, prompt=prompt[:MAX_PROMPT_LETTERS])
         if mark.outcome is None and session.keyboard.present and not session.cancelled():
             answer = session.keyboard.ask("Did it succeed? [y/n, or Enter to leave it unmarked]", session.cancelled)
             outcome = {"y": "success", "yes": "success", "n": "failure", "no": "failure"}.get(answer.lower())
-            write_mark(take, mark := dataclasses.replace(mark, outcome=outcome))
+            mark = update_mark(take, outcome=outcome) if outcome else mark
     except (DataError, OSError) as error:
         raise Refusal(f"{take} is saved but not marked: {error}; use `act-data mark`") from None
     return None if mark.outcome is None else mark.outcome == "success"

@@ -122,6 +122,7 @@ def test_the_page_follows_the_clock_through_rejected_takes_and_counts_them(studi
         shots = [studio.shoot("cam_high", (pan, 0, 0)), studio.shoot("cam_right_wrist")]
         labels = {"operator": operator, "started_at": started_at} if operator else {}
         labels["cam_high_intrinsics"] = studio.pinhole("cam_high")
+        labels["action"] = np.full((count, 8), bool(operator))  # or two would be copies of one episode
         path = write_rm75(tmp_path / f"{name}.hdf5", count, image=lambda camera, _, s=shots: s[camera][0], **labels)
         with h5py.File(path, "r+") as file:
             file[TCP_POSE][0] = shots[1][2]

@@ -141,7 +141,8 @@ def split(
         return replace(selection, choices=[each for each in selection.choices if each.path not in others])
 
     training = ActDataset(without(held_out), **options)
-    validation = ActDataset(without(set(training.paths)), **options | {"stats": training.stats})
+    options["stats"] = training.stats
+    validation = ActDataset(without(set(training.paths)), **options)
     _require_alike(validation._takes[0], training._takes[0])
     return training, validation
 
