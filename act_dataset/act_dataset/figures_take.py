@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.gripper import gripper_states
+from act_dataset.gripper import GripperTracker, is_open
 from act_dataset.reader import Episode
 from act_dataset.robots import Robot
 
@@ -103,7 +103,11 @@ def measure(episode: Episode) -> Figures:
 
 def _grasps(episode: Episode, dim: int) -> bool:
     targets, measured = (rows[:, dim] / episode.robot.gripper_open for rows in (episode.action, episode.state))
-    return any(state.grasping for state in gripper_states(episode.sample_times_s, targets, measured))
+    # Following every row would take as long as all the rest of a check. Of a run of open rows, the first says it all.
+    opened, tracker = is_open(targets, measured), GripperTracker()
+    rows = np.flatnonzero(~(opened & np.roll(opened, 1)))
+    times_s = episode.sample_times_s
+    return any(tracker.update(times_s[row], float(targets[row]), float(measured[row])).grasping for row in rows)
 
 
 def _range(values: NDArray[np.float32]) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -1,6 +1,6 @@
 """What an episode's file says of itself: what kind it is, and every flaw that keeps it from training."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,10 +38,12 @@ class Content:
         return (self.rejection, *self.flaws) if self.rejection else self.flaws
 
 
-def read_content(path: Path) -> Content:
-    """Never raises for a bad file."""
+def read_content(path: Path, visit: Callable[[Episode], object] | None = None) -> Content:
+    """Never raises for a bad file. `visit` gets the open episode, which spares its caller opening it again."""
     try:
         with open_episode(path) as episode:
+            if visit:
+                visit(episode)
             return content_of(episode)
     except DataError as error:
         return Content((error.finding,))

@@ -1,11 +1,12 @@
 """Applying the rule to the files under some paths. Every command that reads episodes starts here."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from act_dataset.finding import DataError, Finding
+from act_dataset.reader import Episode
 from act_dataset.selection.content import Content, read_content
 from act_dataset.selection.files import Found, find
 from act_dataset.selection.mark_index import MarkIndex
@@ -59,9 +60,12 @@ class Selection:
                 raise DataError(finding.reason, f"{path}: {finding}; {remedy}")
 
 
-def select(paths: Iterable[Path], wanted: Wanted = DEMONSTRATIONS) -> Selection:
+def select(
+    paths: Iterable[Path], wanted: Wanted = DEMONSTRATIONS, visit: Callable[[Episode], object] | None = None
+) -> Selection:
+    """`visit` gets each file that opens, whether or not it will train."""
     found = find(paths)
-    return select_from(found, [read_content(file.path) for file in found.files], wanted)
+    return select_from(found, [read_content(file.path, visit) for file in found.files], wanted)
 
 
 def select_from(found: Found, contents: Sequence[Content], wanted: Wanted) -> Selection:

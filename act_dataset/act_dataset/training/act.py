@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.finding import DataError
+from act_dataset.finding import DataError, Finding
 from act_dataset.printable import printable
-from act_dataset.reader import open_episode
+from act_dataset.reader import Episode
 from act_dataset.robots import Robot
 from act_dataset.selection.options import Wanted
-from act_dataset.selection.select import Selection, select
+from act_dataset.selection.select import select
 from act_dataset.training.open_takes import OpenTakes
 from act_dataset.training.statistics import statistics
 
@@ -51,6 +51,12 @@ class _Take:
         return f"{self.robot.name} at {self.fps:g} Hz with {cameras}"
 
 
+@dataclass(frozen=True)
+class _Chosen:
+    takes: list[_Take]
+    left_out: dict[Path, Finding]
+
+
 class ActDataset:
     """One sample for every row of every episode under `paths` that trains.
 
@@ -61,7 +67,7 @@ class ActDataset:
 
     def __init__(
         self,
-        paths: PathName | Iterable[PathName] | Selection,
+        paths: PathName | Iterable[PathName] | _Chosen,
         *,
         rollouts: str = "none",
         mix_sim_and_real: bool = False,
@@ -73,13 +79,10 @@ class ActDataset:
     ) -> None:
         if chunk_size < 1 or max_open_files < 1:
             raise ValueError(f"chunk_size is {chunk_size} and max_open_files {max_open_files}; each must be 1 or more")
-        selection = paths if isinstance(paths, Selection) else _select(paths, Wanted(rollouts, mix_sim_and_real))
-        self.paths = [each.path for each in selection.used]
-        self.left_out = {each.path: each.left_out for each in selection.choices if each.left_out}
-        self._takes = [_read(path, cameras) for path in self.paths]
+        chosen = paths if isinstance(paths, _Chosen) else _choose(paths, Wanted(rollouts, mix_sim_and_real), cameras)
+        self._takes, self.left_out = chosen.takes, chosen.left_out
+        self.paths = [take.path for take in self._takes]
         first = self._takes[0]
-        for take in self._takes:
-            _require_alike(take, first)
         if len(set(first.image_sizes.values())) != 1:
             raise DataError("mixed_cameras", f"{first.path} is {first.kind()}; pass cameras of one size")
         self.robot, self.cameras, self.chunk_size = first.robot, tuple(first.image_sizes), chunk_size
@@ -130,49 +133,48 @@ def split(
     **options: Any,
 ) -> tuple[ActDataset, ActDataset]:
     """Training and validation sets that share no episode. Both are normalised by the training set's statistics."""
-    selection = _select(paths, Wanted(rollouts, mix_sim_and_real))
-    used = [each.path for each in selection.used]
-    if len(used) < 2 or not 0 < validation_share < 1:
-        raise ValueError(f"cannot hold out {validation_share} of {len(used)} takes; need 2 and a share within (0, 1)")
-    count = min(max(round(len(used) * validation_share), 1), len(used) - 1)
-    held_out = {used[number] for number in np.random.default_rng(seed).permutation(len(used))[:count]}
-
-    def without(others: set[Path]) -> Selection:
-        return replace(selection, choices=[each for each in selection.choices if each.path not in others])
-
-    training = ActDataset(without(held_out), **options)
+    chosen = _choose(paths, Wanted(rollouts, mix_sim_and_real), options.get("cameras"))
+    takes = chosen.takes
+    if len(takes) < 2 or not 0 < validation_share < 1:
+        raise ValueError(f"cannot hold out {validation_share} of {len(takes)} takes; need 2 and a share within (0, 1)")
+    count = min(max(round(len(takes) * validation_share), 1), len(takes) - 1)
+    held_out = set(np.random.default_rng(seed).permutation(len(takes))[:count].tolist())
+    rest = [take for number, take in enumerate(takes) if number not in held_out]
+    training = ActDataset(replace(chosen, takes=rest), **options)
     options["stats"] = training.stats
-    validation = ActDataset(without(set(training.paths)), **options)
-    _require_alike(validation._takes[0], training._takes[0])
-    return training, validation
+    return training, ActDataset(replace(chosen, takes=[takes[number] for number in sorted(held_out)]), **options)
 
 
-def _select(paths: PathName | Iterable[PathName], wanted: Wanted) -> Selection:
+def _choose(paths: PathName | Iterable[PathName], wanted: Wanted, cameras: Sequence[str] | None) -> _Chosen:
     given = [
         Path(path).expanduser().absolute() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
     ]
-    selection = select(given, wanted)
+    read: dict[Path, _Take] = {}
+
+    def keep(episode: Episode) -> None:
+        sizes = {name: episode.image_size(name) for name in episode.cameras}
+        read[episode.path] = _Take(episode.path, episode.robot, episode.fps, sizes, episode.state, episode.action)
+
+    selection = select(given, wanted, keep)
     for line in selection.remarks():
         logging.getLogger(__name__).warning(printable(line))
     selection.require_sound()
-    if not selection.used:
+    if not (takes := [_with_cameras(read[each.path], cameras) for each in selection.used]):
         raise DataError("no_takes", f"no take to train on in {', '.join(map(str, given))}; see `act-data check`")
-    return selection
+    for take in takes:
+        if take.kind() != takes[0].kind():
+            detail = f"{take.path} is {take.kind()}, but {takes[0].path} is {takes[0].kind()}; train on one kind"
+            raise DataError("mixed_takes", detail)
+    return _Chosen(takes, {each.path: each.left_out for each in selection.choices if each.left_out})
 
 
-def _require_alike(take: _Take, first: _Take) -> None:
-    if take.kind() != first.kind():
-        detail = f"{take.path} is {take.kind()}, but {first.path} is {first.kind()}; train on one kind"
-        raise DataError("mixed_takes", detail)
-
-
-def _read(path: Path, cameras: Sequence[str] | None) -> _Take:
-    with _naming(path), open_episode(path) as episode:
-        names = episode.cameras if cameras is None else cameras
-        if missing := [name for name in names if name not in episode.cameras]:
-            raise DataError("no_camera", f"no camera {', '.join(missing)}; it has {', '.join(episode.cameras)}")
-        sizes = {name: episode.image_size(name) for name in names}
-        return _Take(path, episode.robot, episode.fps, sizes, episode.state, episode.action)
+def _with_cameras(take: _Take, cameras: Sequence[str] | None) -> _Take:
+    if cameras is None:
+        return take
+    if missing := [name for name in cameras if name not in take.image_sizes]:
+        detail = f"no camera {', '.join(missing)}; it has {', '.join(take.image_sizes)}"
+        raise DataError("no_camera", f"{take.path}: {detail}")
+    return replace(take, image_sizes={name: take.image_sizes[name] for name in cameras})
 
 
 def _stats(takes: Sequence[_Take]) -> Stats:
