@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from act_lifecycle.dds import use_loopback
+from act_lifecycle.dds import prepare_to_join
 from act_lifecycle.errors import Refusal
 from act_lifecycle.log_relay import log_file
 
@@ -38,11 +38,11 @@ def ros_process() -> Iterator[Stop]:
         signal.signal(number, lambda number, _frame: stop.set(number))
     # Python puts the default back as it exits, and a launcher's SIGINT would turn a clean end into a death.
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    use_loopback()
     # The relay keeps the log file. ROS would write its own from the thread that logs, and wait for a slow disk.
     no_log_file = ["--ros-args", "--disable-external-lib-logs"] if log_file() else []
-    rclpy.init(args=[*sys.argv, *no_log_file], signal_handler_options=SignalHandlerOptions.NO)
     try:
+        prepare_to_join(rclpy.get_rmw_implementation_identifier())
+        rclpy.init(args=[*sys.argv, *no_log_file], signal_handler_options=SignalHandlerOptions.NO)
         yield stop
     except Refusal as refusal:
         print(f"error: {refusal}", file=sys.stderr)

@@ -20,7 +20,7 @@ from xr_rm_teleop.rm75 import rm75_urdf
 wire = serialize_message(messages.ActControlSample(control_seq=7))
 assert deserialize_message(wire, messages.ActControlSample).control_seq == 7
 assert "joint7" in rm75_urdf()
-assert (files("act_lifecycle") / "loopback.xml").is_file()
+assert all((files("act_lifecycle") / name).is_file() for name in ("loopback.xml", "loopback_pypi.xml"))
 assert (files("xr_rm_bringup") / "config" / "act_tomato_pick.yaml").is_file()
 print(messages.__file__)
 """

@@ -29,7 +29,7 @@ from launch.event_handlers import OnProcessStart, OnShutdown
 from launch.events import matches_action
 from launch.events.process import SignalProcess
 
-from act_lifecycle.dds import current_domain
+from act_lifecycle.dds import current_domain, startup_notices
 from act_lifecycle.errors import Refusal
 from act_lifecycle.typed_text import expand_path
 from launch import Action, LaunchContext, LaunchDescription
@@ -163,8 +163,9 @@ def _start_rig(context: LaunchContext) -> list[Action]:
     atexit.register(shutil.rmtree, run_folder, ignore_errors=True)
     processes = _list_processes(given["python"], options, run_folder)
     never_wait_for_terminal()
-    rig = _Rig(on_stopped=claim_domain(current_domain()).close)
+    rig = _Rig(on_stopped=claim_domain(current_domain(), given["python"]).close)
     return [
+        *(LogInfo(msg=notice) for notice in startup_notices()),
         RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, context: rig.stop_next_stage(context))),
         *(action for process in processes for action in rig.start(process)),
     ]

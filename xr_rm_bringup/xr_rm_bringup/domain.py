@@ -4,31 +4,65 @@ Two rigs in one domain would share the controller topics: a simulated operator w
 """
 
 import contextlib
+import os
+import shlex
 import socket
+import sys
+from pathlib import Path
 
+from act_lifecycle.dds import parse_domain, require_fast_dds
 from act_lifecycle.errors import Refusal
+from act_lifecycle.ros_build import announce_rig, ros_build
+
+_FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
+# Offsets in a domain's ports. Each process takes the first that is free, and loopback.xml announces to these only.
+DISCOVERY_PORTS = range(10, 138, 2)
+_RIG_PROCESSES = 16  # the nodes, with room for commands
 
 
-def claim_domain(domain_id: str) -> socket.socket:
-    """Holds the domain until the socket is closed or this process ends, however it ends."""
-    if not (domain_id.isdecimal() and int(domain_id) <= 232):
-        raise Refusal(f"ROS_DOMAIN_ID is {domain_id!r}; set it to a number from 0 to 232")
-    claim = socket.socket(socket.AF_UNIX)
-    try:
-        claim.bind(f"\0act-rig-domain-{int(domain_id)}")
-    except OSError:
-        claim.close()
-        raise Refusal(f"a rig is already running in ROS domain {domain_id}; stop it, or set ROS_DOMAIN_ID") from None
-    return claim
+def claim_domain(domain_id: str, python: str = sys.executable) -> contextlib.ExitStack:
+    """Holds the domain until the result is closed or this process ends, however it ends. `python` runs the nodes."""
+    require_fast_dds(os.environ.get("RMW_IMPLEMENTATION", ""))
+    number = parse_domain(domain_id)
+    with contextlib.ExitStack() as claim:
+        try:
+            claim.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0act-rig-domain-{number}")
+        except OSError:
+            raise Refusal(f"a rig is already running in ROS domain {number}; stop it, or set ROS_DOMAIN_ID") from None
+        _require_room(number)
+        claim.enter_context(announce_rig(number, *_act_commands(python)))
+        return claim.pop_all()
 
 
-def claim_unused_domain() -> tuple[str, socket.socket]:
+def claim_unused_domain() -> tuple[str, contextlib.ExitStack]:
     """A domain with no rig and no other ROS process on this machine."""
-    for domain_id in range(101, 0, -1):
-        with contextlib.suppress(OSError, Refusal):
-            # DDS's discovery ports: the one that all participants share, and the first participant's own.
-            for port in (7400 + 250 * domain_id, 7410 + 250 * domain_id):
-                with socket.socket(type=socket.SOCK_DGRAM) as probe:
-                    probe.bind(("127.0.0.1", port))
-            return str(domain_id), claim_domain(str(domain_id))
-    raise Refusal("ROS domains 1 to 101 are all in use on this machine; stop some ROS processes")
+    require_fast_dds(os.environ.get("RMW_IMPLEMENTATION", ""))
+    for domain_id in range(100, 0, -1):  # the ports of higher domains reach the ephemeral range
+        if not _ports_in_use(domain_id):
+            with contextlib.suppress(Refusal):
+                return str(domain_id), claim_domain(str(domain_id))
+    raise Refusal("ROS domains 1 to 100 are all in use on this machine; stop some ROS processes")
+
+
+def _require_room(domain_id: int) -> None:
+    running, limit = len(_ports_in_use(domain_id) & set(DISCOVERY_PORTS)), len(DISCOVERY_PORTS) - _RIG_PROCESSES
+    if ros_build() == "installed" and running > limit:
+        raise Refusal(
+            f"{running} ROS processes run in domain {domain_id}, and with more than {limit} the rig's nodes may not "
+            "find each other; stop some, or set ROS_DOMAIN_ID"
+        )
+
+
+def _ports_in_use(domain_id: int) -> set[int]:
+    """The domain's bound UDP ports, as offsets from its first."""
+    rows = Path("/proc/net/udp").read_text().splitlines()[1:]
+    ports = (int(row.split()[1].partition(":")[2], 16) for row in rows)
+    first = _FIRST_PORT + _PORTS_PER_DOMAIN * domain_id
+    return {port - first for port in ports if first <= port < first + _PORTS_PER_DOMAIN}
+
+
+def _act_commands(python: str) -> tuple[str, str]:
+    """How to run `act` on this rig's ROS: with its full path, and without."""
+    if ros_build() == "pypi" and (run_script := os.environ.get("ACT_RUN")):
+        return f"{shlex.quote(run_script)} act", "./run act"
+    return f"{shlex.quote(str(Path(python).expanduser()))} -m xr_rm_bringup.cli", "$PYTHON -m xr_rm_bringup.cli"

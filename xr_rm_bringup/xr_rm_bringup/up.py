@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from act_lifecycle.dds import current_domain
+from act_lifecycle.dds import current_domain, startup_notices
 from xr_rm_bringup.config import load_rig
 from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.launcher import Launcher, say
@@ -31,5 +31,7 @@ def up(options: RigOptions) -> int:
                 os.environ.setdefault("RCUTILS_COLORIZED_OUTPUT", "1")
             never_wait_for_terminal()
             say(f"controller packets: UDP {rig.input.host}:{rig.input.port}; ROS domain {current_domain()}")
+            for notice in startup_notices():
+                say(notice)
             say(f"episodes: {rig.recorder.task_folder}" if options.record_act else "not recording")
             return 0 if Launcher(rig_processes(rig, Path(folder))).run(lambda: bool(caught)) else 1
