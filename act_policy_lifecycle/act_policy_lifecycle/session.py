@@ -18,8 +18,9 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
 from act_policy_lifecycle.arm_link import ArmLink
-from act_policy_lifecycle.keyboard import KEY_PRESSED, Keyboard
+from act_policy_lifecycle.keyboard import Keyboard
 from act_policy_lifecycle.state import robot_of
+from act_policy_lifecycle.stop_requests import stop_requests
 
 _SAMPLE_TOPIC = re.compile(r"/xr_rm/(\w+)/act_control_sample")
 _DISCOVERY_S = 5.0
@@ -53,14 +54,7 @@ def arm_session(arm: str | None = None) -> Iterator[Session]:
     """`arm` is a side or a whole name; by default, the rig's only arm. A Refusal passes through, after the clean-up."""
     refused: Refusal | None = None
     with ros_process() as stop, ExitStack() as stack:
-        keyboard = Keyboard()
-        stack.enter_context(keyboard.watching())
-
-        def cancelled() -> str:
-            if stop.is_set():
-                return "Ctrl+C" if stop.signal == signal.SIGINT else "told to terminate"
-            return KEY_PRESSED if keyboard.pressed() else ""
-
+        keyboard, cancelled = stack.enter_context(stop_requests(stop))
         node = stack.enter_context(spinning(Node(f"act_command_{os.getpid()}")))
         try:
             link = ArmLink(node, _find_arm(node, arm, cancelled), cancelled)

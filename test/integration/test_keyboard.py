@@ -13,10 +13,13 @@ import time
 import h5py
 import numpy as np
 import pytest
+from act_lifecycle_msgs.msg import ActControlSample
 
 from isolation import free_port, wait_for
 from sim_rig import SimRig
+from stopped_runs import act
 from teleop_processes import targets_deg
+from terminal import STOPS, Terminal
 from xr_rm_sim.client import SimClient
 from xr_rm_teleop.keyboard_jog import HOLD_S
 
@@ -149,6 +152,34 @@ def test_motion_ends_with_the_keys_the_process_or_the_terminal(rig):
         keyboard.hang_up()
         assert_still_after(rig, BRAKING_S)
         assert keyboard.process.wait(10) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["a plain key", "Ctrl+S", "Ctrl+C", "closing", "closing with a stalled screen"])
+def test_a_homing_is_stopped_by_grip_and_not_left_to_the_input_timeout(rig, name):
+    happen = {
+        "Ctrl+C": lambda terminal: terminal.type("\x03"),
+        "closing with a stalled screen": lambda terminal: terminal.stall().close(),
+    }.get(name) or STOPS[name][2]
+    with rig.samples() as samples, Terminal(act(rig, "keyboard", "--udp-port", rig.udp_port)) as terminal:
+        terminal.expect("100% open")
+        terminal.type("5")
+        for _ in range(90):
+            if abs(arm(rig).joints_deg[6]) > 40:
+                break
+            time.sleep(0.033)
+            terminal.type("u")
+            terminal.expect("")
+        time.sleep(HOLD_S + BRAKING_S)
+        terminal.type("h")
+        wait_for(lambda: samples[-1].source == ActControlSample.SOURCE_HOMING, "the homing to begin")
+        time.sleep(0.15)
+        since, happened_ns = len(samples), time.monotonic_ns()
+        happen(terminal)
+        wait_for(lambda: samples[-1].source != ActControlSample.SOURCE_HOMING, "the homing to end")
+    gripped_ns = [sample.control_monotonic_ns for sample in samples[since:] if sample.right_grip]
+    assert gripped_ns and not arm(rig).at_home
+    print(f"{name}: stopped after {(gripped_ns[0] - happened_ns) / 1e6:.0f} ms")
 
 
 def test_the_wrong_port_is_refused_by_name(rig):

@@ -2,12 +2,9 @@
 
 import contextlib
 import os
-import pty
-import select
 import shutil
 import signal
 import subprocess
-import termios
 import time
 
 import h5py
@@ -17,6 +14,8 @@ from act_lifecycle_msgs.msg import ActControlSample
 
 from isolation import wait_for
 from sim_rig import SimRig
+from stopped_runs import act, record_reach
+from terminal import Terminal
 
 CYCLE_S = 1 / 90
 SAMPLE_S = 1 / 30
@@ -26,16 +25,12 @@ SAMPLE_S = 1 / 30
 def rig():
     with SimRig(arms={"right": {"limits": {"following_error_deg": 60}}}) as rig:
         rig.act_up("--sim").attach()
-        rig.operator.rest(0.3)
-        rig.start_take()
-        rig.operator.move((0, 0.12, 0.03), 2.1)
-        verdict, _, rig.reach = rig.end_take().partition(": ")
-        assert verdict == "SAVED"
+        rig.reach = record_reach(rig)
         yield rig
 
 
 def command(rig, *arguments):
-    return ["env", f"ROS_DOMAIN_ID={rig.domain_id}", "act", "replay", *map(str, arguments)]
+    return act(rig, "replay", *arguments)
 
 
 def replay(rig, *arguments):
@@ -56,42 +51,6 @@ def nothing_moves(rig):
     since_ns = time.monotonic_ns()
     yield
     assert not rig.sim.received("movej_canfd", since_ns=since_ns)
-
-
-class Terminal:
-    """The command in the foreground of a pseudo-terminal of its own."""
-
-    def __init__(self, words):
-        self._screen, self._device = pty.openpty()
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self._device)
-        self.process = subprocess.Popen(["setsid", "--ctty", *words], **streams)
-        self.text = ""
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        print(self.text)
-        os.close(self._screen)
-        os.close(self._device)
-
-    def expect(self, words):
-        def shown():
-            while select.select([self._screen], [], [], 0)[0]:
-                self.text += os.read(self._screen, 4096).decode()
-            return words in self.text
-
-        wait_for(shown, repr(words), 30)
-
-    def type(self, keys):
-        os.write(self._screen, keys.encode())
-
-    def status(self):
-        status = self.process.wait(30)
-        assert termios.tcgetattr(self._device)[3] & termios.ECHO, "the terminal was not restored"
-        return status
 
 
 def test_a_dry_run_a_bad_file_and_a_far_start_move_nothing(rig, tmp_path):

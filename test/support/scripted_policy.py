@@ -63,6 +63,7 @@ def start_act_policy(rig, server, *arguments, terminal=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        start_new_session=not terminal,  # or it would watch the terminal that the tests run in
     )
 
 

@@ -31,7 +31,8 @@ def pick(takes: Sequence[Path], eyes: SimClient, stopped: threading.Event) -> bo
         say(f"serving {policy.metadata['policy']}; the new tomato is at {[round(x, 3) for x in before.tomato_m]} m")
         command = [sys.executable, "-m", "xr_rm_bringup.cli", "policy", f"--port={port}", f"--max-steps={_MAX_STEPS}"]
         deadline_s = time.monotonic() + _DEADLINE_S
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child:
+        # Away from the terminal, whose mode it could not restore once killed.
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True) as child:
             while child.poll() is None:
                 if stopped.wait(0.1) or time.monotonic() > deadline_s:
                     child.kill()  # teleop ends a run whose heartbeat has stopped

@@ -16,7 +16,7 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.process import Stop, ros_process
 from act_lifecycle.settings import BadSetting, validate
 from act_lifecycle.spinning import spinning
-from xr_rm_teleop.keyboard_keys import QUIT, KeyReader
+from xr_rm_teleop.keyboard_keys import OTHER, QUIT, KeyReader
 from xr_rm_teleop.keyboard_operator import KeyboardOperator
 from xr_rm_teleop.keyboard_rig import RigWatcher
 from xr_rm_teleop.keyboard_screen import screen
@@ -28,6 +28,7 @@ _PERIOD_S = 1 / 90
 _DRAW_S = 0.1
 _STALL_S = 0.25  # keys that waited longer than this are no longer what the person means
 _DISCOVERY_S, _HEARD_S = 10.0, 3.0
+_LEAVING_PACKETS = 6  # as long as a click of Grip
 _AT_REST = (Packet(hand="left"), Packet(hand="right"))
 
 Send = Callable[[Iterable[Packet]], None]
@@ -53,10 +54,11 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
             if stop.is_set():
                 return 0  # the hand may be a headset's, whose Grip even a parting packet would release
             with contextlib.suppress(OSError, termios.error), terminal:
+                operator = KeyboardOperator(side, home=home)
                 try:
-                    _drive(terminal, KeyboardOperator(side, home=home), rig, send, stop)
+                    _drive(terminal, operator, rig, send, stop)
                 finally:
-                    send(_AT_REST)
+                    _leave(operator, rig, send)
     view = rig.view()
     with contextlib.suppress(OSError):
         if view.result:
@@ -83,6 +85,14 @@ def _join(rig: RigWatcher, side: str, port: int, send: Send, stop: Stop) -> None
     wait(lambda: not rig.hand_is_live, 1.0, (), taken)
     deaf = f"the rig does not hear UDP 127.0.0.1:{port}; give its input.port with --udp-port"
     wait(lambda: rig.hand_is_live, _HEARD_S, _AT_REST, deaf)
+
+
+def _leave(operator: KeyboardOperator, rig: RigWatcher, send: Send) -> None:
+    """Stop the arm as any key would. Left to silence, a homing would go on until teleop's input timeout."""
+    for count in range(_LEAVING_PACKETS):
+        send(operator.step(None if count else OTHER, rig.view(), time.monotonic()))
+        time.sleep(_PERIOD_S)
+    send(_AT_REST)
 
 
 def _drive(terminal: Terminal, operator: KeyboardOperator, rig: RigWatcher, send: Send, stop: Stop) -> None:

@@ -57,5 +57,11 @@ class Terminal:
             self._shown = text
 
     def _write(self, data: bytes) -> bool:
-        """A terminal that has stopped reading is not waited for."""
-        return bool(select.select([], [_OUT], [], 0)[1] and os.write(_OUT, data))
+        """True if all went out. A terminal that has stopped reading is not waited for."""
+        os.set_blocking(_OUT, False)  # only for now: the shell shares the flag
+        try:
+            return os.write(_OUT, data) == len(data)
+        except BlockingIOError:
+            return False
+        finally:
+            os.set_blocking(_OUT, True)
