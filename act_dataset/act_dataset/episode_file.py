@@ -1,5 +1,7 @@
 """An HDF5 file that grows a sample at a time, and stays readable if its process is killed."""
 
+import contextlib
+import fcntl
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,14 +17,18 @@ from act_dataset.names import COUNT_ATTRIBUTE, RESERVE_ATTRIBUTE
 COMMIT_ROWS = 15
 """Samples between two syncs, which is the most that a crash takes from the file."""
 _CHUNK_ROWS = 16 * COMMIT_ROWS
+_MEMORY = "/dev/shm"  # conda's Python has no os.memfd_create
 
 
 class EpisodeFile:
     """Writes whole chunks past HDF5's cache, which costs a third of assigning rows. For one thread at a time."""
 
     def __init__(self, path: Path, layout: Layout, attributes: Mapping[str, Any]) -> None:
-        # The earliest format has no "open for writing" flag, which would bar a killed writer's file.
-        self._file = h5py.File(path, "x", libver="earliest", rdcc_nbytes=0)
+        # HDF5 holds the GIL while it creates a file, so a frozen disk would stop every thread of the process.
+        # The file is therefore built in memory, and its descriptor is then pointed at a copy on the disk.
+        with tempfile.TemporaryDirectory(dir=_MEMORY) as scratch:
+            # The earliest format has no "open for writing" flag, which would bar a killed writer's file.
+            self._file = h5py.File(Path(scratch, path.name), "x", libver="earliest", rdcc_nbytes=0)
         self.descriptor: int = self._file.id.get_vfd_handle()
         self.count = 0
         self._chunk = layout.empty_rows(_CHUNK_ROWS)
@@ -33,9 +39,9 @@ class EpisodeFile:
             self._file.attrs.update(attributes)
             self._file.attrs[RESERVE_ATTRIBUTE] = np.zeros(8192, np.uint8)
             self._file.flush()
+            self._move_to(path)
         except BaseException:
             self.abandon()
-            path.unlink()
             raise
 
     def append(self, row: Rows, images: Sequence[Image]) -> None:
@@ -76,9 +82,22 @@ class EpisodeFile:
         h5py. So HDF5 is given a scratch file in memory to do its closing on.
         """
         if self._file:
-            with tempfile.TemporaryFile(dir="/dev/shm") as scratch:  # conda's Python has no os.memfd_create
+            with tempfile.TemporaryFile(dir=_MEMORY) as scratch:
                 os.dup2(scratch.fileno(), self.descriptor, inheritable=False)
             self._file.close()
+
+    def _move_to(self, path: Path) -> None:
+        content = os.pread(self.descriptor, os.fstat(self.descriptor).st_size, 0)
+        with path.open("x+b") as file:
+            try:
+                file.write(content)
+                file.flush()
+            except OSError:
+                path.unlink()
+                raise
+            with contextlib.suppress(OSError):  # HDF5's own lock, on the disks that have locks
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            os.dup2(file.fileno(), self.descriptor, inheritable=False)
 
     def _create(self, column: Column, chunk_rows: int) -> Any:
         shape = column.shape

@@ -90,6 +90,10 @@ class TakeRules(ABC):
                 yield finding
         yield from self._row_findings(columns)
 
+    def ends_closed(self, columns: Columns) -> bool:
+        """Whether the last row lacks an opening that this layout demands."""
+        return False
+
     @abstractmethod
     def summary(self, columns: Columns) -> dict[str, float | int]:
         """The figures that are stored as root attributes."""
@@ -121,9 +125,12 @@ class Rules(TakeRules):
     def summary(self, columns: Columns) -> dict[str, float | int]:
         return figures.summary(columns)
 
+    def ends_closed(self, columns: Columns) -> bool:
+        return not (self._rollout or is_open(columns[ACTION][-1, JOINT_COUNT], columns[QPOS][-1, JOINT_COUNT]))
+
     def _take_findings(self, columns: Columns) -> Iterator[Finding]:
         yield from self._rate_findings(columns)
-        if not self._rollout and not is_open(columns[ACTION][-1, JOINT_COUNT], columns[QPOS][-1, JOINT_COUNT]):
+        if self.ends_closed(columns):
             yield Finding("gripper_not_open", "not confirmed open at the end; open it before pressing B")
 
     def _row_findings(self, columns: Columns) -> Iterator[Finding]:

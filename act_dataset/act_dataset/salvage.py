@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,19 @@ import h5py
 from act_dataset.finding import Finding
 from act_dataset.names import COUNT_ATTRIBUTE, RESERVE_ATTRIBUTE
 
-HDF5_ERRORS = (OSError, RuntimeError, KeyError, ValueError, TypeError)
+HDF5_ERRORS = (OSError, RuntimeError, KeyError, ValueError, TypeError, OverflowError)
 """What h5py raises on a damaged file."""
 
 _SUPERBLOCK_START = b"\x89HDF\r\n\x1a\n\x00"  # the signature and version 0
 _END_OF_FILE_OFFSET = 40
 _INTERRUPTIONS = ("interrupted", "crash_recovered")
+
+
+@contextmanager
+def open_hdf5(path: Path, mode: str = "r") -> Iterator[h5py.File]:
+    """Through a Python file, whose every system call releases the GIL. Many of HDF5's own do not."""
+    with path.open(mode + "b") as stream, h5py.File(stream, mode) as file:
+        yield file
 
 
 def rejected_attributes(finding: Finding) -> dict[str, Any]:
@@ -36,10 +45,10 @@ def salvage(path: Path, finding: Finding) -> str | None:
         # A tail that nothing refers to stays hidden: on a full disk it is the room for the attributes.
         if not _reads_to_its_end(path):
             _reveal_tail(path)
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             count = _whole_samples(_growing_datasets(file))
             reason = file.attrs.get("reject_reason")
-        with h5py.File(path, "r+") as file:
+        with open_hdf5(path, "r+") as file:
             for dataset in _growing_datasets(file):
                 dataset.resize(count, axis=0)
             file.attrs.pop(RESERVE_ATTRIBUTE, None)
@@ -57,7 +66,7 @@ def salvage(path: Path, finding: Finding) -> str | None:
 
 def _reads_to_its_end(path: Path) -> bool:
     try:
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             return all(_whole_samples([dataset]) == len(dataset) for dataset in _growing_datasets(file))
     except HDF5_ERRORS:
         return False

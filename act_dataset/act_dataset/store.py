@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-import h5py
-
 from act_dataset import disk
 from act_dataset.finding import DataError, Finding
 from act_dataset.names import PARTIAL_SUFFIX, REJECTED_FOLDER
-from act_dataset.salvage import HDF5_ERRORS, salvage
+from act_dataset.salvage import HDF5_ERRORS, open_hdf5, salvage
+from act_dataset.selection.marking import write_mark
+from act_dataset.selection.marks import Mark
 
 _SAVED = re.compile(r"episode_([0-9]+)\.hdf5", re.IGNORECASE)  # on exFAT, any case takes the name
 _IN_PROGRESS = re.compile(r"episode_([0-9]+)" + re.escape(PARTIAL_SUFFIX))
@@ -61,7 +61,7 @@ class TaskFolder:
         """Keep simulated and real takes apart. As no folder gets both, one episode speaks for all."""
         others = (self.path.glob("*" + PARTIAL_SUFFIX), (self.path / REJECTED_FOLDER).glob("*.hdf5"))
         for path in itertools.chain(reversed(self.saved().values()), *others):
-            with contextlib.suppress(*HDF5_ERRORS), h5py.File(path, "r") as file:
+            with contextlib.suppress(*HDF5_ERRORS), open_hdf5(path) as file:
                 if bool(file.attrs["sim"]) == simulated:
                     return
                 held, rig = ("real", "simulated") if simulated else ("simulated", "real")
@@ -80,20 +80,20 @@ class TaskFolder:
     def partial_path(self, number: int) -> Path:
         return self.path / f"episode_{number}{PARTIAL_SUFFIX}"
 
-    def publish(self, number: int) -> Path:
+    def publish(self, number: int, mark: Mark | None = None) -> Path:
         """Give a finished file its number."""
         target = self.path / f"episode_{number}.hdf5"
         try:
-            disk.rename_new(self.partial_path(number), target)
+            _mark_and_rename(self.partial_path(number), target, mark)
         except FileExistsError:
             raise DataError("file_conflict", f"{target} appeared during the take, and was left as it is") from None
         return target
 
-    def reject(self, number: int, reason: str, source: Path | None = None) -> Path:
+    def reject(self, number: int, reason: str, source: Path | None = None, mark: Mark | None = None) -> Path:
         """Move a finished file to rejected/, which frees its number."""
         target = self.path / REJECTED_FOLDER / f"episode_{number}_{reason}_{_timestamp()}.hdf5"
         target.parent.mkdir(exist_ok=True)
-        disk.rename_new(source or self.partial_path(number), target)
+        _mark_and_rename(source or self.partial_path(number), target, mark)
         return target
 
     def set_aside(self, number: int, finding: Finding) -> Path:
@@ -113,6 +113,13 @@ class TaskFolder:
     def _numbered(self, pattern: re.Pattern[str]) -> dict[int, Path]:
         matches = filter(None, map(pattern.fullmatch, os.listdir(self.path)))  # noqa: PTH208
         return {number: self.path / name for number, name in sorted((int(match[1]), match[0]) for match in matches)}
+
+
+def _mark_and_rename(source: Path, target: Path, mark: Mark | None) -> None:
+    """In this order, a crash leaves no named episode without its mark. The mark follows the file into recovery."""
+    if mark:
+        write_mark(target, mark, content=source)
+    disk.rename_new(source, target)
 
 
 def _timestamp() -> str:

@@ -15,6 +15,7 @@ from act_dataset.episode_file import EpisodeFile
 from act_dataset.finding import DataError, Finding
 from act_dataset.layout import Image, Layout, Rows
 from act_dataset.salvage import rejected_attributes
+from act_dataset.selection.marks import Mark
 from act_dataset.store import TaskFolder
 
 
@@ -31,12 +32,13 @@ class _End:
     count: int
     attributes: Mapping[str, Any]
     finding: Finding | None
+    mark: Mark | None
 
 
 class EpisodeWriter:
     """Makes the file at once; after that no method waits for the disk. End with `finish` or `discard`.
 
-    Make it before the take starts: HDF5 holds the GIL while it creates a file.
+    Make it before the take starts: building the datasets holds the GIL for some milliseconds.
     """
 
     def __init__(
@@ -70,9 +72,14 @@ class EpisodeWriter:
                 "use a faster or idle disk",
             )
 
-    def finish(self, count: int, attributes: Mapping[str, Any], finding: Finding | None) -> None:
-        """Keep the first `count` samples: as a saved episode, or with a finding as a rejected one."""
-        self._queue.put_nowait(_End(count, attributes, finding))
+    def finish(
+        self, count: int, attributes: Mapping[str, Any], finding: Finding | None, mark: Mark | None = None
+    ) -> None:
+        """Keep the first `count` samples: as a saved episode, or with a finding as a rejected one.
+
+        `mark` is on the disk before the file has its name.
+        """
+        self._queue.put_nowait(_End(count, attributes, finding, mark))
 
     def discard(self) -> None:
         self._discarding = True
@@ -110,12 +117,16 @@ class EpisodeWriter:
         finding = end.finding or self.failure
         if finding and not self._file_is_sound:
             return self._keep_what_was_synced(finding)
-        verdict = rejected_attributes(finding) if finding else {"episode_status": "saved", "interrupted": False}
+        verdict: dict[str, Any] = {"episode_status": "saved", "interrupted": False}
+        if finding:
+            verdict = rejected_attributes(finding)
+        if self._file.count < end.count:  # the disk failed before the last row that is kept
+            verdict["complete"] = False
         self._file.close(end.count, {**end.attributes, **verdict})
         self._folder.require_usable()
         if finding:
-            return Outcome(self._folder.reject(self._number, finding.reason), finding)
-        return Outcome(self._folder.publish(self._number))
+            return Outcome(self._folder.reject(self._number, finding.reason, mark=end.mark), finding)
+        return Outcome(self._folder.publish(self._number, end.mark))
 
     def _keep_what_was_synced(self, finding: Finding) -> Outcome:
         with contextlib.suppress(Exception):  # the storage has failed already, and `finding` says how

@@ -27,7 +27,8 @@ from act_policy_lifecycle.step_log import Inference, StepLog
 from act_policy_lifecycle.tracking import Tracker, tracked
 
 _POLL_S = 0.05
-_TAKE_FULL = "the recorder ended the take"
+_RECORDER_ENDED = "the recorder ended the episode"
+_OUTCOMES = {True: "success", False: "failure", None: None}
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ class Trial:
     @property
     def completed(self) -> bool:
         """It ended as planned, whether or not it picked anything."""
-        return self.ended in (PICKED, MAX_STEPS, KEY_PRESSED, _TAKE_FULL)
+        if self.ended == _RECORDER_ENDED:
+            # Under a live run it saves only at its length limit. A camera or the disk makes it reject.
+            return self.recorded.startswith("SAVED")
+        return self.ended in (PICKED, MAX_STEPS, KEY_PRESSED)
 
 
 def run_trials(
@@ -88,11 +92,12 @@ def run_trials(
                     return_to_start(session, plan.start or (terms["start_state"] and Start(terms["start_state"])))
                     before_trial(number)
                     permit(session, "Start the policy? Keep clear of the arm.")
-                trial, tracker = _run(session, plan, policy, recorder, judge)
+                trial, tracker = _run(session, plan, policy, recorder, judge, terms["prompt"])
             trials.append(trial)
             _save_logs(session, plan, plan.out or recorder.rollouts_folder, trial, tracker, terms["prompt"])
-            if trial.recorded.startswith("SAVED"):
-                trial.success = _mark_rollout(session, Path(trial.recorded.partition(": ")[2]), terms["prompt"])
+            if trial.recorded.startswith("SAVED") and _person_judges(session, trial):
+                trial.success = _ask_outcome(session)
+                _mark(trial, outcome=_OUTCOMES[trial.success])
             if not trial.completed:
                 break
             if trial.ended == KEY_PRESSED and number < plan.trials and not session.confirm("Go on to the next trial?"):
@@ -101,9 +106,14 @@ def run_trials(
 
 
 def _run(
-    session: Session, plan: Plan, policy: RemotePolicy, recorder: RemoteRecorder, judge: Callable[[], bool] | None
+    session: Session,
+    plan: Plan,
+    policy: RemotePolicy,
+    recorder: RemoteRecorder,
+    judge: Callable[[], bool] | None,
+    prompt: str,
 ) -> tuple[Trial, Tracker | None]:
-    trial, tracker = Trial(), None
+    trial, tracker = Trial(success=None if plan.settings.dry_run else False), None
     if plan.record:
         recorder.arm()
     try:
@@ -116,7 +126,7 @@ def _run(
 
             def over() -> str:
                 if plan.record and recorder.stopped:
-                    return _TAKE_FULL
+                    return _RECORDER_ENDED
                 return PICKED if plan.end_on_release and pick.over else ""
 
             trial.ended = _follow(session, policy, run, trial.log, over)
@@ -130,16 +140,25 @@ def _run(
             policy.deactivate()
             _take_inferences(policy.report(), trial.log)
         trial.log.end(ended_ns)
-        if not plan.settings.dry_run:
-            trial.success = (judge() if judge else None) if trial.completed else False
+        if trial.completed and not plan.settings.dry_run:
+            trial.success = judge() if judge else None
     finally:
         if plan.record:
-            # What a person does to rescue a rollout belongs in it. The take's own limit ends this wait.
-            while session.link.sample.teleop_active and not (recorder.stopped or session.cancelled()):
-                time.sleep(_POLL_S)
-            trial.recorded = recorder.save(trial.success)
-            _say(trial.recorded)
+            _save_rollout(session, recorder, trial, prompt)
     return trial, tracker
+
+
+def _save_rollout(session: Session, recorder: RemoteRecorder, trial: Trial, prompt: str) -> None:
+    """The recorder stores the outcome before the file. It is a failure until a person who is to be asked answers."""
+    # What a person does to rescue a rollout belongs in it. The episode's own limit ends this wait.
+    while session.link.sample.teleop_active and not (recorder.stopped or session.cancelled()):
+        time.sleep(_POLL_S)
+    trial.recorded = recorder.save(False if _person_judges(session, trial) else trial.success)
+    if trial.recorded.startswith("SAVED"):
+        # A judge may be slower than the recorder, which then has saved a failure by itself.
+        judged = {"outcome": "success"} if trial.success else {}
+        _mark(trial, prompt=prompt[:MAX_PROMPT_LETTERS], **judged)
+    _say(trial.recorded)
 
 
 def _follow(session: Session, policy: RemotePolicy, run: Run | None, log: StepLog, over: Callable[[], str]) -> str:
@@ -200,17 +219,24 @@ def _save_logs(session: Session, plan: Plan, folder: Path, trial: Trial, tracker
     _say(f"Each step's action and timing: {path}")
 
 
-def _mark_rollout(session: Session, take: Path, prompt: str) -> bool | None:
-    """With the prompt that the policy really had, and the outcome: asked after saving, so that no take waits on it."""
+def _person_judges(session: Session, trial: Trial) -> bool:
+    return trial.success is None and session.keyboard.present
+
+
+def _ask_outcome(session: Session) -> bool | None:
+    """Asked after saving, so that no episode waits on it. An interrupted question leaves the failure."""
+    question = "Did it succeed? [y/n, or Enter to leave it unmarked]"
+    answer = "" if session.cancelled() else session.keyboard.ask(question, session.cancelled)
+    unanswered = False if session.cancelled() else None
+    return {"y": True, "yes": True, "n": False, "no": False}.get(answer.lower(), unanswered)
+
+
+def _mark(trial: Trial, **changes: str | None) -> None:
+    path = Path(trial.recorded.partition(": ")[2])
     try:
-        mark = update_mark(take, prompt=prompt[:MAX_PROMPT_LETTERS])
-        if mark.outcome is None and session.keyboard.present and not session.cancelled():
-            answer = session.keyboard.ask("Did it succeed? [y/n, or Enter to leave it unmarked]", session.cancelled)
-            outcome = {"y": "success", "yes": "success", "n": "failure", "no": "failure"}.get(answer.lower())
-            mark = update_mark(take, outcome=outcome) if outcome else mark
+        update_mark(path, **changes)
     except (DataError, OSError) as error:
-        raise Refusal(f"{take} is saved but not marked: {error}; use `act-data mark`") from None
-    return None if mark.outcome is None else mark.outcome == "success"
+        raise Refusal(f"{path} is saved, but its mark is not updated: {error}; use `act-data mark`") from None
 
 
 def _say(text: str) -> None:

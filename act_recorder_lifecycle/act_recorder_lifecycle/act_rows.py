@@ -4,6 +4,7 @@ from typing import Any
 
 from act_dataset import act_layout as act
 from act_dataset.finding import DataError
+from act_dataset.gripper import is_open
 from act_dataset.layout import Layout
 from act_dataset.poses import pose_values
 from act_dataset.quality import Rules
@@ -26,11 +27,6 @@ class ActScheme(Scheme):
     @property
     def rate_source(self) -> str:
         return f"stride {self._settings.stride}"
-
-    @property
-    def gripper_is_open(self) -> bool:
-        sample = self._sample
-        return bool(not sample.gripper_pending and sample.gripper_state == 1 and sample.gripper_target == 1)
 
     def alignment(self) -> CausalAlignment:
         return CausalAlignment(self._settings.stride, {name: feed.frames for name, feed in self._feeds.items()})
@@ -93,8 +89,8 @@ def _control_values(sample: Sample) -> dict[str, Any]:
         "debug/pico/right_pose": pose_values(sample.right_pose),
         "debug/pico/right_inputs": (*buttons, *sample.right_axis),
         "debug/pico/left_secondary": sample.left_secondary,
-        "debug/gripper/target_open": sample.gripper_target == 1,
-        "debug/gripper/state_open": sample.gripper_state == 1,
+        "debug/gripper/target_open": is_open(sample.gripper_target, sample.gripper_target),
+        "debug/gripper/state_open": is_open(sample.gripper_state, sample.gripper_state),
         "debug/gripper/command_pending": sample.gripper_pending,
         "debug/gripper/command_failed": sample.gripper_failed,
     }

@@ -16,9 +16,6 @@ from act_recorder_lifecycle.alignment import Aligned
 from act_recorder_lifecycle.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
 from act_recorder_lifecycle.scheme import Scheme
 
-_OPEN_TARGET = 0.9
-_OPEN_TOLERANCE = 0.05  # measured fingers stop a little short of their target
-
 
 class Cr5Scheme(Scheme):
     rules = Cr5Rules
@@ -32,11 +29,6 @@ class Cr5Scheme(Scheme):
     @property
     def rate_source(self) -> str:
         return f"camera {cr5.CAMERA}"
-
-    @property
-    def gripper_is_open(self) -> bool:
-        target, opening = self._sample.gripper_target, self._sample.gripper_state
-        return bool(target >= _OPEN_TARGET and opening >= target - _OPEN_TOLERANCE)
 
     def alignment(self) -> InterpolatedAlignment:
         return InterpolatedAlignment(self._feeds[cr5.CAMERA].frames)

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from act_lifecycle_msgs.msg import ActControlSample
@@ -19,6 +20,7 @@ from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.parameters import read_settings
 from act_lifecycle.polling import PolledSubscription
 from act_lifecycle.qos import SAMPLES
+from act_recorder_lifecycle.disk_worker import DiskWorker
 from act_recorder_lifecycle.preflight import find_feeds, require_storage, storage_place
 from act_recorder_lifecycle.samples import SampleRate
 from act_recorder_lifecycle.settings import RecorderSettings
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 _DISCOVERY_S = 3.0  # how long after subscribing the first sample may take
 _POLL_S = 0.01
+_DISK_WAIT_S = 2.0
 
 
 class RecorderNode(ManagedNode[RecorderSettings]):
@@ -42,6 +45,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         self.settings = read_settings(self, RecorderSettings)
         self._lock = threading.RLock()  # samples and commands come on different threads
         self._recorder: Recorder | None = None
+        self._disk = DiskWorker()
         self._storage_released: threading.Event | None = None
         self._speed_check: SpeedCheck | None = None
         self._latest: ActControlSample | None = None
@@ -58,7 +62,8 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         if self.settings.status_topic != self._status_topic:
             raise Refusal(f"status_topic is {self._status_topic} until the node restarts; set it in the config")
         with _as_refusal():
-            prepare_root(self.settings.data_root)
+            root = self.settings.data_root
+            self._disk.run(lambda: prepare_root(root), root, _DISK_WAIT_S)
         self._latest = None
         self._discovered_by = time.monotonic() + _DISCOVERY_S
         self._samples = PolledSubscription(self, ActControlSample, self.settings.sample_topic, SAMPLES)
@@ -78,8 +83,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             raise Refusal("the disk has not yet finished the last take; check the disk")
         if self._speed_check:
             with _as_refusal():
-                require_storage(self.settings)
-                self._speed_check.require(storage_place(self.settings))
+                self._speed_check.require(self._disk.run(self._usable_place, self.settings.data_root, _DISK_WAIT_S))
             self._speed_check = None
         # So that the preflight sees the present, and an earlier B starts no take.
         self._take_samples()
@@ -87,7 +91,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             self._take_samples()
         with _as_refusal():
             feeds = find_feeds(self.shared, self.settings)
-            recorder = Recorder(self.settings, feeds, self._latest, time.monotonic_ns(), self)
+            recorder = Recorder(self.settings, feeds, self._latest, time.monotonic_ns(), self, self._disk)
         self._recorder, self._storage_released = recorder, recorder.storage.released
         undo.callback(self._close, recorder)
 
@@ -142,6 +146,10 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         else:
             self._status.publish("UNAVAILABLE", self.fault or f"the recorder is {self.state_label}")
         return result
+
+    def _usable_place(self) -> Path:
+        require_storage(self.settings)
+        return storage_place(self.settings)
 
     def _close(self, recorder: "Recorder") -> None:
         with self._lock:

@@ -8,6 +8,7 @@ from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.feed import CameraFeed
 from act_dataset import disk
 from act_dataset.finding import DataError
+from act_dataset.gripper import sample_is_open
 from act_recorder_lifecycle.act_rows import ActScheme
 from act_recorder_lifecycle.cr5_rows import Cr5Scheme
 from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count
@@ -95,7 +96,7 @@ def require_storage(settings: RecorderSettings) -> int:
     return free - needed
 
 
-def require_start_state(sample: Sample, scheme: Scheme, *, by_button: bool, rollout: bool) -> None:
+def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> None:
     """What starting a take adds. Only a take started with B needs the left hand, which holds Y."""
     if sample.source == SOURCE_HOMING:
         raise DataError("homing", "the arm is homing; wait until it stops")
@@ -103,7 +104,7 @@ def require_start_state(sample: Sample, scheme: Scheme, *, by_button: bool, roll
         raise DataError("gripper_failed", "the last gripper command failed; press Trigger to try again")
     if rollout:
         return
-    if not scheme.gripper_is_open:
+    if not sample_is_open(sample):
         raise DataError("gripper_not_open", "the gripper is not confirmed open; open it with Trigger and wait")
     ages_s = {"right": sample.right_input_age_s}
     if by_button:

@@ -10,6 +10,7 @@ Sample = Any
 """An ActControlSample. Not imported, so that the rules run without ROS."""
 
 SOURCE_OPERATOR, SOURCE_REPLAY, SOURCE_POLICY, SOURCE_HOMING = 1, 2, 3, 4
+HOMING = Finding("initial_pose_command_during_episode", "A was pressed; press B before A")
 
 
 def require_joint_count(sample: Sample, needed: int, *fields: str) -> None:
@@ -36,7 +37,7 @@ def spoiling_event(before: Sample, sample: Sample) -> Finding | None:
     if sample.boot_id != before.boot_id:
         return Finding("teleop_restarted", "the control samples now come from another process")
     if sample.right_primary_count != before.right_primary_count or sample.source == SOURCE_HOMING:
-        return Finding("initial_pose_command_during_episode", "A was pressed; press B before A")
+        return HOMING
     if sample.send_failure_count != before.send_failure_count:
         return Finding(SEND_FAILED.reason, sample.fault or SEND_FAILED.detail)
     if sample.control_fault or sample.control_fault_count != before.control_fault_count:

@@ -43,10 +43,6 @@ class Scheme(ABC):
     def rate_source(self) -> str:
         """What sets that rate, for a message."""
 
-    @property
-    @abstractmethod
-    def gripper_is_open(self) -> bool: ...
-
     @abstractmethod
     def alignment(self) -> Alignment:
         """A new one, for one take."""

@@ -7,8 +7,9 @@ from act_dataset.finding import DataError, Finding
 from act_dataset.layout import Image, Rows
 from act_dataset.quality import TIMING_REASONS
 from act_recorder_lifecycle.alignment import Aligned
-from act_recorder_lifecycle.samples import Sample, is_driven
+from act_recorder_lifecycle.samples import Sample
 from act_recorder_lifecycle.scheme import Scheme
+from act_recorder_lifecycle.trim import TrimPoint
 
 # A slip in timing up to this long does not cut the take short: it is rejected whole, for a person to accept.
 _LONGEST_SLIP_MS = 200.0
@@ -36,17 +37,29 @@ class Take:
         self._write = write
         self._rows = self.layout.empty_rows(self._rules.max_samples)
         self._start_ns: int | None = None
-        self._was_driven = False
         self._flaw_in_pause: Finding | None = None
         self._slip_in_pause: Finding | None = None
-        self._trimmed_count = 0
+        self._trim = TrimPoint()
         self.count = 0
         self.flaw: Finding | None = None
         """The first thing that rules the take out, whatever follows."""
         self.slip: Finding | None = None
         """The first brief flaw in timing. It too will reject the take, but only at its end."""
+        self.too_long: Finding | None = None
+        """Set at the length limit, after which no row is added. The rows before it are unharmed."""
+
+    @property
+    def awaits_opening(self) -> bool:
+        """Whether more samples would bring an opening of the gripper into the episode."""
+        return self._trim.awaits_opening and not (self.flaw or self.too_long)
+
+    @property
+    def lacks_opening(self) -> bool:
+        """Whether the rules would reject it, as trimmed now, for how its gripper ends."""
+        return self._trim.count > 0 and self._rules.ends_closed(self._rows[: self._trim.count])
 
     def add(self, sample: Sample) -> None:
+        self._trim.note_cycle(sample)
         try:
             for aligned in self._alignment.add(sample):
                 self._append(aligned)
@@ -63,10 +76,14 @@ class Take:
         span_s = (sample.control_monotonic_ns - start_ns) / 1e9 + _LONGEST_SLIP_MS / 1e3
         return self._rules.too_long(self.count + self._alignment.backlog, span_s) is not None
 
+    def end(self) -> None:
+        """From here on, only an opening of the gripper makes the episode longer."""
+        self._trim.end()
+
     def trim(self) -> None:
-        """Drop the last wait: end on the first sample after the arm was last driven."""
+        """Drop the last wait. No sample may follow."""
         self.flush()
-        self.count = self._trimmed_count
+        self.count = self._trim.count
 
     def verdict(self) -> Finding | None:
         return self.flaw or next(self._rules.findings(self._rows[: self.count]), None)
@@ -75,22 +92,19 @@ class Take:
         return self._rules.summary(self._rows[: self.count])
 
     def _append(self, aligned: Aligned) -> None:
-        if self.flaw:
+        if self.flaw or self.too_long:
             return
         time_ns = aligned.time_ns
         self._start_ns = time_ns if self._start_ns is None else self._start_ns
-        self.flaw = self._rules.too_long(self.count + 1, (time_ns - self._start_ns) / 1e9)
-        if self.flaw:
+        self.too_long = self._rules.too_long(self.count + 1, (time_ns - self._start_ns) / 1e9)
+        if self.too_long:
             return
         # A pause may turn out to be the last wait, which is not kept. So a flaw in it counts only
-        # once the arm is driven again.
+        # once the arm is driven again, or the gripper opens.
         finding = self._store(aligned)
         self._flaw_in_pause = self._flaw_in_pause or finding
-        driven = is_driven(aligned.sample)
-        if driven or self._was_driven:
+        if self._trim.note_row(aligned.sample, self.count):
             self.flaw, self.slip = self._flaw_in_pause, self._slip_in_pause
-            self._trimmed_count = self.count
-        self._was_driven = driven
 
     def _store(self, aligned: Aligned) -> Finding | None:
         try:

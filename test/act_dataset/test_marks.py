@@ -80,9 +80,8 @@ def test_a_long_stall_ends_the_take_at_once_and_cannot_be_accepted(rig, tmp_path
 
 def test_a_timing_reason_does_not_hide_another_flaw(rig, tmp_path, capsys):
     slip(rig, lost_frames=2)
-    closed = {"gripper_target": 0.0, "gripper_state": 0.0}
-    rig.grip(0.5, **closed)
-    rig.release(**closed)
+    rig.teleop.held.update(gripper_target=0.0, gripper_state=0.0)
+    rig.grip(0.5)
     assert rig.end().startswith("REJECTED: camera_frame_stale")
     assert mark(rejected(tmp_path), "--accept") == 2
     assert "a flaw that is not timing: gripper_not_open" in capsys.readouterr().err

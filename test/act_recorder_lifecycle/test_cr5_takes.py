@@ -203,7 +203,7 @@ def test_a_rollout_is_kept_however_short_and_up_to_the_length_limit(rig, length_
     rig.settings = rig.settings.model_copy(update={"max_duration_s": 3})
     set_fps(rig, 30.4)
     rig.activate().recorder.on_command(START_ROLLOUT, rig.now_ns)
-    rig.grip(length_s, source=3)
+    rig.grip(length_s, source=3, run_id=7, teleop_active=False, right_grip=False)
     rig.recorder.on_command(SAVE_SUCCESS, rig.now_ns)
     rig.step()
     path = rig.settings.for_rollouts.task_folder / "episode_0.hdf5"

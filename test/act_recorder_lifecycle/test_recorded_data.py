@@ -146,15 +146,6 @@ def test_the_gripper_request_shows_at_once_and_its_state_only_when_confirmed(rig
     assert data["observations/qpos"][:, 7].tolist() == [1] * 39 + [0] * 18 + [1] * 10
 
 
-def test_an_opening_confirmed_after_the_last_release_is_not_filled_back(rig):
-    rig.begin()
-    rig.run(0.2, gripper_state=0.0, gripper_pending=True)
-    rig.release(0.2, gripper_state=0.0, gripper_pending=True)
-    assert rig.end().startswith("REJECTED: gripper_not_open")
-    data, attributes = read(rig.rejected_file())
-    assert (data["observations/qpos"][-1, 7], attributes["complete"]) == (0, True)
-
-
 def test_qp_failures_and_limits_are_counted_and_reject_nothing(rig):
     rig.begin(1)
     rig.teleop.held["qp_success"] = False

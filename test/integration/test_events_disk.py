@@ -6,7 +6,7 @@ import time
 import pytest
 
 from disks import mounted_disk
-from events import SHORT_TAKES, assert_arm_follows, mid_take
+from events import SHORT_TAKES, assert_arm_follows, harmless, mid_take
 from isolation import wait_for
 from sim_rig import CAMERAS, RECORDER, SimRig
 
@@ -53,6 +53,13 @@ def never_active(rig):
     assert "active" not in states
 
 
+def assert_heartbeats(rig):
+    for _ in range(3):
+        for name in (RECORDER, *CAMERAS):
+            last = rig.peer.health[name]
+            wait_for(lambda name=name, last=last: rig.peer.health[name] is not last, f"a heartbeat of {name}", 5)
+
+
 def test_a_nearly_full_disk_rejects_the_take_and_recording_waits_for_room(rig, disk):
     with mid_take(rig) as take, contextlib.ExitStack() as room:
         room.enter_context(disk.filled(leaving_gib=0.28))
@@ -79,6 +86,28 @@ def test_a_stall_of_five_seconds_rejects_the_take_and_spares_the_cameras(rig, di
                 assert_arm_follows(rig)
                 time.sleep(max(0, ends_s - time.monotonic()))
         take.expect_rejected("write_backlog")
+
+
+@pytest.mark.slow
+def test_b_on_a_frozen_disk_is_refused_and_every_node_goes_on(rig, disk):
+    with harmless(rig), unchanged(rig, RECORDER, *CAMERAS):
+        rig.status.skip_unread()
+        with disk.stalled():
+            rig.operator.press("B")
+            assert "did not answer within 1 s" in rig.status.wait_for("ARMED", "IDLE:", timeout_s=5)
+            assert_heartbeats(rig)
+        wait_for(lambda: not list(rig.task_folder.glob("*.partial.hdf5")), "the unused file to go")
+
+
+@pytest.mark.slow
+def test_an_episode_ended_on_a_frozen_disk_is_saved_when_it_thaws(rig, disk):
+    with mid_take(rig) as take, unchanged(rig, RECORDER, *CAMERAS):
+        rig.operator.release()
+        with disk.stalled():
+            rig.operator.press("B")
+            rig.status.wait_for("SAVING", timeout_s=5)
+            assert_heartbeats(rig)
+        take.expect_saved(rig.status.wait_for("SAVED", "REJECTED"))
 
 
 def test_a_disk_that_finished_the_take_must_still_show_its_speed(rig, disk):

@@ -21,7 +21,7 @@ from act_policy_lifecycle.pick_end import PICKED
 from act_policy_lifecycle.session import Session
 from act_policy_lifecycle.settings import PolicySettings
 from act_policy_lifecycle.state import robot_of
-from act_policy_lifecycle.trials import Plan, run_trials
+from act_policy_lifecycle.trials import Plan, Trial, run_trials
 from isolation import wait_for
 from scripted_policy import WARM_UPS, ScriptedPolicy, creep, finish, read_steps, start_act_policy
 from sim_rig import SimRig
@@ -241,6 +241,50 @@ def test_a_killed_command_stops_the_arm_and_leaves_the_node_usable(rig, session,
         wait_for(lambda: "silent" in session.link.sample.run_end, "teleop to end the run", 5)
         assert_holds(rig)
         assert trials_of(session, server, tmp_path, {"max_steps": 5})[0].completed
+
+
+@pytest.mark.slow
+def test_a_killed_commands_rollout_ends_with_its_run_as_a_failure(rig, session, tmp_path):
+    rig.wait_until_idle()
+    with ScriptedPolicy(lambda _number, state: creep(state), here(session)) as server:
+        command = start_act_policy(rig, server, "--record", "--out", tmp_path)
+        wait_for(lambda: len(server.requests) > WARM_UPS + 4, "the policy to drive")
+        rig.status.skip_unread()
+        command.kill()
+        finish(command)
+        wait_for(lambda: not session.link.sample.run_id and not session.link.sample.source, "the run to end", 5)
+    rig.operator.grip()
+    rig.sway(1.0)
+    verdict, _, path = rig.end_take().partition(": ")
+    rig.status.wait_for("ARMED")  # that B came after the rollout, and begins a demonstration
+    rig.operator.press("B")
+    assert verdict == "SAVED" and mark_of(Path(path)).outcome == "failure"
+    with open_episode(Path(path)) as episode:
+        assert set(episode["debug/control/source"]) == {ActControlSample.SOURCE_POLICY}
+
+
+@pytest.mark.slow
+def test_a_command_killed_at_its_question_leaves_a_failure_with_the_policys_prompt(rig, session, tmp_path):
+    keys, terminal = os.openpty()
+    with contextlib.ExitStack() as stack:
+        server = stack.enter_context(ScriptedPolicy(lambda _number, state: creep(state), here(session)))
+        stack.callback(os.close, keys)
+        stack.callback(os.close, terminal)
+        command = start_act_policy(rig, server, "--record", "--max-steps", 15, "--out", tmp_path, terminal=terminal)
+        shown = ""
+        while "Did it succeed?" not in shown and (letter := command.stdout.read(1)):
+            shown += letter
+        command.kill()
+        finish(command)
+    assert "Did it succeed?" in shown
+    mark = mark_of(Path(shown.partition("SAVED: ")[2].splitlines()[0]))
+    assert (mark.outcome, mark.prompt) == ("failure", "pick")
+
+
+def test_a_rollout_that_the_recorder_rejects_is_no_completed_trial():
+    ended = "the recorder ended the episode"
+    assert Trial(ended, recorded="SAVED: episode_0.hdf5").completed
+    assert not Trial(ended, recorded="REJECTED: write_backlog").completed
 
 
 def test_a_stale_camera_ends_the_trial_and_its_old_image_is_never_sent(rig, session, tmp_path):

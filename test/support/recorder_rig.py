@@ -8,6 +8,7 @@ import numpy as np
 from act_camera_lifecycle.driver import CameraInfo, Frame
 from act_camera_lifecycle.feed import CameraFeed
 from act_camera_lifecycle.frame_buffer import FrameBuffer
+from act_recorder_lifecycle.disk_worker import DiskWorker
 from act_recorder_lifecycle.recorder import Recorder, State
 from act_recorder_lifecycle.settings import RecorderSettings
 
@@ -47,7 +48,8 @@ class Teleop:
             "left_secondary": False, "right_input_age_s": 0.01, "left_input_age_s": 0.01, "input_timeout_s": 0.2,
             "right_primary_count": 4, "right_secondary_count": 9, "left_secondary_count": 2,
             "gripper_target": 1.0, "gripper_state": 1.0, "gripper_initialised": True, "gripper_pending": False,
-            "gripper_failed": False, "gripper_failure_count": 0,
+            "gripper_failed": False, "gripper_failure_count": 0, "gripper_monotonic_ns": -1,
+            "run_id": 0, "run_end": "",
             "target_clamped": False, "control_fault": False, "fault": "", "control_fault_count": 0,
         }  # fmt: skip
 
@@ -124,10 +126,11 @@ class Rig:
         self.statuses, self.warnings, self.faults = [], [], []
         self.recorder = None
         self.paced = True
+        self.disk = DiskWorker()
 
     def activate(self):
         feeds = {name: camera.feed for name, camera in self.cameras.items()}
-        self.recorder = Recorder(self.settings, feeds, self._next_sample({}), self.now_ns, self)
+        self.recorder = Recorder(self.settings, feeds, self._next_sample({}), self.now_ns, self, self.disk)
         return self
 
     def close(self, stopping=True):
