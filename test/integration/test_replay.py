@@ -23,7 +23,7 @@ SAMPLE_S = 1 / 30
 
 @pytest.fixture(scope="module")
 def rig():
-    with SimRig(arms={"right": {"limits": {"following_error_deg": 60}}}) as rig:
+    with SimRig(arms={"right": {"limits": {"arm_lag_s": 0.7}}}) as rig:
         rig.act_up("--sim").attach()
         rig.reach = record_reach(rig)
         yield rig

@@ -146,13 +146,15 @@ def test_alternating_signs_move_nothing_and_the_wrist_turns_smoothly_through_180
 
 def test_a_target_20_cm_out_of_reach_for_5_s_makes_no_chatter_and_the_arm_comes_straight_back(rig):
     rig.grip()
-    rig.headset.move(1.2, shift=headset(forward=0.52))
+    rig.headset.move(1.8, shift=headset(forward=0.52))
     rig.cycles(5 * RATE_HZ)
     held = rig.wire()[-2 * RATE_HZ :]
     assert math.dist(HOME.position + np.array([0.52, 0, 0]), tcp(held[-1]).position) > 0.2
     travel_to_nowhere_deg = np.abs(np.diff(held, axis=0)).sum(axis=0) - np.abs(held[-1] - held[0])
     assert travel_to_nowhere_deg.max() < 0.05
-    rig.headset.move(2, shift=headset(forward=-0.52))
+    # The clutch has slipped, so the way back is from its target.
+    ahead = rig.cycles(1).tcp_raw_target.position
+    rig.headset.move(2, shift=headset(*(HOME.position - [ahead.x, ahead.y, ahead.z])))
     rig.cycles(RATE_HZ // 2)
     assert max(HOME.distance_to(tcp(rig.wire()[-1]))) < 0.001
     assert all(sample.qp_success for sample in list(rig.samples) if sample.qp_attempted)
@@ -208,7 +210,7 @@ def test_a_is_ignored_while_grip_is_held_and_grip_aborts_homing(rig, controller)
     assert_smooth(rig.wire())
 
 
-def test_homing_that_never_arrives_stops_at_its_deadline(rig, controller):
+def test_homing_a_blocked_arm_is_a_fault_that_stops_it(rig, controller):
     rig.grip()
     rig.headset.move(0.2, shift=headset(left=0.05))
     rig.rest()
@@ -216,11 +218,11 @@ def test_homing_that_never_arrives_stops_at_its_deadline(rig, controller):
     controller.inject(stuck=True)
     rig.headset.right["buttons"] = A_DOWN
     rig.sample_where(lambda sample: sample.source == sample.SOURCE_HOMING, "homing")
-    rig.sample_where(lambda sample: not sample.source, "the deadline")
+    rig.sample_where(lambda sample: sample.control_fault, "the fault")
     rig.cycles(10)
     assert [entry.command for entry in controller.received()][-2:] == ["movej_canfd", "set_arm_slow_stop"]
     homing = [sample for sample in list(rig.samples) if sample.source == sample.SOURCE_HOMING]
-    assert len(homing) < (LIMITS["homing_timeout_s"] + 1) * RATE_HZ
+    assert len(homing) < 0.8 * RATE_HZ
     assert "see whether the arm is blocked" in rig.teleop.log.read_text()
 
 

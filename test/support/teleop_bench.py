@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from act_lifecycle.settings import validate
+from xr_rm_sim.servo import Servo
 from xr_rm_teleop.cycle import ControlCycle
 from xr_rm_teleop.devices import Feedback, GripperError
 from xr_rm_teleop.drivers import arm_kinematics
@@ -70,6 +71,34 @@ class LaggingArm:
         self.stops += 1
 
 
+class ServoArm(LaggingArm):
+    """The emulators' servo, which keeps its target while it is blocked, read through noisy encoders.
+
+    `smooth` makes the whole lag a first-order filter instead of a delay.
+    """
+
+    def __init__(self, q, clock, lag_s, noise_deg=0.015, smooth=False):
+        super().__init__(q, clock)
+        self.lag_s, self.blocked = lag_s, False
+        self._servo, self._smooth, self._read_s = Servo(q, math.radians(180), clock() / 1e9), smooth, clock() / 1e9
+        self._random, self._noise_rad = np.random.default_rng(0), math.radians(noise_deg)
+
+    def read(self):
+        now_s = self._clock() / 1e9
+        self._servo.advance(now_s, 0 if self._smooth else self.lag_s, frozen=self.blocked)
+        share = -math.expm1((self._read_s - now_s) / self.lag_s) if self._smooth else 1
+        self.q, self._read_s = self.q + share * (np.add(self._servo.position, self.sag_rad) - self.q), now_s
+        return Feedback(self.q + self._random.normal(0, self._noise_rad, len(self.q)), self._clock(), self.error)
+
+    def send(self, command):
+        self._servo.command(tuple(command.q), self._clock() / 1e9)
+        return super().send(command)
+
+    def stop(self):
+        self._servo.stop()
+        super().stop()
+
+
 class FlakyGripper:
     def __init__(self):
         self.fails, self.moves = False, []
@@ -81,12 +110,13 @@ class FlakyGripper:
 
 
 class Bench:
-    def __init__(self, start_deg=HOME_DEG, **changes):
+    def __init__(self, start_deg=HOME_DEG, arm=LaggingArm, **changes):
         self.settings = rig_settings(**changes)
+        self.rate_hz = self.settings.control_rate_hz
         self.now_ns = 10**9
         self.said, self.outcomes = [], []
         self.kinematics = arm_kinematics(self.settings)
-        self.arm, self.fingers = LaggingArm(np.radians(start_deg), self.clock), FlakyGripper()
+        self.arm, self.fingers = arm(np.radians(start_deg), self.clock), FlakyGripper()
         self.gripper = GripperWorker(self.fingers, self.said.append)
         self.cycle = ControlCycle(self.settings, self.kinematics, self.arm, self.gripper, self.clock, self.said.append)
         self.packet = Packet()
@@ -95,17 +125,17 @@ class Bench:
         return self.now_ns
 
     def step(self, *packets):
-        self.now_ns += 10**9 // RATE_HZ
+        self.now_ns += int(10**9 / self.rate_hz)
         self.outcomes.append(self.cycle.run(packets))
         return self.outcomes[-1]
 
     def hold(self, seconds=0.0, **changes):
         """Send the same packet in every cycle, and at least once."""
         self.packet = dataclasses.replace(self.packet, **changes)
-        return [self.step(self.packet) for _ in range(max(round(seconds * RATE_HZ), 1))]
+        return [self.step(self.packet) for _ in range(max(round(seconds * self.rate_hz), 1))]
 
     def silence(self, seconds):
-        return [self.step() for _ in range(round(seconds * RATE_HZ))]
+        return [self.step() for _ in range(round(seconds * self.rate_hz))]
 
     def press(self, button):
         """Release it, then press it."""
@@ -114,7 +144,7 @@ class Bench:
 
     def move(self, seconds, shift=(0, 0, 0), turn=(0, 0, 0)):
         """Move the hand evenly. Both vectors are in the headset's axes."""
-        count = round(seconds * RATE_HZ)
+        count = round(seconds * self.rate_hz)
         start, rotation = np.array(self.packet.position), self.cycle.hand.pose.rotation
         return [
             self.hold(
@@ -148,9 +178,11 @@ class Bench:
         q = np.array(stream)
         assert np.isfinite(q).all()
         assert (q >= self.kinematics.lower - 1e-9).all() and (q <= self.kinematics.upper + 1e-9).all()
-        assert np.degrees(np.abs(np.diff(q, axis=0)).max()) * RATE_HZ <= limits.joint_speed_deg_s + 1e-6
-        assert np.degrees(np.abs(np.diff(q, 2, axis=0)).max()) * RATE_HZ**2 <= limits.joint_acceleration_deg_s2 + 1e-6
+        assert np.degrees(np.abs(np.diff(q, axis=0)).max()) * self.rate_hz <= limits.joint_speed_deg_s + 1e-6
+        assert (
+            np.degrees(np.abs(np.diff(q, 2, axis=0)).max()) * self.rate_hz**2 <= limits.joint_acceleration_deg_s2 + 1e-6
+        )
         poses = [self.kinematics.forward(row) for row in q]
         shift_m, turn_rad = np.max([a.distance_to(b) for a, b in itertools.pairwise(poses)], axis=0)
-        assert shift_m * RATE_HZ <= limits.tcp_speed_m_s * 1.001
-        assert math.degrees(turn_rad) * RATE_HZ <= limits.tcp_angular_speed_deg_s * 1.001
+        assert shift_m * self.rate_hz <= limits.tcp_speed_m_s * 1.001
+        assert math.degrees(turn_rad) * self.rate_hz <= limits.tcp_angular_speed_deg_s * 1.001

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 
 from act_lifecycle.errors import Refusal
 from isolation import free_port
@@ -19,19 +20,22 @@ from xr_rm_bringup.process_list import rig_processes
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.hands import Hands
 from xr_rm_sim.operator import ScriptedOperator
+from xr_rm_teleop.settings import LimitSettings
 
 
 @contextlib.contextmanager
-def unrecorded_rig():
+def unrecorded_rig(**options):
     with contextlib.ExitStack() as stack:
         folder, udp_port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
-        rig = load_rig(RigOptions(use_sim=True, udp_port=udp_port), folder)
+        rig = load_rig(RigOptions(use_sim=True, udp_port=udp_port, **options), folder)
         processes = {}
         for entry in rig_processes(rig, folder):
             processes[entry.name] = stack.enter_context(subprocess.Popen(entry.command))
             stack.callback(processes[entry.name].kill)
         client = stack.enter_context(SimClient(rig.sim.socket))
-        operator = stack.enter_context(ScriptedOperator(udp_port, client))
+        limits = rig.arms["right"].limits
+        speeds = limits.tcp_speed_m_s, limits.tcp_angular_speed_deg_s
+        operator = stack.enter_context(ScriptedOperator(udp_port, client, *speeds))
         yield SimpleNamespace(config=rig, client=client, operator=operator, processes=processes)
 
 
@@ -85,3 +89,14 @@ def test_the_operator_picks_a_tomato_though_the_arm_sags_and_lags(ros_domain):
         assert (seen.tomatoes_in_basket, seen.on_plant, seen.arms["right"].at_home) == (1, True, True)
         assert seen.tomato_m != pytest.approx(pick.tomato_m, abs=0.005)
         assert [entry for entry in rig.client.received() if entry.ignored] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("robot", "lag_s"), [("rm75", 0.15), ("cr5", 0.5)])
+def test_the_operator_picks_at_first_run_speeds(ros_domain, tmp_path, robot, lag_s):
+    config = tmp_path / "slow.yaml"
+    limits = LimitSettings().model_dump(exclude_none=True)
+    config.write_text(yaml.safe_dump({"arms": {"right": {"limits": limits}}, "sim": {"lag_s": lag_s}}))
+    with unrecorded_rig(rig=robot, config=config) as rig:
+        rig.operator.wait_until_ready()
+        assert rig.operator.fetch_tomato()

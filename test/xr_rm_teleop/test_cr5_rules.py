@@ -154,9 +154,9 @@ def test_the_stick_moves_the_gripper_gradually_but_not_when_held_from_the_start(
     bench = cr5_bench()
     assert bench.hold(0.2, axis=(-1.0, 0.0))[-1].gripper.target == 0.7
     assert bench.hold(0.2, axis=(0.5, 0.9))[-1].gripper.target == 0.7
-    targets = [outcome.gripper.target for outcome in bench.hold(0.4, axis=(-1.0, 0.0))]
+    targets = [outcome.gripper.target for outcome in bench.hold(1.1, axis=(-1.0, 0.0))]
     assert np.diff(targets[:20]) == pytest.approx([-0.03] * 19) and targets[-1] == 0
-    assert bench.hold(0.5, axis=(1.0, 0.0))[-1].gripper.target == 1
+    assert bench.hold(1.1, axis=(1.0, 0.0))[-1].gripper.target == 1
 
 
 def test_the_state_is_measured_and_trigger_opens_fingers_that_hold_something():
@@ -181,7 +181,8 @@ def test_a_run_sets_any_opening_and_ends_when_the_opening_is_unknown():
 def test_no_source_takes_the_arm_through_a_singularity():
     bench = cr5_bench()
     run_id = open_run(bench)
-    joint5_deg = [np.degrees(act(bench, run_id, [0, 0, -90, 0, -40, 0], 0.7).q_target[4]) for _ in range(120)]
+    goals = [[0, 0, -90, 0, joint5, 0] for joint5 in np.linspace(90, -40, 120)]
+    joint5_deg = [np.degrees(act(bench, run_id, goal, 0.7).q_target[4]) for goal in goals]
     assert 5 <= min(joint5_deg) < 7
 
     bench = cr5_bench([0, 0, -90, 0, -40, 0])

@@ -182,12 +182,12 @@ def test_a_press_during_an_arm_error_does_not_start_the_arm_when_the_error_goes(
     assert_needs_a_new_press(driving)
 
 
-def test_an_arm_that_does_not_follow_is_stopped(driving):
-    driving.arm.gain = 0
+def test_an_arm_that_moves_but_falls_far_behind_is_stopped(driving):
+    driving.arm.gain = 0.002
     driving.move(1.5, shift=headset(left=0.3))
     assert driving.has_said("over 20 degrees from its target")
     assert driving.arm.stops == 1
-    assert np.degrees(np.abs(driving.arm.received[-1].q - driving.arm.q).max()) < 21
+    driving.arm.gain, driving.arm.target = 0.3, None
     assert_needs_a_new_press(driving)
 
 
@@ -223,11 +223,11 @@ def test_grip_or_a_lost_controller_ends_homing(interrupt):
 
 def test_homing_that_never_arrives_stops_at_its_deadline():
     bench = Bench(start_deg=[10, *HOME_DEG[1:]])
-    bench.arm.gain = 0
+    bench.arm.gain = 0.004  # it creeps, so it is not blocked
     bench.press("primary")
     assert 2 < sum(outcome.command_sent for outcome in bench.hold(5)) / 90 < 3
     assert bench.arm.stops == 1
-    assert bench.has_said("still 10.0 degrees away")
+    assert bench.has_said("degrees away after")
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def wobble_deg(outcomes):
 def test_the_tool_stops_at_a_wall_and_slides_along_it():
     bench = Bench(workspace=BOX)
     bench.press("grip")
-    bench.move(0.2, shift=headset(up=-0.4))
+    bench.move(0.6, shift=headset(up=0.085 - bench.tcp.position[2]))
     assert bench.hold(1)[-1].target_clamped
     sliding = bench.move(1, shift=headset(left=-0.15))
     bench.hold(0.5)
@@ -44,10 +44,11 @@ def test_the_tool_goes_round_the_keep_out_cylinder():
     bench = Bench(workspace=BOX | {"keep_out": POST})
     bench.press("grip")
     start = bench.tcp.position
-    bench.move(0.3, shift=headset(left=0.195))
-    bench.hold(2)
+    bench.move(2, shift=headset(left=0.24))
+    bench.hold(1)
     assert_in_workspace(positions(bench))
-    assert bench.tcp.position == pytest.approx(np.add(start, [0, 0.195, 0]), abs=1e-3)
+    assert bench.tcp.position[1] > POST["centre_m"][1] + POST["radius_m"]
+    assert bench.tcp.position[2] == pytest.approx(start[2], abs=1e-3)
     bench.assert_within_limits()
 
 
@@ -64,14 +65,15 @@ def test_the_tool_goes_round_the_keep_out_cylinder():
 def test_a_target_out_of_reach_makes_no_chatter_and_the_arm_comes_straight_back(motion):
     bench = Bench()
     bench.press("grip")
-    start = bench.tcp
-    bench.move(1.5, **motion)
-    held = bench.hold(5)
-    assert max(held[-1].tcp_raw_target.distance_to(bench.tcp)) > 0.1
+    bench.move(3, **motion)
+    held = bench.hold(4)
+    assert max(held[-1].tcp_raw_target.distance_to(bench.tcp)) > 0.02
     assert wobble_deg(held[-180:]) < 0.05
-    bench.move(3, **{key: -vector for key, vector in motion.items()})
-    bench.hold(0.5)
-    assert max(start.distance_to(bench.tcp)) < 1e-3
+    # The clutch has slipped, so the hand need not come all the way back before the arm follows.
+    back = bench.move(2, **{key: -vector / 2 for key, vector in motion.items()})
+    last = bench.hold(0.5)[-1]
+    assert max(back[0].tcp_command.distance_to(bench.tcp)) > 0.15
+    assert max(last.tcp_raw_target.distance_to(bench.tcp)) < 1e-3
     assert all(outcome.qp_success for outcome in bench.outcomes[2:])
     bench.assert_within_limits()
 
@@ -111,8 +113,8 @@ def test_an_arm_that_stands_straight_up_can_be_driven_out_of_that_singularity():
     bench = Bench(start_deg=[0] * 7)
     bench.press("grip")
     start = bench.tcp.position
-    bench.move(1, shift=headset(forward=0.1, up=-0.15))
-    bench.hold(2)
+    bench.move(4, shift=headset(forward=0.1, up=-0.15))
+    bench.hold(1)
     assert bench.tcp.position - start == pytest.approx([0.1, 0, -0.15], abs=1e-3)
     bench.assert_within_limits()
 

@@ -4,43 +4,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from act_lifecycle.errors import Refusal
+from run_owner import Owner, pose_row
 from teleop_bench import HOME_DEG, Bench, headset
-from xr_rm_teleop.action_queue import JOINTS, POSE, Chunk
-from xr_rm_teleop.geometry import Pose, from_rpy_deg, to_quaternion
+from xr_rm_teleop.action_queue import JOINTS, POSE
+from xr_rm_teleop.geometry import Pose, from_rpy_deg
 from xr_rm_teleop.request import Source
-from xr_rm_teleop.runs import Close, Open
+from xr_rm_teleop.runs import Close
 
 HOME = np.radians(HOME_DEG)
-STEP_NS = 10**9 // 30
-
-
-class Owner:
-    def __init__(self, bench, source=Source.POLICY, goal=(), goal_kind=JOINTS):
-        self.bench, self.runs = bench, bench.cycle.pilot.runs
-        bench.step()
-        self.runs.mail.put(wish := Open(source, goal_kind, np.array(goal, float)))
-        bench.step()
-        self.id = wish.run_id.result(0)
-
-    def send(self, targets, gripper=1.0, kind=JOINTS, first_step=0, run_id=None):
-        times_ns = self.bench.now_ns + STEP_NS * (first_step + np.arange(len(targets)))
-        values = np.array(targets, float).ravel()
-        self.runs.mail.put(Chunk(run_id or self.id, kind, times_ns, values, np.full(len(targets), gripper)))
-
-    def wait(self, seconds, *packets):
-        outcomes = []
-        for _ in range(round(seconds * 90)):
-            self.send([])
-            outcomes.append(self.bench.step(*packets))
-        return outcomes
 
 
 def sweep(count, step_deg=0.5):
     return HOME + np.radians(step_deg) * np.arange(count)[:, None] * np.eye(7)[0]
-
-
-def pose_row(pose):
-    return [*pose.position, *to_quaternion(pose.rotation)]
 
 
 def test_actions_are_followed_smoothly_with_no_headset_and_the_arm_holds_when_they_run_out():
@@ -180,6 +155,7 @@ def test_a_goal_that_cannot_be_reached_safely_is_refused(kind, goal, message):
 def test_whatever_a_policy_sends_every_command_is_within_every_limit(seed):
     random, owner = np.random.default_rng(seed), Owner(bench := Bench())
     for _ in range(8):
+        owner = owner if owner.runs.open_id else Owner(bench)
         owner.send(HOME + random.normal(0, random.choice([0.05, 1.0]), (10, 7)), first_step=random.integers(-5, 5))
         owner.wait(random.uniform(0.05, 0.6))
     assert bench.arm.received

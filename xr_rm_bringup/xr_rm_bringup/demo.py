@@ -77,7 +77,9 @@ def _operate(
     """Records into `picks`. Given an event, a policy then has its turn; returns whether that picked."""
     assert rig.sim is not None
     status.wait_for("IDLE", timeout_s=_BRING_UP_S)
-    with SimClient(rig.sim.socket, wait_s=0) as eyes, ScriptedOperator(rig.input.port, eyes) as operator:
+    limits = rig.arms["right"].limits
+    speeds = limits.tcp_speed_m_s, limits.tcp_angular_speed_deg_s
+    with SimClient(rig.sim.socket, wait_s=0) as eyes, ScriptedOperator(rig.input.port, eyes, *speeds) as operator:
         operator.rest(0.3)  # a button counts only once teleop has seen it released
         for number in range(1, episodes + 1):
             say(f"pick {number} of {episodes}")

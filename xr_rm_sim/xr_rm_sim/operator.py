@@ -16,6 +16,7 @@ _GLANCE_S = 0.025
 _PATIENCE_S = 10.0
 # Longer than any lag that is worth simulating: only then is an arm that stands still known to have arrived.
 _STALL_S = 1.0
+_PEAK_OVER_MEAN = 1.875  # of a minimum-jerk movement's speed
 
 
 class Eyes(Protocol):
@@ -49,10 +50,14 @@ def plan_pick(seen: Observation) -> tuple[list[Waypoint], list[Waypoint]]:
 
 
 class ScriptedOperator(Hands):
-    """Every step has a deadline, and raises Refusal with what it was waiting for."""
+    """Every step has a deadline, and raises Refusal with what it was waiting for.
 
-    def __init__(self, udp_port: int, eyes: Eyes) -> None:
+    Give it the arm's TCP speed limits: a faster hand makes the clutch slip, and the arm would miss its waypoints.
+    """
+
+    def __init__(self, udp_port: int, eyes: Eyes, speed_m_s: float = 0.6, turn_speed_deg_s: float = 120.0) -> None:
         super().__init__(udp_port)
+        self._speed_m_s, self._turn_speed_deg_s = speed_m_s, turn_speed_deg_s
         self._eyes = eyes
 
     def pick(self, wait_for_state: Callable[..., str] | None = None) -> Pick:
@@ -100,7 +105,9 @@ class ScriptedOperator(Hands):
         for waypoint in waypoints:
             turn_deg = (0, 0, _bearing_deg(waypoint.tcp_m) - _bearing_deg(aim_m))
             wait = 0.7 if waypoint.tolerance_m is None else 1.0
-            self.move(waypoint.tcp_m - aim_m, waypoint.duration_s, turn_deg=turn_deg, wait=wait)
+            shift_m = waypoint.tcp_m - aim_m
+            duration_s = max(waypoint.duration_s, self._shortest_s(shift_m, turn_deg[2]))
+            self.move(shift_m, duration_s, turn_deg=turn_deg, wait=wait)
             if waypoint.tolerance_m is not None:
                 self._arrive(waypoint.tcp_m, waypoint.tolerance_m)
             aim_m = waypoint.tcp_m
@@ -112,6 +119,10 @@ class ScriptedOperator(Hands):
                 raise Refusal(f"the operator waited {timeout_s:g} s for {what}; see teleop's log for the cause")
             time.sleep(_GLANCE_S)
         return seen
+
+    def _shortest_s(self, shift_m: Vector, turn_deg: float = 0.0) -> float:
+        """The duration of the fastest movement that the arm keeps up with."""
+        return _PEAK_OVER_MEAN * max(math.hypot(*shift_m) / self._speed_m_s, abs(turn_deg) / self._turn_speed_deg_s)
 
     def _arrive(self, goal_m: Vector, tolerance_m: float) -> None:
         """Wait for the arm, and correct with the hand whenever it comes to rest short of the goal."""
@@ -126,7 +137,7 @@ class ScriptedOperator(Hands):
                 # After a gap in the packets teleop wants a new Grip; otherwise one does no harm.
                 self.release()
                 self.grip()
-                self.move(goal_m - tcp_m, 0.5 + 3 * math.dist(goal_m, tcp_m))
+                self.move(goal_m - tcp_m, 0.5 + self._shortest_s(goal_m - tcp_m))
                 resting_since_s = time.monotonic()
             return math.dist(tcp_m, goal_m) <= tolerance_m
 

@@ -6,20 +6,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from xr_rm_teleop.devices import Arm, Command, Feedback
+from xr_rm_teleop.following import FollowingWatch
 from xr_rm_teleop.geometry import ORIGIN, Array, Pose, largest
 from xr_rm_teleop.gripper import OPEN, GripperStatus, GripperWorker
-from xr_rm_teleop.guard import SETTLED_RAD, Guard
+from xr_rm_teleop.guard import Guard
 from xr_rm_teleop.hand import Hand
 from xr_rm_teleop.kinematics import Kinematics
+from xr_rm_teleop.last_target import LastTarget
 from xr_rm_teleop.limiter import Limiter
 from xr_rm_teleop.notices import Say, Throttle
 from xr_rm_teleop.packet import Packet
 from xr_rm_teleop.pilot import Pilot
 from xr_rm_teleop.request import Request, Source
 from xr_rm_teleop.settings import TeleopSettings
-
-_SETTLING_NS = 1_000_000_000  # for this long after its last target, the arm may still be on its way there
-_MOVED_RAD = np.radians(0.1)  # more than an arm at rest creeps
 
 
 @dataclass(eq=False)
@@ -61,15 +60,13 @@ class ControlCycle:
         self.settings, self.kinematics = settings, kinematics
         self._arm, self._gripper, self._clock, self._say = arm, gripper, clock, say
         self.hand, self.other_hand = Hand(settings.limits), Hand(settings.limits)
-        self.guard = Guard(settings.limits, kinematics, say)
+        following = FollowingWatch(settings, kinematics.joint_names)
+        self.guard = Guard(settings.limits, kinematics, following, say)
         self.limiter = Limiter(settings, kinematics)
         self.pilot = Pilot(settings, kinematics, self.limiter, self.hand, say)
         self.send_failure_count = 0
         self._seq = -1
-        self._sent: Command | None = None
-        self._settled_ns = 0
-        self._settled_q: Array | None = None  # where the last target left the arm
-        self._displaced = False  # halted, faulted or moved by something else since the last target
+        self._last = LastTarget(settings.workspace, following)
         self._source = Source.NONE
         self._open_gripper = settings.gripper.open_on_start
         self._gripper_failures = 0
@@ -85,17 +82,18 @@ class ControlCycle:
         self.other_hand.age(now_ns)
 
         driven = not self.pilot.idle or self.limiter.moving
-        self.guard.check(feedback, self._arm.link_problem, self.limiter.command.q if driven else None, now_ns)
+        has_target = driven or self._last.pending
+        self.guard.check(feedback, self._arm.link_problem, self.limiter.command.q if has_target else None, now_ns)
         outcome = self._holding(feedback, now_ns)
         if self.guard.fault:
             self.pilot.stand_down(self.guard.fault, now_ns)
-            self._displaced = True
-            if driven:
+            self._last.abandon()
+            if has_target:
                 self._halt()
             return outcome
 
         if not driven:
-            self._sync(outcome.q_actual, now_ns)
+            self._rest(outcome, now_ns)
         if outcome.gripper.failure_count != self._gripper_failures:
             self._gripper_failures = outcome.gripper.failure_count
             self.pilot.runs.finish("the gripper failed")
@@ -110,6 +108,8 @@ class ControlCycle:
         outcome.source = self._source
         if request.target is not None or self.limiter.moving:
             self._send(self._compute(request, outcome), outcome)
+        if request.target is not None:
+            self.pilot.runs.review(Command(outcome.q_qp_raw, outcome.tcp_raw_target), outcome.gripper.target, now_ns)
         return outcome
 
     def _holding(self, feedback: Feedback | None, now_ns: int) -> Outcome:
@@ -117,7 +117,7 @@ class ControlCycle:
         self._seq += 1
         q = feedback.q if feedback else np.zeros(len(self.kinematics.joint_names))
         tcp = self.kinematics.forward(q) if feedback else ORIGIN
-        held = self._sent or Command(q, tcp)
+        held = self._last.command or Command(q, tcp)
         return Outcome(
             control_seq=self._seq,
             control_monotonic_ns=now_ns,
@@ -130,7 +130,7 @@ class ControlCycle:
             tcp_final_target=held.tcp,
             tcp_command=held.tcp,
             gripper=self._work_gripper(),
-            action_valid=self._sent is not None,
+            action_valid=self._last.command is not None,
         )
 
     def _work_gripper(self) -> GripperStatus:
@@ -148,19 +148,11 @@ class ControlCycle:
             status = self._gripper.follow(status.target + self.hand.stick_x / cycles)
         return status
 
-    def _sync(self, q_actual: Array, now_ns: int) -> None:
-        """While nobody drives, decide where the next motion starts from.
-
-        That is the last target for as long as the arm is at it. Starting from the feedback instead would add the
-        arm's sag to the target each time. An arm that was stopped short, or moved since, must not jump to it.
-        """
-        if self._settled_q is None or now_ns < self._settled_ns:
-            self._settled_q = q_actual
-        self._displaced |= largest(q_actual - self._settled_q) > _MOVED_RAD
-        sent = None if self._displaced else self._sent
-        off_rad = largest(sent.q - q_actual) if sent else np.inf
-        on_its_way = now_ns < self._settled_ns and np.degrees(off_rad) <= self.settings.limits.following_error_deg
-        start = sent.q if sent and (off_rad <= SETTLED_RAD or on_its_way) else q_actual
+    def _rest(self, outcome: Outcome, now_ns: int) -> None:
+        """While nobody drives: withdraw a target that the arm did not reach, and place the next motion's start."""
+        if self._last.settle(outcome.q_actual, now_ns):
+            self._arm.stop()
+        start = self._last.next_start(outcome.q_actual, outcome.tcp_current)
         if start is not self.limiter.command.q:
             self.limiter.place(start)
 
@@ -181,7 +173,7 @@ class ControlCycle:
             command = limiter.brake()
         else:
             outcome.q_qp_raw = goal
-            command = limiter.toward(goal, request.speed_rad_s)
+            command = limiter.toward(goal, request.speed_rad_s, sliding=outcome.qp_attempted)
         if not outcome.qp_attempted:
             outcome.tcp_raw_target = command.tcp if goal is None else self.kinematics.forward(goal)
             outcome.tcp_final_target = command.tcp
@@ -192,8 +184,7 @@ class ControlCycle:
         outcome.action_valid = outcome.command_sent = self._arm.send(command)
         now_ns = self._clock()
         if outcome.command_sent:
-            self._sent, self._settled_ns = command, now_ns + _SETTLING_NS
-            self._settled_q, self._displaced = None, False
+            self._last.sent(command, now_ns)
             outcome.q_target, outcome.tcp_command, outcome.action_monotonic_ns = command.q, command.tcp, now_ns
             outcome.tcp_command_velocity = self.limiter.tcp_velocity
         else:
@@ -206,4 +197,4 @@ class ControlCycle:
         """End the stream at once, and leave the stopping to the arm."""
         self._arm.stop()
         self.limiter.place(self.limiter.command.q)
-        self._displaced = True
+        self._last.abandon()

@@ -25,6 +25,17 @@ class Pose:
         shift, turn = self.displacement_to(other)
         return length(shift), length(turn)
 
+    def toward(self, other: "Pose", most_m: float, most_rad: float) -> "Pose":
+        """As far toward `other` as each limit allows. `other` itself if it is within both."""
+        shift, turn = self.displacement_to(other)
+        shift_m, turn_rad = length(shift), length(turn)
+        if shift_m <= most_m and turn_rad <= most_rad:
+            return other
+        position = other.position if shift_m <= most_m else self.position + shift * (most_m / shift_m)
+        if turn_rad <= most_rad:
+            return Pose(position, other.rotation)
+        return Pose(position, from_rotation_vector(turn * (most_rad / turn_rad)) @ self.rotation)
+
 
 ORIGIN = Pose(np.zeros(3), np.eye(3))
 

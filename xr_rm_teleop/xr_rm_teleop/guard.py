@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from xr_rm_teleop.devices import Feedback
-from xr_rm_teleop.geometry import Array, largest
+from xr_rm_teleop.following import FollowingWatch
+from xr_rm_teleop.geometry import Array
 from xr_rm_teleop.kinematics import Kinematics
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.settings import LimitSettings
 
-# An arm at rest may be this far from its target, through sag and friction.
-SETTLED_RAD = math.radians(2)
 # A joint that is less far past its limit is brought back by the first command.
 _PAST_LIMIT_RAD = math.radians(3)
 # A passing fault stands for this long: it is seen, and the arm has stopped before anything new is sent.
@@ -19,7 +18,8 @@ _HOLD_NS = 500_000_000
 
 
 class Guard:
-    def __init__(self, limits: LimitSettings, kinematics: Kinematics, say: Say) -> None:
+    def __init__(self, limits: LimitSettings, kinematics: Kinematics, following: FollowingWatch, say: Say) -> None:
+        self._following = following
         self._limits, self._names, self._say = limits, kinematics.joint_names, say
         self._lower, self._upper = kinematics.lower, kinematics.upper
         self._until_ns = 0
@@ -29,7 +29,9 @@ class Guard:
         self.feedback_valid = False
 
     def check(self, feedback: Feedback | None, link_problem: str, q_target: Array | None, now_ns: int) -> None:
-        """`q_target` is what the arm should be following, if it is being driven."""
+        """`q_target` is what the arm should be following, if anything."""
+        if q_target is None:
+            self._following.reset()
         timeout_s = self._limits.feedback_timeout_s
         self.feedback_age_s = (now_ns - feedback.received_ns) / 1e9 if feedback else math.inf
         self.feedback_valid = self.feedback_age_s <= timeout_s
@@ -39,7 +41,7 @@ class Guard:
             self.trip(
                 f"no joint feedback within {timeout_s * 1000:.0f} ms; check the cable and the arm's power", now_ns
             )
-        elif cause := feedback.error or self._joint_problem(feedback.q, q_target):
+        elif cause := feedback.error or self._joint_problem(feedback, q_target):
             self.trip(cause, now_ns)
         elif self.fault and now_ns >= self._until_ns:
             self.fault = ""
@@ -53,17 +55,11 @@ class Guard:
             self._say(f"arm not ready: {cause}")
         self.fault = cause
 
-    def _joint_problem(self, q: Array, q_target: Array | None) -> str:
-        past = np.maximum(q - self._upper, self._lower - q)
+    def _joint_problem(self, feedback: Feedback, q_target: Array | None) -> str:
+        past = np.maximum(feedback.q - self._upper, self._lower - feedback.q)
         if max(past.tolist()) > _PAST_LIMIT_RAD:
             return (
                 f"{self._names[past.argmax()]} is over {math.degrees(_PAST_LIMIT_RAD):.0f} degrees past its limit; "
                 "move it back with the teach pendant"
             )
-        limit_deg = self._limits.following_error_deg
-        if q_target is not None and math.degrees(largest(q - q_target)) > limit_deg:
-            return (
-                f"{self._names[np.abs(q - q_target).argmax()]} is over {limit_deg:g} degrees from its target; "
-                "see whether the arm is blocked, or lower limits.joint_speed_deg_s"
-            )
-        return ""
+        return "" if q_target is None else self._following.problem(feedback, q_target)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from act_lifecycle.errors import Refusal
+from xr_rm_teleop.following import SETTLED_RAD
 from xr_rm_teleop.geometry import Array, largest
-from xr_rm_teleop.guard import SETTLED_RAD
 from xr_rm_teleop.kinematics import Kinematics
 from xr_rm_teleop.limiter import JOINT_MARGIN_RAD
 from xr_rm_teleop.request import Request, Source

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from xr_rm_teleop.clutch import MAX_LEAD_M, MAX_LEAD_RAD
 from xr_rm_teleop.geometry import from_rotation_vector, to_quaternion
 from xr_rm_teleop.packet import Packet
 
@@ -11,7 +12,6 @@ HOLD_S = 0.15
 """How long one key event moves the arm. Waiting out the delay before the first repeat would make a tap a lunge."""
 SPEEDS = ((0.01, 3), (0.025, 8), (0.05, 15), (0.1, 30), (0.2, 60))
 """Metres and degrees a second."""
-MAX_LEAD_M, MAX_LEAD_RAD = 0.03, math.radians(10)
 
 # In the headset's frame: x right, y up and z backward.
 _FORWARD, _LEFT, _UP = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])

@@ -60,14 +60,17 @@ class Limiter:
         shift, turn = here.displacement_to(Pose(workspace.into_box(target.position), target.rotation))
         position = here.position + shift * _share(self._lead_m, length(shift))
         position = workspace.into_box(workspace.past_cylinder(here.position, position))
-        if workspace.wall_crossed(position):  # in a corner between box and cylinder
+        if workspace.wall_crossed(position, sliding=True):  # in a corner between box and cylinder
             position = here.position
         if length(turn) > self._lead_rad:
             return Pose(position, from_rotation_vector(turn * (self._lead_rad / length(turn))) @ here.rotation)
         return target if length(position - target.position) < 1e-9 else Pose(position, target.rotation)
 
-    def toward(self, goal: Array, speed_rad_s: float = math.inf) -> Command:
-        """One cycle along the straight line to `goal`, slowing so as to stop on it."""
+    def toward(self, goal: Array, speed_rad_s: float = math.inf, *, sliding: bool = False) -> Command:
+        """One cycle along the straight line to `goal`, slowing so as to stop on it.
+
+        `sliding` is for a goal that was solved from `limit_pose`, and so may run along a wall.
+        """
         q = self.command.q
         way = np.minimum(np.maximum(goal, self.lower), self.upper) - q
         if not np.isfinite(goal).all():
@@ -87,7 +90,7 @@ class Limiter:
             and largest(np.minimum(np.maximum(rest, self.lower), self.upper) - rest) < 1e-12
             and not self._kinematics.singularity_on(q, rest)
             and not any(
-                self._workspace.wall_crossed(tcp.position)
+                self._workspace.wall_crossed(tcp.position, sliding=sliding)
                 for tcp in (command.tcp, *self._kinematics.path(command.q, rest))
             )
         )

@@ -70,7 +70,7 @@ class Pilot:
         if self._clutch is not None:
             # Braking starts halfway to the timeout, so that the arm is still by then.
             late = hand.age_s > self._settings.limits.input_timeout_s / 2
-            return Request(Source.OPERATOR, None if late else self._clutch.target(hand.pose))
+            return Request(Source.OPERATOR, None if late else self._clutch.target(hand.pose, self._limiter.command.tcp))
         if home_pressed and not (hand.gripping or was_running):  # during a run, A only ends it
             try:
                 self._homing = Homing(self._settings, self._kinematics, self._limiter.rest, now_ns)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.action_queue import JOINTS, ActionQueue, Chunk, as_pose, target_rows
+from xr_rm_teleop.devices import Command
 from xr_rm_teleop.geometry import Array
 from xr_rm_teleop.hand import Hand
 from xr_rm_teleop.homing import Homing
@@ -14,6 +15,7 @@ from xr_rm_teleop.kinematics import Kinematics
 from xr_rm_teleop.limiter import Limiter
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.request import Request, Source
+from xr_rm_teleop.run_watch import RunWatch
 from xr_rm_teleop.settings import TeleopSettings
 
 ARRIVED = "arrived"
@@ -42,6 +44,7 @@ class _Run:
     plan: ActionQueue | Homing
     heard_ns: int
     presses: int
+    watch: RunWatch
     begun: bool = False
 
 
@@ -94,6 +97,13 @@ class Runs:
         run.begun = True
         return Request(run.source, action[0], gripper=action[1])
 
+    def review(self, wanted: Command, opening: float, now_ns: int) -> None:
+        """Call once the limiter has taken its step toward `wanted`. Ends a run whose actions are wild."""
+        if (run := self._run) is None or isinstance(run.plan, Homing):
+            return
+        if reason := run.watch.held_back(wanted, self._limiter.command) or run.watch.chatter(opening, now_ns):
+            self.finish(reason)
+
     def _open(self, wish: Open, now_ns: int, busy: str) -> None:
         if not wish.run_id.set_running_or_notify_cancel():
             return
@@ -106,7 +116,8 @@ class Runs:
         except Refusal as refusal:
             wish.run_id.set_exception(refusal)
         else:
-            self._run = _Run(1 + secrets.randbits(62), Source(wish.source), plan, now_ns, self._presses())
+            watch = RunWatch(1 / self._settings.control_rate_hz)
+            self._run = _Run(1 + secrets.randbits(62), Source(wish.source), plan, now_ns, self._presses(), watch)
             self._say(f"{self._run.source.name.lower()} run opened; Grip ends it")
             wish.run_id.set_result(self._run.id)
 

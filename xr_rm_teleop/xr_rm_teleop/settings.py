@@ -16,6 +16,8 @@ _ROBOT_DEFAULTS: dict[str, dict[str, Any]] = {
     "rm75": {"driver": "realman", "port": 8080, "control_rate_hz": 90.0},
     "cr5": {"driver": "dobot", "port": 29999, "feedback_port": 30004, "control_rate_hz": 1000 / 30, "variant": ""},
 }
+# The most that users of each arm report. A CR5 was measured at 737 ms.
+_LONGEST_LAG_S = {"rm75": 0.5, "cr5": 0.8}
 _FASTEST_CR5_HZ = 33.34
 
 
@@ -89,7 +91,9 @@ class LimitSettings(Settings):
     """A longer move of the hand between two packets is a tracking fault."""
     hand_jump_deg: float = Field(default=45.0, ge=5, le=80)
     following_error_deg: float = Field(default=20.0, ge=2, le=60)
-    """A joint this far from its target is a fault: the arm is blocked, or ignores its targets."""
+    """A joint this much further from its target than its lag explains is a fault."""
+    arm_lag_s: float | None = Field(default=None, ge=0, le=2)
+    """How long the arm takes to reach a target. Unset, it is measured, up to 0.5 s or on the CR5 0.8 s."""
 
 
 class GripperSettings(Settings):
@@ -235,6 +239,10 @@ class TeleopSettings(Settings):
         if self.driver != "mock" and self.address is None:
             raise ValueError("address is not set and has no default; add the arm controller's IP address")
         return self
+
+    @property
+    def longest_lag_s(self) -> float:
+        return _LONGEST_LAG_S[self.robot] if self.limits.arm_lag_s is None else self.limits.arm_lag_s
 
     @property
     def arm_name(self) -> str:

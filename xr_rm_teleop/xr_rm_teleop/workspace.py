@@ -9,6 +9,7 @@ from xr_rm_teleop.settings import WorkspaceSettings
 
 # Targets stay this far inside the walls, so that the TCP can slide along one without touching it.
 MARGIN_M = 0.002
+_ROUNDING_M = 1e-12
 _WALLS = (*(f"workspace.{end}_m in {axis}" for end in ("min", "max") for axis in "xyz"), "workspace.keep_out")
 
 
@@ -21,13 +22,21 @@ class Workspace:
         self.follow(start)
 
     def follow(self, position: Array) -> None:
-        clearances = zip(self._least_m, self._clearances_m(position), strict=True)
+        self._here_m = self._clearances_m(position)
+        clearances = zip(self._least_m, self._here_m, strict=True)
         self._least_m = [max(least, min(clearance, MARGIN_M)) for least, clearance in clearances]
 
-    def wall_crossed(self, position: Array) -> str:
-        """The setting that forbids this position; empty if none does."""
-        walls = zip(_WALLS, self._clearances_m(position), self._least_m, strict=True)
-        return next((wall for wall, clearance, least in walls if clearance < least - MARGIN_M), "")
+    def wall_crossed(self, position: Array, *, sliding: bool = False) -> str:
+        """The setting that forbids this position; empty if none does.
+
+        A TCP inside a wall may go up to it, and one beyond it no further out. Only `sliding` along a wall from
+        beyond it is given the margin: its targets are held at the wall, but the way between two is curved.
+        """
+        walls = zip(_WALLS, self._clearances_m(position), self._here_m, self._least_m, strict=True)
+        for wall, clearance, here, least in walls:
+            if clearance < (least - MARGIN_M if sliding and least < 0 else min(here, 0.0) - _ROUNDING_M):
+                return wall
+        return ""
 
     def into_box(self, position: Array) -> Array:
         box, least = self._settings, self._least_m
