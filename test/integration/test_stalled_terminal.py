@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import h5py
+import psutil
 import pytest
 
 from isolation import wait_for
@@ -68,3 +69,23 @@ def test_a_stalled_and_then_closed_output_holds_up_nothing(launcher, kind):
         finally:
             rig.launcher.kill()
             print(output.text[-3000:])
+
+
+@pytest.mark.slow
+def test_closing_a_paused_terminal_stops_the_rig_cleanly_and_the_file_says_so():
+    with SimRig() as rig, Output("terminal") as output:
+        own = {"ROS_DOMAIN_ID": str(rig.domain_id), "ROS_LOG_DIR": str(rig.folder)}
+        command = ["setsid", "--ctty", "act", "up", "--mock", f"--config={rig.config}"]
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), output.fd)
+        rig.launcher = subprocess.Popen(command, env=os.environ | own, **streams)
+        try:
+            with rig.samples():
+                processes = psutil.Process(rig.launcher.pid).children()
+            output.stall()
+            output.leave()
+            assert rig.launcher.wait(60) == 0
+        finally:
+            rig.launcher.kill()
+        assert not psutil.wait_procs(processes, 10)[1]
+        [log] = rig.folder.glob("act_*.log")
+        assert log.read_text().endswith("[act] stopped\n")

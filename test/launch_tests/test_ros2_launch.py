@@ -83,7 +83,7 @@ def ended(process):
         ("prompt:=Pick", "prompt is not a launch argument"),
         ("data_root:=$NO_SUCH_NAME/x", "uses $NO_SUCH_NAME, which is not set"),
         ("config:=～/no/such.yaml", f"{Path.home()}/no/such.yaml: cannot be read"),
-        ("use_sim:=yes", "use true or false"),
+        ("emulate_tty:=false use_sim:=yes", "use true or false"),
         ("python:=/no/such/python", "give python:= an interpreter"),
     ],
 )

@@ -49,6 +49,7 @@ ARGUMENTS = {
     "udp_port": ("", "Where controller packets arrive, in place of the config's"),
     "python": (sys.executable, "The interpreter that runs the nodes"),
 }
+_READ_BY_LAUNCH = ("launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
 
 def _options(given: dict[str, str]) -> RigOptions:
@@ -151,7 +152,7 @@ def _refuse_unknown_arguments(command_line: list[str]) -> None:
     if not any(word.endswith(Path(__file__).name) for word in command_line):
         return
     for name, separator, _ in (word.partition(":=") for word in command_line):
-        if separator and name not in ARGUMENTS:
+        if separator and name not in (*ARGUMENTS, *_READ_BY_LAUNCH):
             raise Refusal(f"{name} is not a launch argument; use {', '.join(ARGUMENTS)}, or put settings in config:=")
 
 
