@@ -209,20 +209,31 @@ def test_grip_takes_over_and_the_rollout_is_kept_as_a_failure_with_both_in_contr
     assert sources[0] == ActControlSample.SOURCE_POLICY and ActControlSample.SOURCE_OPERATOR in sources
 
 
-def test_a_key_ends_the_trial_and_the_person_is_asked_for_its_outcome(rig, session, tmp_path):
+@contextlib.contextmanager
+def server_and_terminal(session):
     keys, terminal = os.openpty()
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(ScriptedPolicy(lambda _number, state: creep(state), here(session)))
         stack.callback(os.close, keys)
         stack.callback(os.close, terminal)
+        yield server, keys, terminal, stack
+
+
+def read_to_the_question(command):
+    shown = ""
+    while "Did it succeed?" not in shown and (letter := command.stdout.read(1)):
+        shown += letter
+    return shown
+
+
+def test_a_key_ends_the_trial_and_the_person_is_asked_for_its_outcome(rig, session, tmp_path):
+    with server_and_terminal(session) as (server, keys, terminal, stack):
         command = start_act_policy(rig, server, "--record", "--out", tmp_path, terminal=terminal)
         stack.callback(command.kill)
         wait_for(lambda: len(server.requests) > WARM_UPS + 12, "the policy to drive")
         assert session.link.sample.gripper_state == 1  # the last test left it closed
         os.write(keys, b" ")
-        shown = ""
-        while "Did it succeed?" not in shown and (letter := command.stdout.read(1)):
-            shown += letter
+        shown = read_to_the_question(command)
         assert_holds(rig)
         os.write(keys, b"y\n")
         assert finish(command)[0] == 0
@@ -265,15 +276,9 @@ def test_a_killed_commands_rollout_ends_with_its_run_as_a_failure(rig, session, 
 
 @pytest.mark.slow
 def test_a_command_killed_at_its_question_leaves_a_failure_with_the_policys_prompt(rig, session, tmp_path):
-    keys, terminal = os.openpty()
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(ScriptedPolicy(lambda _number, state: creep(state), here(session)))
-        stack.callback(os.close, keys)
-        stack.callback(os.close, terminal)
+    with server_and_terminal(session) as (server, _keys, terminal, _stack):
         command = start_act_policy(rig, server, "--record", "--max-steps", 15, "--out", tmp_path, terminal=terminal)
-        shown = ""
-        while "Did it succeed?" not in shown and (letter := command.stdout.read(1)):
-            shown += letter
+        shown = read_to_the_question(command)
         command.kill()
         finish(command)
     assert "Did it succeed?" in shown
