@@ -20,7 +20,7 @@ from xr_rm_teleop.request import Source
 BROKEN_TELEOP = """
 from xr_rm_teleop import limiter, single_arm_velocity_teleop
 toward, steps = limiter.Limiter.toward, iter(range(60, -1, -1))
-limiter.Limiter.toward = lambda *arguments: 1 / next(steps) and toward(*arguments)
+limiter.Limiter.toward = lambda *arguments, **options: 1 / next(steps) and toward(*arguments, **options)
 single_arm_velocity_teleop.main()
 """
 
