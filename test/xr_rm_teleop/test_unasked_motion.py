@@ -102,7 +102,7 @@ def test_an_arm_that_is_blocked_on_its_way_after_the_release_keeps_no_target(mak
     bench.press("grip")
     bench.move(0.7, shift=headset(left=0.15))
     while np.degrees(abs(bench.arm.q - bench.hold(grip=False)[0].q_target).max()) > 1.5:
-        pass
+        assert len(bench.outcomes) < 3 * bench.rate_hz
     bench.arm.blocked = True
     bench.hold(1.5)
     assert bench.arm.stops == 1
