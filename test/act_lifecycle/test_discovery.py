@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lan import CALLING_PROFILE, open_settings, two_hosts
+from lan import CALLING_PROFILE, calling_profile, dds_shared_memory, open_settings, two_hosts
 
 pytestmark = pytest.mark.slow
 
@@ -58,11 +58,6 @@ def start_node(host, name, start="ours", **variables):
     return host.start(sys.executable, "-c", NODE, name, start, **variables)
 
 
-def calling(folder):
-    (folder / "calling.xml").write_text(CALLING_PROFILE)
-    return folder / "calling.xml"
-
-
 @pytest.mark.parametrize("connected", [True, False], ids=["lan", "no_network"])
 def test_a_plain_terminal_talks_with_the_rig_whichever_starts_first(old_dds, connected):
     with two_hosts(connected) as (host, _):
@@ -74,6 +69,7 @@ def test_a_plain_terminal_talks_with_the_rig_whichever_starts_first(old_dds, con
         for program, name in ((early, "rig"), (late, "rig"), (rig, "late")):
             program.wait_for(f"heard {name}")
         host.assert_closed(rig.process.pid)
+        assert dds_shared_memory(late.process.pid)  # the check can see it
 
 
 def test_another_host_reaches_the_terminal_and_never_the_rig(old_dds, tmp_path):
@@ -82,16 +78,16 @@ def test_another_host_reaches_the_terminal_and_never_the_rig(old_dds, tmp_path):
         rigs[0].wait_for("heard rig1")
         assert other.datagrams_received() == 0
         terminal = host.start(old_dds, "terminal")
-        remote = other.start(old_dds, "remote", FASTRTPS_DEFAULT_PROFILES_FILE=calling(tmp_path))
+        remote = other.start(old_dds, "remote", **calling_profile(tmp_path))
         for program, name in ((remote, "terminal"), (terminal, "remote"), (terminal, "rig0"), (terminal, "rig1")):
             program.wait_for(f"heard {name}")
         time.sleep(SEARCH_S)
         assert "rig" not in remote.output
         assert all("remote" not in rig.output for rig in rigs)
 
-        # The rig still counts a killed terminal as a peer, and must not look for it on the LAN.
+        # The rig still counts the killed terminal as a peer, and must not look for it on the LAN.
         for program in (terminal, remote):
-            program.stop()
+            program.process.kill()
         time.sleep(SEARCH_S)  # the kernel reports that they left their multicast groups
         before = other.datagrams_received()
         time.sleep(SEARCH_S)
@@ -103,7 +99,7 @@ def test_no_setting_opens_the_rig(old_dds, tmp_path, build):
     for name in ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml"):  # read from the working folder
         (tmp_path / name).write_text(CALLING_PROFILE)
     with two_hosts() as (host, other):
-        remote = other.start(old_dds, "remote", FASTRTPS_DEFAULT_PROFILES_FILE=calling(tmp_path))
+        remote = other.start(old_dds, "remote", **calling_profile(tmp_path))
         rigs = [
             start_old_rig(host, old_dds, f"rig{number}", cwd=tmp_path, **settings)
             if build == "installed"
@@ -132,5 +128,6 @@ def test_the_pypi_builds_never_meet_an_installed_ros(old_dds, connected):
         assert all("found /" not in program.output for program in installed)  # ROS names each participant "/"
 
         # With neither our profile nor ./run they do meet, so the check above can fail.
-        start_node(host, "unprotected", "plain")
+        unprotected = start_node(host, "unprotected", "plain")
         installed[0].wait_for("found /")
+        assert dds_shared_memory(unprotected.process.pid)

@@ -15,6 +15,7 @@ from isolation import wait_for
 
 RIG_ADDRESS, OTHER_ADDRESS = "192.0.2.1", "192.0.2.2"
 _DDS_PREFIXES = ("FASTDDS_", "FASTRTPS_", "RMW_", "ROS_AUTOMATIC_", "ROS_DOMAIN_ID", "SKIP_DEFAULT_XML")
+_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 # Every listening port of domain 0. Sending sockets have ephemeral ports, and nothing reads them.
 _DDS_PORTS = range(7400, 7650)
 
@@ -36,13 +37,18 @@ def plain_environment(**variables):
     return inherited | {name: str(value) for name, value in variables.items()}
 
 
+def calling_profile(folder):
+    """The variables that select CALLING_PROFILE."""
+    (folder / "calling.xml").write_text(CALLING_PROFILE)
+    return dict.fromkeys(_PROFILE_VARIABLES, folder / "calling.xml")
+
+
 def open_settings(folder):
     """Every setting that would open a Fast DDS process to the LAN or to shared memory, each on its own."""
-    (folder / "open.xml").write_text(CALLING_PROFILE)
     (folder / "variables.json").write_text(f'{{"ROS_DISCOVERY_SERVER": "{OTHER_ADDRESS}:11811"}}')
     return [
-        dict.fromkeys(("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"), folder / "open.xml"),
-        dict.fromkeys(("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"), folder / "missing.xml"),
+        calling_profile(folder),
+        dict.fromkeys(_PROFILE_VARIABLES, folder / "missing.xml"),
         {"ROS_LOCALHOST_ONLY": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"},
         {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": OTHER_ADDRESS},
         {"ROS_DISCOVERY_SERVER": f"{OTHER_ADDRESS}:11811", "ROS_SUPER_CLIENT": "TRUE"},
@@ -50,6 +56,10 @@ def open_settings(folder):
         {"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA", "RMW_FASTRTPS_USE_QOS_FROM_XML": "1"},
         {"ROS2_EASY_MODE": OTHER_ADDRESS, "ROS_DISTRO": "humble"},
     ]
+
+
+def dds_shared_memory(pid):
+    return [region.path for region in psutil.Process(pid).memory_maps() if region.path.startswith("/dev/shm/fast")]
 
 
 class Program:
@@ -79,8 +89,8 @@ class Program:
 class Host:
     """Each has a /dev/shm of its own too, as a separate computer does."""
 
-    def __init__(self, stack, enter):
-        self._stack = stack
+    def __init__(self, name, stack, enter):
+        self.name, self._stack = name, stack
         set_up = "ip link set lo up && mount -t tmpfs tmpfs /dev/shm && echo ready && exec cat"
         command = [*enter, "--net", "--mount", "sh", "-c", set_up]
         holder = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
@@ -104,7 +114,10 @@ class Host:
 
     def run(self, *command, status=0, **variables):
         program = self.start(*command, **variables)
-        assert program.process.wait(60) == status, program.output
+        program.process.wait(60)
+        print(f"[{self.name}]$", *(word for word in command if "\n" not in str(word)))
+        print(program.output, end="")
+        assert program.process.returncode == status, f"status {program.process.returncode}, not {status}"
         return program.output
 
     def datagrams_received(self):
@@ -113,7 +126,7 @@ class Host:
         return int(values[names.index("InReceives")])
 
     def assert_closed(self, pid):
-        """The process listens for DDS on loopback alone, and maps no shared memory."""
+        """The process listens for DDS on loopback alone, and has its shared memory off."""
         sockets = {str(file.readlink()) for file in Path(f"/proc/{pid}/fd").iterdir() if file.exists()}
         listening = set()
         for table in ("udp", "udp6", "tcp", "tcp6"):
@@ -124,9 +137,7 @@ class Host:
                     listening.add(address)
         # 127.0.0.1, and the discovery group 239.255.0.1, which the PyPI builds join on loopback.
         assert listening - {"0100FFEF"} == {"0100007F"}, listening
-        mapped = [region.path for region in psutil.Process(pid).memory_maps()]
-        shared = [path for path in mapped if "/dev/shm" in path and "lttng" not in path]  # that is ROS's tracer
-        assert not shared, shared
+        assert not dds_shared_memory(pid), dds_shared_memory(pid)
 
 
 @contextlib.contextmanager
@@ -135,8 +146,8 @@ def two_hosts(connected=True):
     if not shutil.which("ip"):
         pytest.skip("needs iproute2")
     with contextlib.ExitStack() as stack:
-        rig = Host(stack, ["unshare", "--map-root-user"])
-        other = Host(stack, [*rig.enter, "unshare"])
+        rig = Host("rig", stack, ["unshare", "--map-root-user"])
+        other = Host("other", stack, [*rig.enter, "unshare"])
         if connected:
             rig.run("ip", "link", "add", "lan", "type", "veth", "peer", "name", "lan", "netns", other.pid)
             for host, address in ((rig, RIG_ADDRESS), (other, OTHER_ADDRESS)):
