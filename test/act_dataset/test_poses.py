@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from act_dataset.evaluation import pose_errors
 from act_dataset.poses import mm_and_degrees, si_poses
-from xr_rm_teleop.geometry import from_rpy_deg, to_quaternion
+from xr_rm_teleop.control.geometry import from_rpy_deg, to_quaternion
 
 ANGLE = st.floats(-540, 540)
 

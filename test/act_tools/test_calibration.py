@@ -31,7 +31,7 @@ from act_tools.calibration.transform import read_transform
 from board_scene import SIZE, apart, render_folder
 from isolation import wait_for
 from xr_rm_bringup.cli import main
-from xr_rm_teleop.geometry import from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
+from xr_rm_teleop.control.geometry import from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
 
 FIXED = ("--mounting", "eye-to-hand")
 LENS = Lens(SIZE, np.array([[540.0, 0, 325], [0, 545, 235], [0, 0, 1]]), np.array([0.1, -0.2, 0.001, 0.002, 0]))

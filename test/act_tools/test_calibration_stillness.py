@@ -5,7 +5,7 @@ import pytest
 
 from act_tools.calibration.board import Corners
 from act_tools.calibration.stillness import Shot, Stillness
-from xr_rm_teleop.geometry import Pose
+from xr_rm_teleop.control.geometry import Pose
 
 
 def shot(time_s, at_px=0.0):

@@ -30,8 +30,8 @@ from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.options import RigOptions
 from xr_rm_sim.cr5_controller import Cr5Controller
 from xr_rm_sim.rm75_controller import Rm75Controller
-from xr_rm_teleop.bridge_settings import BridgeSettings
-from xr_rm_teleop.packet import Packet, encode_packet
+from xr_rm_teleop.input.packet import Packet, encode_packet
+from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings
 
 HOME_DEG = [0, 15, 0, 120, 0, -45, 0]

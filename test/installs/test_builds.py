@@ -16,7 +16,7 @@ SMOKE = """
 from importlib.resources import files
 import act_lifecycle_msgs.msg as messages
 from rclpy.serialization import deserialize_message, serialize_message
-from xr_rm_teleop.rm75 import rm75_urdf
+from xr_rm_teleop.robots.rm75.model import rm75_urdf
 wire = serialize_message(messages.ActControlSample(control_seq=7))
 assert deserialize_message(wire, messages.ActControlSample).control_seq == 7
 assert "joint7" in rm75_urdf()

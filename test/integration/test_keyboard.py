@@ -21,7 +21,7 @@ from stopped_runs import act
 from teleop_processes import targets_deg
 from terminal import STOPS, Terminal
 from xr_rm_sim.client import SimClient
-from xr_rm_teleop.keyboard_jog import HOLD_S
+from xr_rm_teleop.input.keyboard.jog import HOLD_S
 
 BRAKING_S = 0.35  # with room for a busy machine
 

@@ -16,7 +16,7 @@ SIM_LIMITS = {"joint_speed_deg_s": 120, "joint_acceleration_deg_s2": 900}
 INFEASIBLE_QP = """
 import os, sys
 if "right_arm_teleop" in " ".join(sys.orig_argv):
-    from xr_rm_teleop.kinematics import Kinematics
+    from xr_rm_teleop.control.kinematics import Kinematics
     solve = Kinematics.solve
     Kinematics.solve = lambda self, q, target, *bounds: solve(
         self, q, target, *(bounds[::-1] if os.path.exists({flag!r}) else bounds)

@@ -117,7 +117,7 @@ def test_under_cyclone_dds_nothing_starts():
     if "rmw_cyclonedds_cpp" not in packages:
         pytest.skip("needs rmw_cyclonedds_cpp")
     commands = [(LAUNCH, 1), ((*ACT, "up", "--mock"), 2), ((*ACT, "demo"), 2), ((*ACT, "status"), 2)]
-    commands.append(((sys.executable, "-m", "xr_rm_teleop.udp_controller_receiver"), 2))
+    commands.append(((sys.executable, "-m", "xr_rm_teleop.nodes.udp_controller_receiver"), 2))
     with hosts() as (host, other):
         for command, status in commands:
             said = host.run(*command, status=status, RMW_IMPLEMENTATION="rmw_cyclonedds_cpp")

@@ -14,7 +14,7 @@ from act_tools.calibration.lens import Lens, rigid, write_lens
 from xr_rm_sim.mjcf import add, section
 from xr_rm_sim.scene import scene_xml
 from xr_rm_sim.settings import SimSettings
-from xr_rm_teleop.geometry import from_rotation_vector, length, rotation_vector, to_quaternion
+from xr_rm_teleop.control.geometry import from_rotation_vector, length, rotation_vector, to_quaternion
 
 SIZE = (640, 480)
 _OVERSAMPLING = 2  # A sensor averages over each pixel; the renderer samples one point.

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-BRIDGE = ("-m", "xr_rm_teleop.xrobotoolkit_to_udp_bridge")
+BRIDGE = ("-m", "xr_rm_teleop.nodes.xrobotoolkit_to_udp_bridge")
 _RATE_HZ = 90
 
 

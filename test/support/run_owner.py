@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from xr_rm_teleop.action_queue import JOINTS, Chunk
-from xr_rm_teleop.geometry import to_quaternion
-from xr_rm_teleop.request import Source
-from xr_rm_teleop.runs import Open
+from xr_rm_teleop.control.geometry import to_quaternion
+from xr_rm_teleop.control.request import Source
+from xr_rm_teleop.control.runs.action_queue import JOINTS, Chunk
+from xr_rm_teleop.control.runs.rules import Open
 
 STEP_NS = 10**9 // 30
 

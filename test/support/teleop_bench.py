@@ -8,12 +8,12 @@ import numpy as np
 
 from act_lifecycle.settings import validate
 from xr_rm_sim.servo import Servo
-from xr_rm_teleop.cycle import ControlCycle
-from xr_rm_teleop.devices import Feedback, GripperError
-from xr_rm_teleop.drivers import arm_kinematics
-from xr_rm_teleop.geometry import from_rotation_vector, to_quaternion
-from xr_rm_teleop.gripper import GripperWorker
-from xr_rm_teleop.packet import Packet
+from xr_rm_teleop.control.cycle import ControlCycle
+from xr_rm_teleop.control.geometry import from_rotation_vector, to_quaternion
+from xr_rm_teleop.control.gripper import GripperWorker
+from xr_rm_teleop.input.packet import Packet
+from xr_rm_teleop.robots.devices import Feedback, GripperError
+from xr_rm_teleop.robots.drivers import arm_kinematics
 from xr_rm_teleop.settings import TeleopSettings
 
 HOME_DEG = [0.0, 10.0, 0.0, 90.0, 0.0, 50.0, 0.0]

@@ -17,10 +17,10 @@ from act_lifecycle import qos
 from isolation import free_port, wait_for
 from ros_peer import RosPeer
 from teleop_bench import RATE_HZ, RIG
-from xr_rm_teleop.geometry import from_quaternion, from_rotation_vector, to_quaternion
+from xr_rm_teleop.control.geometry import from_quaternion, from_rotation_vector, to_quaternion
 
-TELEOP = ("-m", "xr_rm_teleop.single_arm_velocity_teleop")
-RECEIVER = ("-m", "xr_rm_teleop.udp_controller_receiver")
+TELEOP = ("-m", "xr_rm_teleop.nodes.single_arm_velocity_teleop")
+RECEIVER = ("-m", "xr_rm_teleop.nodes.udp_controller_receiver")
 
 
 @contextlib.contextmanager

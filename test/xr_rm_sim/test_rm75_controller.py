@@ -13,7 +13,7 @@ from isolation import free_port, wait_for
 from xr_rm_sim import rm75_wire
 from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_sim.servo import Servo
-from xr_rm_teleop.realman_sdk import listen, ready_sdk
+from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
 HOME = [0, 30, 0, 60, 0, 90, 0]
 # One for every test: the SDK listens on five feedback ports at most, and frees none when an arm is deleted.

@@ -12,8 +12,8 @@ from act_policy_lifecycle.serve_cli import add_serve
 from act_tools.calibration.cli import add_calibrate
 from xr_rm_bringup.doctor_cli import add_doctor
 from xr_rm_bringup.options import ARMS, RIGS, RigOptions
-from xr_rm_teleop.arm_cli import add_arm
-from xr_rm_teleop.keyboard_cli import add_keyboard
+from xr_rm_teleop.input.keyboard.cli import add_keyboard
+from xr_rm_teleop.nodes.arm_cli import add_arm
 
 
 def _up(arguments: argparse.Namespace) -> int:

@@ -19,7 +19,7 @@ from xr_rm_bringup.layers import Layers, Section
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.ports import free_ports
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
-from xr_rm_teleop.bridge_settings import BridgeSettings
+from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
 
 RECORDER = "act_episode_recorder"

@@ -39,7 +39,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         sim_file.write_text(rig.sim.model_dump_json(), encoding="utf-8")
         processes.append(Process("simulator", module("xr_rm_sim.server", "--settings", str(sim_file)), "stop_rig", 2))
 
-    command = module("xr_rm_teleop.udp_controller_receiver", *parameters(udp_controller_receiver=rig.input))
+    command = module("xr_rm_teleop.nodes.udp_controller_receiver", *parameters(udp_controller_receiver=rig.input))
     processes.append(Process("udp_controller_receiver", command, "stop_rig", 1))
 
     if rig.bridge:
@@ -48,7 +48,9 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
 
     for side, arm in rig.arms.items():
         name = f"{side}_arm_teleop"
-        command = module("xr_rm_teleop.single_arm_velocity_teleop", *parameters(**{name: arm}), "-r", f"__node:={name}")
+        command = module(
+            "xr_rm_teleop.nodes.single_arm_velocity_teleop", *parameters(**{name: arm}), "-r", f"__node:={name}"
+        )
         processes.append(Process(name, command, "stay_down", 0))
 
     if rig.options.record_act:

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 from xr_rm_sim.mjcf import add, section
 from xr_rm_sim.settings import SimArm
-from xr_rm_teleop.cr5 import cr5_urdf
-from xr_rm_teleop.rm75 import rm75_urdf
+from xr_rm_teleop.robots.cr5.model import cr5_urdf
+from xr_rm_teleop.robots.rm75.model import rm75_urdf
 
 FINGER_TRAVEL_M = 0.0475
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from xr_rm_sim.faults import ArmFaults
-from xr_rm_teleop.rm75 import FLANGE_OFFSET_M
+from xr_rm_teleop.robots.rm75.model import FLANGE_OFFSET_M
 
 Message = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings, UserPath
-from xr_rm_teleop.rm75 import known_variant
+from xr_rm_teleop.robots.rm75.model import known_variant
 
 Side = Literal["left", "right"]
 

@@ -21,7 +21,7 @@ from xr_rm_sim.rm75_controller import Rm75Controller
 from xr_rm_sim.servo import ArmState
 from xr_rm_sim.settings import Side, SimSettings
 from xr_rm_sim.world import World
-from xr_rm_teleop.simulated import announce_simulated
+from xr_rm_teleop.robots.simulated import announce_simulated
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings
-from xr_rm_teleop.cr5 import cr5_urdf
-from xr_rm_teleop.gripper_maps import PRESETS, RegisterMap, Write
-from xr_rm_teleop.joints import joint_limits_rad
-from xr_rm_teleop.rm75 import known_variant, rm75_urdf
+from xr_rm_teleop.robots.cr5.model import cr5_urdf
+from xr_rm_teleop.robots.gripper_maps import PRESETS, RegisterMap, Write
+from xr_rm_teleop.robots.joints import joint_limits_rad
+from xr_rm_teleop.robots.rm75.model import known_variant, rm75_urdf
 
 _ROBOT_DEFAULTS: dict[str, dict[str, Any]] = {
     "rm75": {"driver": "realman", "port": 8080, "control_rate_hz": 90.0},

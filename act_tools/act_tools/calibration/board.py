@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_lifecycle.errors import Refusal
-from xr_rm_teleop.geometry import Array
+from xr_rm_teleop.control.geometry import Array
 
 Grey = NDArray[np.uint8]
 MIN_CORNERS = 8

@@ -22,7 +22,7 @@ from act_tools.calibration.board import Board, Grey
 from act_tools.calibration.folder import CAMERA, add_view
 from act_tools.calibration.lens import checked_lens, write_lens
 from act_tools.calibration.stillness import Shot, Stillness
-from xr_rm_teleop.geometry import Pose, from_quaternion
+from xr_rm_teleop.control.geometry import Pose, from_quaternion
 
 _DISCOVERY_S, _SETTLE_S, _SILENCE_S, _PATIENCE_S = 5.0, 1.0, 10.0, 600.0
 _LOOK_EVERY_S, _HINT_AFTER_S = 0.2, 3.0

@@ -14,7 +14,7 @@ import numpy as np
 
 from act_tools.calibration.board import Corners
 from act_tools.calibration.lens import Lens, rigid
-from xr_rm_teleop.geometry import Array, from_rotation_vector, length, rotation_vector
+from xr_rm_teleop.control.geometry import Array, from_rotation_vector, length, rotation_vector
 
 _TRIALS, _TRIAL_VIEWS = 60, 4
 _PROBE = 1e-6

@@ -19,7 +19,7 @@ from act_tools.calibration.poses_file import read_poses
 from act_tools.calibration.printout import write_pdf
 from act_tools.calibration.quality import grade
 from act_tools.calibration.transform import Transform, write_transform
-from xr_rm_teleop.geometry import to_quaternion
+from xr_rm_teleop.control.geometry import to_quaternion
 
 
 def print_board(arguments: Namespace) -> None:

@@ -10,7 +10,7 @@ from PIL import Image
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import MIN_CORNERS, Board, Corners, Grey
 from act_tools.calibration.poses_file import HEADER, pose_line
-from xr_rm_teleop.geometry import Array
+from xr_rm_teleop.control.geometry import Array
 
 POSES, CAMERA = "poses.csv", "camera.yaml"
 MAX_IMAGES = 200

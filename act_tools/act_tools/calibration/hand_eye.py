@@ -12,7 +12,7 @@ from act_tools.calibration.chain import Chain, Sighting, consensus, refine
 from act_tools.calibration.cli import MOUNTINGS
 from act_tools.calibration.lens import Lens
 from act_tools.calibration.quality import EXCELLENT_PX, outliers, require_trust, require_views, rms
-from xr_rm_teleop.geometry import Array, length, rotation_vector
+from xr_rm_teleop.control.geometry import Array, length, rotation_vector
 
 MIN_TURN_DEG = 5.0
 MAX_RESIDUAL_MM, MAX_RESIDUAL_DEG = 10.0, 2.0

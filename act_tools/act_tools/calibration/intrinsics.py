@@ -10,7 +10,7 @@ from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import Corners
 from act_tools.calibration.lens import Lens
 from act_tools.calibration.quality import EXCELLENT_PX, outliers, require_trust, require_views, rms
-from xr_rm_teleop.geometry import Array
+from xr_rm_teleop.control.geometry import Array
 
 MIN_TILT_DEG = 15.0
 MAX_DOUBT = 0.01

@@ -10,7 +10,7 @@ import numpy as np
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import Corners
 from act_tools.calibration.documents import read_document, write_document
-from xr_rm_teleop.geometry import Array, from_rotation_vector
+from xr_rm_teleop.control.geometry import Array, from_rotation_vector
 
 _MODELS = ("plumb_bob", "rational_polynomial")
 

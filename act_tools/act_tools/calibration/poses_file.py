@@ -12,7 +12,7 @@ import numpy as np
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.documents import read_text
 from act_tools.calibration.lens import rigid
-from xr_rm_teleop.geometry import Array, from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
+from xr_rm_teleop.control.geometry import Array, from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
 
 HEADER = "image,x_m,y_m,z_m,qx,qy,qz,qw"
 MAX_REACH_M = 5.0

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_lifecycle.errors import Refusal
-from xr_rm_teleop.geometry import Array
+from xr_rm_teleop.control.geometry import Array
 
 MIN_VIEWS = 6
 EXCELLENT_PX, TRUSTED_PX = 0.5, 1.0

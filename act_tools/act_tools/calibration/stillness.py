@@ -8,7 +8,7 @@ import numpy as np
 
 from act_tools.calibration.board import Corners, Grey
 from act_tools.calibration.lens import rigid
-from xr_rm_teleop.geometry import Array, Pose
+from xr_rm_teleop.control.geometry import Array, Pose
 
 REST_S = 0.5
 """Before the image: far longer than a camera's delay, so the pose needs no alignment."""

@@ -8,11 +8,11 @@ import numpy as np
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.arm_probe import read_arm
 from act_tools.doctor.line import Line
-from xr_rm_teleop.cr5 import cr5_clearances
-from xr_rm_teleop.drivers import arm_kinematics
-from xr_rm_teleop.geometry import Array
+from xr_rm_teleop.control.geometry import Array
+from xr_rm_teleop.control.workspace import Workspace
+from xr_rm_teleop.robots.cr5.model import cr5_clearances
+from xr_rm_teleop.robots.drivers import arm_kinematics
 from xr_rm_teleop.settings import TeleopSettings
-from xr_rm_teleop.workspace import Workspace
 
 _RM75_CLEAR_DEG, _CR5_CLEAR_DEG = 20, 10
 

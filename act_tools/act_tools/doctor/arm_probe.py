@@ -13,8 +13,8 @@ import numpy as np
 
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.child import in_child
-from xr_rm_teleop.dobot_checks import Cr5Checks
-from xr_rm_teleop.dobot_link import DobotLink
+from xr_rm_teleop.robots.cr5.checks import Cr5Checks
+from xr_rm_teleop.robots.cr5.link import DobotLink
 from xr_rm_teleop.settings import TeleopSettings
 
 _LISTEN_S = 1.0
@@ -63,8 +63,8 @@ def _read_cr5(arm: TeleopSettings) -> ArmReading:
 def _read_rm75(arm: TeleopSettings, feedback: bool) -> ArmReading:
     from Robotic_Arm import rm_robot_interface as sdk
 
-    from xr_rm_teleop.realman_arm import FEEDBACK_PORTS, own_address, state_error
-    from xr_rm_teleop.realman_sdk import listen, ready_sdk
+    from xr_rm_teleop.robots.rm75.arm import FEEDBACK_PORTS, own_address, state_error
+    from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
     where, port = f"{arm.address}:{arm.port}", arm.feedback_port or FEEDBACK_PORTS[arm.side]
     arrivals_s: list[float] = []

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.child import in_child
 from act_tools.doctor.line import Line
-from xr_rm_teleop.bridge_rules import Controller
-from xr_rm_teleop.bridge_settings import BridgeSettings
-from xr_rm_teleop.packet import BadPacket, parse_packet
+from xr_rm_teleop.input.packet import BadPacket, parse_packet
+from xr_rm_teleop.input.pico.rules import Controller
+from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings
 
 _HANDS = ("right", "left")
@@ -59,7 +59,7 @@ def _count_from_udp(udp: socket.socket, where: str) -> Counter[str]:
 
 
 def _count_from_pico(bridge: BridgeSettings) -> Counter[str]:
-    from xr_rm_teleop.pico_sdk import PicoSdk
+    from xr_rm_teleop.input.pico.sdk import PicoSdk
 
     counts, controllers = Counter[str](), [Controller(hand, bridge) for hand in _HANDS]
     with PicoSdk(bridge.service_port) as pico:

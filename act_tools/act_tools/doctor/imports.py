@@ -12,7 +12,7 @@ from act_tools.doctor.line import Line
 _ALWAYS = {
     "rclpy": "rclpy",
     "messages": "act_lifecycle_msgs.msg",
-    "placo": "xr_rm_teleop.placo_library",
+    "placo": "xr_rm_teleop.control.placo_library",
     "h5py": "h5py",
 }
 _SDKS = {

@@ -17,7 +17,7 @@ from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace, singular
 from act_tools.doctor.arm_probe import read_arm
 from act_tools.doctor.cameras import Found, find_cameras
 from act_tools.doctor.questions import ask, numbers
-from xr_rm_teleop.gripper_maps import PRESETS
+from xr_rm_teleop.robots.gripper_maps import PRESETS
 from xr_rm_teleop.settings import TeleopSettings
 
 _HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"

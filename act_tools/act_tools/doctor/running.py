@@ -13,7 +13,7 @@ from act_lifecycle import qos
 from act_lifecycle.process import ros_process
 from act_tools.doctor.headset import judge_rates
 from act_tools.doctor.line import Line
-from xr_rm_teleop.controller_topic import HANDS
+from xr_rm_teleop.nodes.controller_topic import HANDS
 
 _DISCOVERY_S, _LISTEN_S = 4.0, 1.5
 

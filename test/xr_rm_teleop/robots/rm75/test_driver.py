@@ -1,0 +1,177 @@
+"""The drivers, through the real SDK, against the emulated controller."""
+
+import contextlib
+import math
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from isolation import free_port, wait_for
+from teleop_bench import HOME_DEG, rig_settings
+from teleop_processes import on_controller
+from xr_rm_sim.rm75_controller import Rm75Controller
+from xr_rm_teleop.control.geometry import ORIGIN
+from xr_rm_teleop.robots.devices import Command, GripperError
+from xr_rm_teleop.robots.drivers import open_devices
+
+FEEDBACK_PORT = free_port()  # the SDK takes only a few different ones in a process
+
+
+def command(first_joint_deg):
+    return Command(np.radians([first_joint_deg, *HOME_DEG[1:]]), ORIGIN)
+
+
+@contextlib.contextmanager
+def devices(port, **changes):
+    settings = rig_settings(driver="realman", address="127.0.0.1", port=port, feedback_port=FEEDBACK_PORT, **changes)
+    arm, gripper = open_devices(settings, print)
+    with contextlib.closing(arm):
+        yield arm, gripper
+
+
+@contextlib.contextmanager
+def connected(generation=3, **changes):
+    with Rm75Controller(HOME_DEG, generation=generation) as controller, devices(controller.port, **changes) as opened:
+        wait_for(lambda: not opened[0].link_problem, "the connection")
+        yield controller, *opened
+
+
+@pytest.mark.parametrize("generation", [3, 4])
+def test_targets_go_out_in_low_follow_feedback_comes_back_and_closing_stops_the_arm(generation):
+    with connected(generation) as (controller, arm, _):
+        assert np.degrees(arm.read().q) == pytest.approx(HOME_DEG, abs=2e-3)
+        assert not arm.send(command(math.nan))
+        assert arm.send(command(1.5))
+        wait_for(lambda: abs(np.degrees(arm.read().q[0]) - 1.5) < 0.01, "the arm to arrive")
+        arm.close()
+        assert not arm.send(command(2))
+        sent, stop = controller.received("movej_canfd", "set_arm_slow_stop")
+    assert sent.joints_deg == pytest.approx([1.5, *HOME_DEG[1:]], abs=1.1e-3)
+    assert sent.request["follow"] is False
+    assert stop.command == "set_arm_slow_stop"
+
+
+@pytest.mark.parametrize("generation", [3, 4])
+@pytest.mark.parametrize(
+    ("model", "last_writes"),
+    [
+        ("dh_ag95", [(0x0100, [1]), (0x0101, [30]), (0x0103, [1000]), (0x0103, [0])]),
+        ("inspire_eg2", [(11, [500]), (12, [200]), (10, [1000]), (10, [0])]),
+        ("omnipicker", [(10, [255]), (15, [1]), (10, [0]), (15, [1])]),
+        ("changingtek", [(0x0102, [0, 0]), (0x0108, [1]), (0x0102, [0, 9000]), (0x0108, [1])]),
+    ],
+)
+def test_the_gripper_is_set_up_once_and_moved_with_its_generations_calls(generation, model, last_writes):
+    with connected(generation, gripper={"model": model, "tool_voltage_v": 24}) as (controller, _, gripper):
+        gripper.move(1.0)
+        gripper.move(0.0)
+        assert controller.register_writes()[-4:] == last_writes
+        assert [entry.request["voltage_type"] for entry in controller.received("set_tool_voltage")] == [3]
+
+
+def test_after_a_failure_the_gripper_works_again_without_a_set_up_that_would_drop_its_load():
+    with connected() as (controller, _, gripper):
+        for opening in (1.0, 0.0):
+            controller.inject(modbus_fails=True)
+            with pytest.raises(GripperError, match="no acknowledgement"):
+                gripper.move(opening)
+            controller.clear()
+            gripper.move(opening)
+        assert [address for address, _ in controller.register_writes()] == [0x100, 0x100, 0x101, 0x103, 0x103, 0x103]
+
+
+def test_targets_and_a_stop_overtake_a_slow_modbus_call():
+    with connected() as (controller, arm, gripper):
+        gripper.move(1.0)
+        controller.inject(modbus_delay_s=0.45)
+        closing = threading.Thread(target=gripper.move, args=(0.0,))
+        closing.start()
+        wait_for(lambda: controller.register_writes()[-1] == (0x0103, [0]), "the write")
+        assert arm.send(command(1))
+        arm.stop()
+        wait_for(lambda: len(controller.received("movej_canfd", "set_arm_slow_stop")) == 2, "target and stop")
+        assert closing.is_alive()
+        closing.join()
+
+
+def test_bad_feedback_packets_are_dropped_and_errors_are_reported_but_not_cleared():
+    with connected() as (controller, arm, _):
+        controller.inject(bad_feedback=0.5)
+        for _ in range(60):
+            assert np.degrees(arm.read().q) == pytest.approx(HOME_DEG, abs=2e-3)
+            time.sleep(0.003)
+        controller.inject(disabled_joint=3)
+        wait_for(lambda: "enable" in arm.read().error, "the lost enable")
+        controller.inject(disabled_joint=0, system_error=0x100D)
+        wait_for(lambda: "0x100d (collision)" in arm.read().error, "the collision")
+        controller.disconnect()
+        wait_for(lambda: not arm.send(command(0)), "a send to fail")
+        arm.stop()
+        wait_for(lambda: len(controller.received("set_realtime_push")) == 2 and not arm.link_problem, "reconnection")
+        assert "collision" in arm.read().error
+        assert not controller.received("clear_system_err")
+
+
+def test_a_link_that_drops_again_and_again_always_comes_back(monkeypatch):
+    monkeypatch.setattr("xr_rm_teleop.robots.rm75.arm._FIRST_RETRY_S", 0.02)
+    with connected() as (controller, arm, _):
+        for count in range(2, 50):
+            controller.disconnect()
+            wait_for(lambda: not arm.send(command(0)), "a send to fail")
+            arm.stop()
+            # The stop that was owed is the last thing said on a new connection.
+            wait_for(lambda: len(controller.received("set_arm_slow_stop")) >= count - 1, "reconnection")  # noqa: B023
+            wait_for(lambda: not arm.link_problem, "the link")
+
+
+def test_an_arm_of_another_variant_is_refused():
+    with Rm75Controller(variant="6F") as controller, devices(controller.port) as (arm, gripper):
+        wait_for(lambda: "is an RM_75 6F, not an RM_75 B" in arm.link_problem, "the refusal")
+        assert not arm.send(command(0))
+        with pytest.raises(GripperError, match="not connected"):
+            gripper.move(1.0)
+
+
+def test_an_arm_that_comes_on_after_more_attempts_than_the_sdk_has_handles_is_found():
+    with socket.create_server(("127.0.0.1", 0)) as booting, devices(port := booting.getsockname()[1]) as (arm, _):
+        booting.settimeout(10)
+        for _ in range(6):
+            booting.accept()[0].close()
+        booting.close()
+        with Rm75Controller(port=port):
+            wait_for(lambda: not arm.link_problem, "the connection")
+
+
+# The C library's last act is a sleep, which widens the moment between Python's end and the process's.
+LINGERS_AT_EXIT = """
+import ctypes, sys, time
+from xr_rm_teleop.robots.rm75.arm import RealManArm
+from xr_rm_teleop.settings import TeleopSettings
+
+arm = RealManArm(TeleopSettings.model_validate_json(sys.argv[1]), lambda _text: None)
+while arm.link_problem:
+    time.sleep(0.01)
+arm.close()
+print("closed", flush=True)
+sys.stdin.read()
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.sleep, 1, None)
+"""
+
+
+def test_feedback_that_arrives_after_python_has_ended_does_not_crash_the_process():
+    with Rm75Controller(HOME_DEG) as controller:
+        settings = rig_settings(**on_controller(controller.port))
+        command = [sys.executable, "-c", LINGERS_AT_EXIT, settings.model_dump_json(exclude_none=True)]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert process.stdout.readline() == b"closed\n"
+    with process, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        process.stdin.close()
+        time.sleep(0.5)
+        udp.sendto(b'{"state": "realtime_arm_joint_state"}\r\n', ("127.0.0.1", settings.feedback_port))
+        assert process.wait(30) == 0

@@ -1,0 +1,1 @@
+"""The control cycle: who drives, the inverse kinematics, and the one limiter."""

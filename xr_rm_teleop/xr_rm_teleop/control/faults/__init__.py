@@ -1,0 +1,1 @@
+"""Whether the arm reports, follows its targets and may be sent more."""

@@ -1,0 +1,115 @@
+"""Forward kinematics and the inverse-kinematics QP, on Placo, for any URDF with a link named tcp."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from act_lifecycle.errors import Refusal
+from xr_rm_teleop.control.geometry import Array, Pose, from_rotation_vector, largest, length
+from xr_rm_teleop.control.placo_library import placo
+from xr_rm_teleop.robots.joints import joint_limits_rad
+
+_METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
+_LEAST_DAMPING = 1e-4
+_DAMPING_PER_METRE = 0.25
+_ELBOW_BEND_RAD = math.radians(12)
+_CLEARANCE = math.sin(math.radians(5))
+_REACH_STEPS, _REACH_STEP_M, _REACHED_M = 80, 0.04, 2e-4
+_PATH_STEP_RAD = math.radians(3)  # the TCP strays under 0.4 mm from the chord of such a step
+
+
+class Kinematics:
+    """Not thread-safe: every call moves the one model."""
+
+    def __init__(
+        self, urdf: str, elbow: str | None = None, clearances: Callable[[Array], dict[str, float]] | None = None
+    ) -> None:
+        """`elbow` names a joint at whose zero the arm is straight, and singular.
+
+        `clearances` is for an arm that is sent poses: its signed distance from each singularity.
+        """
+        self._clearances = clearances
+        self._robot = placo.RobotWrapper("", placo.Flags.ignore_collisions, urdf)
+        limits = joint_limits_rad(urdf)
+        self.joint_names = list(limits)
+        self.lower, self.upper = np.array(list(limits.values())).T
+        self._elbow = elbow
+        self._solver = placo.KinematicsSolver(self._robot)
+        self._solver.mask_fbase(True)
+        self._solver.enable_joint_limits(True)
+        self._solver.enable_velocity_limits(False)  # speed is the limiter's business
+        self._solver.dt = 1.0
+        self._task = self._solver.add_frame_task("tcp", np.eye(4))
+        self._task.configure("tcp", "soft", 1.0, _METRES_PER_RAD**2)
+        self._damping = self._solver.add_regularization_task(1.0)  # scaled by its weight in each solve
+        self._shortfall_m = 0.0
+
+    def forward(self, q: Array) -> Pose:
+        for name, angle in zip(self.joint_names, q.tolist(), strict=True):
+            self._robot.set_joint(name, angle)
+        return self._tcp()
+
+    def path(self, start: Array, end: Array) -> Iterator[Pose]:
+        """The TCP along the straight line in joint space, after `start` and up to `end`."""
+        return map(self.forward, _line(start, end))
+
+    def singularity_on(self, start: Array, end: Array) -> str:
+        """The one that the straight line in joint space comes too near, if any. Moving away is always allowed.
+
+        There a pose no longer says which joints are meant, and the controller could swing to other ones.
+        """
+        if self._clearances is None:
+            return ""
+        first = self._clearances(start)
+        for q in _line(start, end):
+            for name, clearance in self._clearances(q).items():
+                if clearance * math.copysign(1, first[name]) < min(abs(first[name]), _CLEARANCE) - 1e-9:
+                    return name
+        return ""
+
+    def solve(self, q: Array, target: Pose, lower: Array, upper: Array) -> Array | None:
+        """Joints near `q`, and within the bounds, that bring the TCP to a nearby target. None if the QP fails."""
+        self.forward(q)
+        for name, angle, low, high in zip(self.joint_names, q.tolist(), lower.tolist(), upper.tolist(), strict=True):
+            if name == self._elbow:
+                bend = min(abs(angle), _ELBOW_BEND_RAD)
+                low, high = (bend, high) if angle >= 0 else (low, -bend)
+            self._robot.set_joint_limits(name, low, high)
+        frame = np.eye(4)
+        frame[:3, :3], frame[:3, 3] = target.rotation, target.position
+        self._task.T_world_frame = frame
+        # A target out of reach makes an undamped arm thrash, and constant damping bends every path.
+        # So damp by how far the last solution fell short.
+        self._damping.configure("damping", "soft", _LEAST_DAMPING + _DAMPING_PER_METRE * self._shortfall_m)
+        try:
+            self._solver.solve(True)
+        except RuntimeError:
+            return None
+        missed_m, missed_rad = self._tcp().distance_to(target)
+        self._shortfall_m = (self._shortfall_m + math.hypot(missed_m, missed_rad * _METRES_PER_RAD)) / 2
+        return np.array([self._robot.get_joint(name) for name in self.joint_names])
+
+    def reach(self, q: Array, target: Pose) -> Array:
+        """The joints for a pose however far, found by following the way there from `q`. Raises Refusal."""
+        for _ in range(_REACH_STEPS):
+            here = self.forward(q)
+            shift, turn = here.displacement_to(target)
+            if (way_m := math.hypot(length(shift), length(turn) * _METRES_PER_RAD)) < _REACHED_M:
+                return q
+            share = min(_REACH_STEP_M / way_m, 1.0)
+            near = Pose(here.position + share * shift, from_rotation_vector(share * turn) @ here.rotation)
+            if (solved := self.solve(q, near, self.lower, self.upper)) is None:
+                break
+            q = solved
+        raise Refusal(f"the pose is out of reach from here, by {way_m * 1000:.0f} mm; drive the arm nearer first")
+
+    def _tcp(self) -> Pose:
+        self._robot.update_kinematics()
+        frame = self._robot.get_T_world_frame("tcp")
+        return Pose(frame[:3, 3], frame[:3, :3])
+
+
+def _line(start: Array, end: Array) -> Iterator[Array]:
+    count = math.ceil(largest(end - start) / _PATH_STEP_RAD)
+    return (start + (end - start) * (index / count) for index in range(1, count + 1))

@@ -1,0 +1,1 @@
+"""Runs, in which a replay or a policy drives the arm."""

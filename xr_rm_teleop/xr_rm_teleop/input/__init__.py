@@ -1,0 +1,1 @@
+"""From a controller's packets to button presses and a target for the tool."""

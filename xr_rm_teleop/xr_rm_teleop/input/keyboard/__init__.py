@@ -1,0 +1,1 @@
+"""`act keyboard`: a terminal in place of the headset."""

@@ -1,0 +1,21 @@
+"""The arguments of `act keyboard`. The work is imported when it runs."""
+
+import argparse
+
+
+def add_keyboard(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "keyboard",
+        help="drive the running rig and record takes from this terminal",
+        description="Drive the running rig and record takes with no headset. The keys are shown on the screen.",
+    )
+    parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
+    parser.add_argument("--udp-port", type=int, metavar="N", help="the rig's port for packets (default: 15000)")
+    parser.add_argument("--home", action="store_true", help="home the arm before and after each take")
+    parser.set_defaults(run=_keyboard)
+
+
+def _keyboard(arguments: argparse.Namespace) -> int:
+    from xr_rm_teleop.input.keyboard.command import keyboard
+
+    return keyboard(arguments.arm, arguments.udp_port, home=arguments.home)

@@ -1,0 +1,1 @@
+"""The bridge from the PICO's PC service to UDP packets."""

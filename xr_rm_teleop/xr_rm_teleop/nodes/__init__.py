@@ -1,0 +1,1 @@
+"""The ROS nodes, topics and services. They only translate."""

@@ -1,0 +1,1 @@
+"""What teleop needs of an arm and a gripper, and a folder for each robot."""

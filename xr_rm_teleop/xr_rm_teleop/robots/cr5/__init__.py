@@ -1,0 +1,1 @@
+"""The Dobot CR5."""

@@ -1,0 +1,71 @@
+"""What the control cycle needs of an arm and a gripper."""
+
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from xr_rm_teleop.control.geometry import Array, Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Command:
+    """One target in both forms; a driver sends the one that its arm takes."""
+
+    q: Array
+    tcp: Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    q: Array
+    received_ns: int
+    error: str = ""  # what the arm reports, if anything
+
+
+class Arm(Protocol):
+    """Only `close` may wait. A driver connects, and reconnects, by itself, and never clears an arm's error."""
+
+    @property
+    def link_problem(self) -> str:
+        """Why nothing can be sent; empty while connected."""
+
+    def read(self) -> Feedback | None:
+        """The newest feedback, however old."""
+
+    def send(self, command: Command) -> bool: ...
+
+    def stop(self) -> None: ...
+
+    def close(self) -> None:
+        """Tell the arm to stop, and disconnect."""
+
+
+@runtime_checkable
+class Switchable(Protocol):
+    """An arm that a person can enable and clear from here. Both wait for the answer, and raise Refusal."""
+
+    def enable(self) -> None: ...
+
+    def clear_error(self) -> None: ...
+
+
+class GripperError(Exception):
+    """The gripper did not acknowledge."""
+
+
+class Gripper(Protocol):
+    def move(self, opening: float) -> None:
+        """Wait until the gripper has accepted the target, 0 closed to 1 open. Sets the gripper up if need be."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    value: float
+    measured_ns: int
+
+
+@runtime_checkable
+class AnalogGripper(Gripper, Protocol):
+    """One that takes any opening, and reports its own."""
+
+    def measure(self) -> Opening | None:
+        """None if it is not set up. Waits, and never moves the fingers."""

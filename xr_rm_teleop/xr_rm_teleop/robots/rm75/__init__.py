@@ -1,0 +1,1 @@
+"""The RealMan RM75."""

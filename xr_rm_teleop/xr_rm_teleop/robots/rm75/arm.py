@@ -1,0 +1,169 @@
+"""The RM75, through RealMan's SDK. The SDK's callbacks are process-wide, so a process has one arm."""
+
+import contextlib
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from Robotic_Arm import rm_robot_interface as sdk
+
+from act_lifecycle.errors import Refusal
+from xr_rm_teleop.notices import Say
+from xr_rm_teleop.robots.devices import Command, Feedback
+from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
+from xr_rm_teleop.settings import TeleopSettings
+
+FEEDBACK_PORTS = {"right": 8089, "left": 8090}
+_SILENCE_NS = 1_000_000_000  # after this long without feedback, the connection is made anew
+_FIRST_RETRY_S, _LAST_RETRY_S = 0.1, 2.0  # slowing, since the SDK prints a line at every failure
+_CLOSE_S = 3.0
+_SYSTEM_ERRORS = {
+    0x1002: "target past a limit",
+    0x1007: "joint overspeed",
+    0x100D: "collision",
+    0x1010: "a joint lost enable",
+    0x1012: "self-collision",
+    0x1014: "soft limit",
+}
+_CLEAR_IT = "remove the cause, then clear it on the teach pendant"
+
+
+class RealManArm:
+    """Connecting and stopping wait for replies, so a thread of this driver does both."""
+
+    def __init__(self, settings: TeleopSettings, say: Say) -> None:
+        self._settings, self._say = settings, say
+        self._address = str(settings.address)
+        self._where = f"{self._address}:{settings.port}"
+        self._feedback_port = settings.feedback_port or FEEDBACK_PORTS[settings.side]
+        self.link_problem = f"connecting to {self._where}"
+        self._feedback: Feedback | None = None
+        self._robot: Any = None
+        # Each is held while the SDK's handle is in use, so that it is not deleted under the call.
+        self._sending, self._calling = threading.Lock(), threading.Lock()
+        self._stop_wanted, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._keep_connected, name="arm link", daemon=True)
+        self._thread.start()
+
+    def read(self) -> Feedback | None:
+        return self._feedback
+
+    def send(self, command: Command) -> bool:
+        # The SDK checks nothing: it would send NaN as a huge angle.
+        if not np.isfinite(command.q).all() or not self._sending.acquire(blocking=False):
+            return False
+        try:
+            # High follow needs a period of 10 ms or less.
+            return not self.link_problem and self._robot.rm_movej_canfd(np.degrees(command.q).tolist(), False) == 0
+        finally:
+            self._sending.release()
+
+    def stop(self) -> None:
+        self._stop_wanted.set()
+
+    def close(self) -> None:
+        self._closing.set()
+        self.stop()
+        self._thread.join(_CLOSE_S)
+
+    @contextlib.contextmanager
+    def connection(self) -> Iterator[Any]:
+        """The SDK's arm for one waiting call, or None. Replies are matched by name alone, so calls take turns."""
+        with self._calling:
+            yield None if self.link_problem else self._robot
+
+    def _keep_connected(self) -> None:
+        retry_s = _FIRST_RETRY_S
+        while not self._closing.is_set():
+            ready_sdk()
+            robot = sdk.RoboticArm()
+            try:
+                if robot.rm_create_robot_arm(self._address, self._settings.port).id == -1:
+                    raise Refusal(f"no controller answers at {self._where}; check address, cable and power")
+                self._prepare(robot)
+                self._robot, self.link_problem, retry_s = robot, "", _FIRST_RETRY_S
+                self._say(f"connected to {self._where}, controller generation {robot.robot_controller_version}")
+                self._watch(robot)
+            except Refusal as refusal:
+                self.link_problem = str(refusal)
+            finally:
+                self.link_problem = self.link_problem or f"disconnected from {self._where}"
+                # Also after a failed attempt: the SDK has five handles, and each attempt takes one.
+                with self._calling, self._sending:
+                    robot.rm_delete_robot_arm()
+            self._closing.wait(retry_s)
+            retry_s = min(retry_s * 1.5, _LAST_RETRY_S)
+
+    def _prepare(self, robot: Any) -> None:
+        _, info = robot.rm_get_robot_info()
+        if (info["arm_model"], info["force_type"]) != ("RM_75", self._settings.variant):
+            raise Refusal(
+                f"the arm at {self._where} is an {info['arm_model']} {info['force_type']}, "
+                f"not an RM_75 {self._settings.variant}; correct address or variant"
+            )
+        listen(robot, self._on_state)
+        started_ns = time.monotonic_ns()
+        here = own_address(self._address, self._settings.port)
+        push = sdk.rm_realtime_push_config_t(
+            cycle=1, enable=True, port=self._feedback_port, force_coordinate=-1, ip=here
+        )
+        if code := robot.rm_set_realtime_push(push):
+            raise Refusal(f"the controller at {self._where} did not turn feedback on (code {code}); restart it")
+        while self._heard_ns() < started_ns and not self._closing.wait(0.005):
+            if time.monotonic_ns() - started_ns > _SILENCE_NS:
+                raise Refusal(
+                    f"no joint feedback arrives on UDP port {self._feedback_port}; "
+                    "open it in the firewall, or set a feedback_port that is free"
+                )
+
+    def _watch(self, robot: Any) -> None:
+        """Pass stops on until closed. Raises Refusal once the link is lost."""
+        while True:
+            if self._stop_wanted.wait(0.1):
+                self._stop_wanted.clear()
+                closing = self._closing.is_set()
+                # Not behind the lock: a stop leaves at once, even during a Modbus call. One that is not
+                # acknowledged stays wanted, and is the first thing said on the next connection.
+                if code := robot.rm_set_arm_slow_stop():
+                    self._stop_wanted.set()
+                    self._say(f"the arm did not acknowledge a stop (code {code})")
+                    raise Refusal(f"the controller at {self._where} does not answer; check cable and power")
+                if closing:
+                    return
+            elif time.monotonic_ns() - self._heard_ns() > _SILENCE_NS:
+                raise Refusal(f"joint feedback from {self._where} has stopped; check cable and power")
+
+    def _heard_ns(self) -> int:
+        return self._feedback.received_ns if self._feedback else 0
+
+    def _on_state(self, state: Any) -> None:
+        received_ns = time.monotonic_ns()
+        # A packet that the SDK could not parse still comes here, with zeros for joints.
+        if state.errCode == 0 and state.arm_ip.decode(errors="replace") == self._address:
+            self._feedback = Feedback(np.radians(state.joint_status.joint_position[:]), received_ns, state_error(state))
+
+
+def own_address(address: str, port: int) -> str:
+    """The address by which that controller reaches this computer. No packet is sent."""
+    try:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.connect((address, port))
+            return str(probe.getsockname()[0])
+    except OSError as error:
+        raise Refusal(f"no route to {address}:{port}: {error.strerror}; check the cable") from None
+
+
+def state_error(state: Any) -> str:
+    for code in state.err.err[: state.err.err_len]:
+        if code:
+            return f"the arm reports error {code:#06x} ({_SYSTEM_ERRORS.get(code, 'see its manual')}); {_CLEAR_IT}"
+    joints = state.joint_status
+    for number, (enabled, code) in enumerate(zip(joints.joint_en_flag[:], joints.joint_err_code[:], strict=True), 1):
+        if code:
+            return f"joint{number} reports error {code:#06x}; {_CLEAR_IT}"
+        if not enabled:
+            return f"joint{number} is not enabled; enable it on the teach pendant"
+    return ""
