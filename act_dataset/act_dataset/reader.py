@@ -10,12 +10,12 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.act_layout import FORMAT_VERSION
 from act_dataset.finding import DataError
-from act_dataset.layout import Image
-from act_dataset.names import PARTIAL_SUFFIX
-from act_dataset.reader_hdf5 import Attributes, Dataset, Frames, reading
-from act_dataset.reader_layouts import ANY_FLOAT, layout_of
+from act_dataset.layouts.act_layout import FORMAT_VERSION
+from act_dataset.layouts.detection import ANY_FLOAT, layout_of
+from act_dataset.layouts.table import Image
+from act_dataset.storage.hdf5 import Attributes, Dataset, Frames, reading
+from act_dataset.storage.names import PARTIAL_SUFFIX
 
 MAX_SAMPLES = 1_000_000
 """Nine hours at 30 Hz."""

@@ -10,7 +10,7 @@ import PIL.Image
 import pyarrow.parquet as pq
 
 from act_dataset.finding import DataError
-from act_dataset.layout import Image
+from act_dataset.layouts.table import Image
 from act_dataset.observation import IMAGE_KEYS, STATE, describe, repack_map
 from act_dataset.robots import ROBOTS
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from act_dataset.evaluation_cli import add_time_offset
+from act_dataset.cli.evaluation import add_time_offset
 
 # Each is a field of PolicySettings, which holds its default and its bounds.
 SETTINGS: dict[str, dict[str, Any]] = {

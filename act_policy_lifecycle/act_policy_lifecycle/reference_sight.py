@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from act_dataset.finding import DataError
-from act_dataset.layout import Image
+from act_dataset.layouts.table import Image
 from act_policy_lifecycle.reference_lens import Lens, Vector, fit
 
 MIN_VIEWS = 6

@@ -9,9 +9,9 @@ import numpy as np
 from act_lifecycle_msgs.msg import ActControlSample
 from numpy.typing import NDArray
 
-from act_dataset.evaluation import MAX_LAG_S
-from act_dataset.names import EVALUATIONS_FOLDER, REJECTED_FOLDER
+from act_dataset.evaluation.tracking import MAX_LAG_S
 from act_dataset.printable import printable
+from act_dataset.storage.names import EVALUATIONS_FOLDER, REJECTED_FOLDER
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import Run
 from act_policy_lifecycle.between_trials import let_go

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from act_dataset.evaluation_cli import add_time_offset
+from act_dataset.cli.evaluation import add_time_offset
 
 _RATES = (0.05, 4.0)
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.check import check_file
 from act_dataset.finding import DataError
 from act_dataset.poses import si_poses
 from act_dataset.printable import printable
+from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal

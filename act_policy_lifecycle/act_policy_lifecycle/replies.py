@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.evaluation import pose_errors
+from act_dataset.evaluation.tracking import pose_errors
 from act_dataset.observation import ACTIONS, MODEL_IMAGE_SIZE, describe
 from act_dataset.poses import si_poses
 from act_dataset.robots import Robot

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from act_dataset.evaluation import pose_errors
+from act_dataset.evaluation.tracking import pose_errors
 from act_dataset.poses import pose_values
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from act_lifecycle_msgs.msg import ActControlSample
 
-from act_dataset.evaluation import MAX_CYCLES, MIN_CYCLES, Track, evaluate
-from act_dataset.evaluation_file import save_evaluation
-from act_dataset.evaluation_text import describe
+from act_dataset.evaluation.file import save_evaluation
+from act_dataset.evaluation.text import describe
+from act_dataset.evaluation.tracking import MAX_CYCLES, MIN_CYCLES, Track, evaluate
 from act_dataset.finding import DataError
 from act_dataset.poses import pose_values
 from act_lifecycle.errors import Refusal

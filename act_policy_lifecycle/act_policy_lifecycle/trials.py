@@ -11,9 +11,9 @@ from act_lifecycle_msgs.msg import ActControlSample
 
 from act_dataset.finding import DataError
 from act_dataset.gripper import GripperTracker
-from act_dataset.names import EVALUATIONS_FOLDER
 from act_dataset.selection.marking import update_mark
 from act_dataset.selection.marks import MAX_PROMPT_LETTERS
+from act_dataset.storage.names import EVALUATIONS_FOLDER
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.arm_link import Run
 from act_policy_lifecycle.between_trials import Start, permit, return_to_start

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from act_dataset import act_layout as act
 from act_dataset.finding import DataError
 from act_dataset.gripper import is_open
-from act_dataset.layout import Layout
+from act_dataset.layouts import act_layout as act
+from act_dataset.layouts.table import Layout
 from act_dataset.poses import pose_values
-from act_dataset.quality import Rules
+from act_dataset.quality.rules import Rules
 from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
 from act_recorder_lifecycle.samples import Sample, require_joint_count
 from act_recorder_lifecycle.scheme import Scheme

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from act_dataset import cr5_layout as cr5
-from act_dataset.act_layout import CONTROL_SEQ
 from act_dataset.finding import DataError
-from act_dataset.layout import Column, Layout
-from act_dataset.names import COUNT_ATTRIBUTE
+from act_dataset.layouts import cr5_layout as cr5
+from act_dataset.layouts.act_layout import CONTROL_SEQ
+from act_dataset.layouts.table import Column, Layout
 from act_dataset.poses import mm_and_degrees
-from act_dataset.quality_cr5 import Cr5Rules
+from act_dataset.quality.cartesian_rules import Cr5Rules
 from act_dataset.robots import CR5
+from act_dataset.storage.names import COUNT_ATTRIBUTE
 from act_recorder_lifecycle.alignment import Aligned
 from act_recorder_lifecycle.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
 from act_recorder_lifecycle.scheme import Scheme

@@ -8,8 +8,8 @@ import numpy as np
 
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
-from act_dataset.cr5_layout import CAMERA, FEEDBACK, JOINT_COUNT, OPENING, SIGNALS, TARGET
 from act_dataset.finding import DataError
+from act_dataset.layouts.cr5_layout import CAMERA, FEEDBACK, JOINT_COUNT, OPENING, SIGNALS, TARGET
 from act_dataset.poses import pose_values
 from act_dataset.rotations import Vector, slerp
 from act_recorder_lifecycle.alignment import Aligned, Reading

@@ -13,8 +13,8 @@ from act_lifecycle_msgs.msg import ActControlSample
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from std_msgs.msg import Int32
 
-from act_dataset.disk import prepare_root
 from act_dataset.finding import DataError, Finding
+from act_dataset.storage.disk import prepare_root
 from act_lifecycle.errors import Refusal
 from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.parameters import read_settings

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.feed import CameraFeed
-from act_dataset import disk
 from act_dataset.finding import DataError
 from act_dataset.gripper import sample_is_open
+from act_dataset.storage import disk
 from act_recorder_lifecycle.act_rows import ActScheme
 from act_recorder_lifecycle.cr5_rows import Cr5Scheme
 from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from typing import Protocol
 
 from act_dataset.finding import DataError, Finding
-from act_dataset.quality import GRIPPER_FAILED
+from act_dataset.quality.rules import GRIPPER_FAILED
 from act_dataset.selection.marks import Mark
-from act_dataset.writer import EpisodeWriter, Outcome
+from act_dataset.storage.writer import EpisodeWriter, Outcome
 from act_recorder_lifecycle import preflight
 from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
 from act_recorder_lifecycle.disk_worker import DiskWorker

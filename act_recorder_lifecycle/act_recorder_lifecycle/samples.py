@@ -4,7 +4,7 @@ from collections import deque
 from typing import Any
 
 from act_dataset.finding import DataError, Finding
-from act_dataset.quality import GRIPPER_FAILED, SEND_FAILED
+from act_dataset.quality.rules import GRIPPER_FAILED, SEND_FAILED
 
 Sample = Any
 """An ActControlSample. Not imported, so that the rules run without ROS."""

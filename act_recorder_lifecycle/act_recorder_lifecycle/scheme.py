@@ -9,8 +9,8 @@ import numpy as np
 from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.finding import DataError
-from act_dataset.layout import Column, Image, Layout
-from act_dataset.quality import TakeRules
+from act_dataset.layouts.table import Column, Image, Layout
+from act_dataset.quality.rules import TakeRules
 from act_recorder_lifecycle.alignment import Aligned, Alignment
 from act_recorder_lifecycle.provenance import provenance
 from act_recorder_lifecycle.samples import Sample

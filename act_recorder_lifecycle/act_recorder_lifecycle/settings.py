@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from act_dataset.limits import QualityLimits
+from act_dataset.quality.limits import QualityLimits
 from act_lifecycle.settings import Settings, UserPath, UserText
 
 _DEFAULT = QualityLimits()

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any
 
-from act_dataset.disk import GIB
-from act_dataset.layout import Layout
-from act_dataset.names import REJECTED_FOLDER
-from act_dataset.store import TaskFolder
-from act_dataset.writer import EpisodeWriter, Outcome
+from act_dataset.layouts.table import Layout
+from act_dataset.storage.disk import GIB
+from act_dataset.storage.names import REJECTED_FOLDER
+from act_dataset.storage.store import TaskFolder
+from act_dataset.storage.writer import EpisodeWriter, Outcome
 from act_recorder_lifecycle.disk_worker import DiskStalled, DiskWorker
 from act_recorder_lifecycle.preflight import require_storage
 from act_recorder_lifecycle.settings import RecorderSettings

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from act_dataset.finding import DataError, Finding
-from act_dataset.layout import Image, Rows
-from act_dataset.quality import TIMING_REASONS
+from act_dataset.layouts.table import Image, Rows
+from act_dataset.quality.rules import TIMING_REASONS
 from act_recorder_lifecycle.alignment import Aligned
 from act_recorder_lifecycle.samples import Sample
 from act_recorder_lifecycle.scheme import Scheme

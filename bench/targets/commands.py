@@ -8,7 +8,7 @@ import time
 import h5py
 import numpy as np
 
-from act_dataset import act_layout as act
+from act_dataset.layouts import act_layout as act
 from episode_layouts import write_rm75
 from sim_rig import WARM_UP_S, SimRig
 from targets.footage import SAMPLES, write_take

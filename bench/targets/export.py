@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from act_dataset.act_layout import CAMERAS
+from act_dataset.layouts.act_layout import CAMERAS
 from consumers import run_offline
 from targets.commands import seconds
 from targets.footage import SAMPLES, frame, write_take

@@ -7,7 +7,7 @@ from functools import partial
 import h5py
 import numpy as np
 
-from act_dataset import act_layout as act
+from act_dataset.layouts import act_layout as act
 from act_dataset.training.act import ActDataset
 from targets.footage import SAMPLES, write_take
 from targets.row import Row, figure

@@ -9,10 +9,10 @@ from functools import partial
 import h5py
 import numpy as np
 
-from act_dataset import act_layout as act
-from act_dataset.episode_file import COMMIT_ROWS
-from act_dataset.store import TaskFolder
-from act_dataset.writer import EpisodeWriter
+from act_dataset.layouts import act_layout as act
+from act_dataset.storage.episode_file import COMMIT_ROWS
+from act_dataset.storage.store import TaskFolder
+from act_dataset.storage.writer import EpisodeWriter
 from episodes_model import ATTRIBUTES, healthy_rows
 from targets.export import lerobot_cost
 from targets.footage import HEIGHT, SAMPLES, WIDTH, frame, write_take

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from act_dataset.store import TaskFolder
+from act_dataset.storage.store import TaskFolder
 
 
 @pytest.fixture

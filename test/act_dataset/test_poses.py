@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from act_dataset.evaluation import pose_errors
+from act_dataset.evaluation.tracking import pose_errors
 from act_dataset.poses import mm_and_degrees, si_poses
 from xr_rm_teleop.control.geometry import from_rpy_deg, to_quaternion
 

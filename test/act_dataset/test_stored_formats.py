@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from act_dataset.check import check_file
+from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
-from act_dataset import act_layout as act
-from act_dataset.figures import summary
-from act_dataset.quality import Rules
+from act_dataset.layouts import act_layout as act
+from act_dataset.quality.figures import summary
+from act_dataset.quality.rules import Rules
 from act_recorder_lifecycle.alignment import CausalAlignment
 from episodes_model import ATTRIBUTES, healthy_rows
 

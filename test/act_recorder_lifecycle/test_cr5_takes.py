@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from act_camera_lifecycle.driver import Intrinsics
-from act_dataset import cr5_layout as cr5
-from act_dataset.check import check_file
-from act_dataset.cli import main as act_data
+from act_dataset.cli.main import main as act_data
 from act_dataset.finding import DataError
+from act_dataset.layouts import cr5_layout as cr5
+from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.rotations import fixed_xyz_deg, slerp
 from act_dataset.selection.mark_index import mark_of

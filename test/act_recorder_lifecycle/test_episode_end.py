@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from act_camera_lifecycle.feed import CameraProblem
-from act_dataset import disk
-from act_dataset.check import check_file
-from act_dataset.cli import main as act_data
+from act_dataset.cli.main import main as act_data
+from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
+from act_dataset.storage import disk
 from act_recorder_lifecycle.recorder import SAVE
 from act_recorder_lifecycle.samples import SOURCE_HOMING, SOURCE_POLICY
 from isolation import wait_for

@@ -7,8 +7,8 @@ import h5py
 import pytest
 
 from act_camera_lifecycle.feed import CameraProblem
-from act_dataset import disk
 from act_dataset.finding import DataError
+from act_dataset.storage import disk
 from isolation import wait_for
 
 

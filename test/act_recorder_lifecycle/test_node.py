@@ -16,7 +16,7 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Int32, String
 
 from act_camera_lifecycle.feed import CameraProblem
-from act_dataset.check import check_file
+from act_dataset.quality.check import check_file
 from act_lifecycle.container import Component
 from act_lifecycle.qos import LATCHED_READER, SAMPLES
 from act_recorder_lifecycle import samples

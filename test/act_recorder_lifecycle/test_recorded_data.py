@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from act_camera_lifecycle.driver import Frame
-from act_dataset.check import check_file
+from act_dataset.quality.check import check_file
 from recorder_rig import joints_at, shade
 
 DEBUG = {

@@ -5,11 +5,11 @@ from pathlib import Path
 import h5py
 import pytest
 
-from act_dataset import disk
-from act_dataset.check import check_file
+from act_dataset.quality.check import check_file
 from act_dataset.selection.mark_index import mark_of
 from act_dataset.selection.marking import write_mark
 from act_dataset.selection.marks import Mark
+from act_dataset.storage import disk
 from act_recorder_lifecycle.recorder import SAVE, SAVE_FAILURE, SAVE_SUCCESS, START_ROLLOUT
 from act_recorder_lifecycle.samples import SOURCE_HOMING, SOURCE_OPERATOR, SOURCE_POLICY
 from recorder_rig import Rig

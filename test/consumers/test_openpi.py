@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import act_dataset
-from act_dataset.cli import main as act_data
+from act_dataset.cli.main import main as act_data
 from act_dataset.observation import resize_with_pad
 from act_dataset.reader import open_episode
 from consumers import foreign_environment

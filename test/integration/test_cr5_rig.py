@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from act_dataset.check import check_file
-from act_dataset.evaluation_file import load_evaluation
+from act_dataset.evaluation.file import load_evaluation
 from act_dataset.observation import STATE, describe
+from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.robots import CR5
 from act_policy_lifecycle.server import serving

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from act_dataset.check import check_file
-from act_dataset.cli import main as act_data
+from act_dataset.cli.main import main as act_data
 from act_dataset.gripper import is_open
+from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from sim_rig import SimRig
 

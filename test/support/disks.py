@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from act_dataset.disk import GIB, free_bytes
+from act_dataset.storage.disk import GIB, free_bytes
 
 # The commands that format and mount each kind, and Debian's packages for them.
 _KINDS = {

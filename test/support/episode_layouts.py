@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import PIL.Image
 
-from act_dataset import act_layout as act
+from act_dataset.layouts import act_layout as act
 from act_dataset.selection.select import select
 from episodes_model import ATTRIBUTES, healthy_rows
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from act_dataset import act_layout as act
-from act_dataset.writer import EpisodeWriter
+from act_dataset.layouts import act_layout as act
+from act_dataset.storage.writer import EpisodeWriter
 
 SIZE = (12, 16)
 LAYOUT = act.act_layout({camera.name: SIZE for camera in act.CAMERAS})

@@ -14,7 +14,7 @@ import numpy as np
 from act_dataset.export.plan import Take
 from act_dataset.export.video import encode
 from act_dataset.finding import DataError, Finding
-from act_dataset.layout import Image
+from act_dataset.layouts.table import Image
 from act_dataset.workers import core_count
 
 CONNECT_TIMEOUT_S = 10

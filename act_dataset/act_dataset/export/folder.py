@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from act_dataset.disk import sync_folder
 from act_dataset.export.origins import ORIGINS, Origin
 from act_dataset.finding import DataError
+from act_dataset.storage.disk import sync_folder
 
 _MANIFEST = "meta/act_export.json"
 _WORK = ".act-export"

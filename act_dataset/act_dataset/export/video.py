@@ -11,7 +11,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from act_dataset.layout import Image
+from act_dataset.layouts.table import Image
 
 # A constant quantiser keeps fast motion, where the grasp is, as sharp as the rest. Training reads frames at
 # random, so a key frame is never more than three back. The colour tags state what swscale produces by default.

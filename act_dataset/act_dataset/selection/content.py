@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from act_dataset.act_layout import FIXED_ATTRIBUTES
-from act_dataset.figures_take import Figures, measure
 from act_dataset.finding import DataError, Finding
-from act_dataset.quality import ACCEPTABLE_REASONS, TIMING_REASONS
-from act_dataset.quality_files import rules_of
+from act_dataset.layouts.act_layout import FIXED_ATTRIBUTES
+from act_dataset.quality.episode_figures import Figures, measure
+from act_dataset.quality.file_rules import rules_of
+from act_dataset.quality.rules import ACCEPTABLE_REASONS, TIMING_REASONS
 from act_dataset.reader import Episode, open_episode
-from act_dataset.reader_hdf5 import reading
 from act_dataset.robots import RM75
+from act_dataset.storage.hdf5 import reading
 
 TIMING_FLAWS = TIMING_REASONS | {"frames_dropped"}
 """Those that a person may accept."""

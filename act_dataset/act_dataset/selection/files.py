@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from act_dataset.finding import Finding
-from act_dataset.names import EVALUATIONS_FOLDER, REJECTED_FOLDER
+from act_dataset.storage.names import EVALUATIONS_FOLDER, REJECTED_FOLDER
 
 _IGNORED = (EVALUATIONS_FOLDER, "lost+found")
 

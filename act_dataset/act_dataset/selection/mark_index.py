@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from act_dataset.finding import DataError, Finding
-from act_dataset.names import REJECTED_FOLDER
 from act_dataset.selection.identity import identity_of
 from act_dataset.selection.marks import MARK_SUFFIX, Mark, MarkFile, combine, mark_path, read_mark_file
+from act_dataset.storage.names import REJECTED_FOLDER
 
 # A hard link or a moved file has no path back to its mark, so the mark's folders are noted on the inode.
 _FOLDERS_XATTR = "user.act.mark_folders"

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from act_dataset.disk import sync_folder
 from act_dataset.finding import DataError
+from act_dataset.storage.disk import sync_folder
 
 OUTCOMES = ("success", "failure")
 MAX_PROMPT_LETTERS = 2000

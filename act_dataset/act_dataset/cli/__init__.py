@@ -1,0 +1,1 @@
+"""The arguments and output of each `act-data` command."""

@@ -1,0 +1,1 @@
+"""How closely an arm followed a replay or a policy."""

@@ -1,0 +1,1 @@
+"""Which datasets and attributes an episode file holds."""

@@ -1,0 +1,72 @@
+"""The Cartesian layout, for a CR5 with one camera: a row for each frame, in mm, degrees and 0 to 1000."""
+
+from dataclasses import dataclass
+
+from act_dataset.layouts.act_layout import CONTROL_SEQ, FORMAT_VERSION
+from act_dataset.layouts.table import Column, columns
+
+CAMERA = "top"
+JOINT_COUNT = 6
+ALIGNMENT = "interpolated_to_image"
+
+COLOR = "observations/images/color"
+DEPTH = "observations/images/depth"
+POSE = "observations/robot_current"
+GRIPPER = "observations/gripper_current"
+POSE_TARGET = "actions/robot_target"
+GRIPPER_TARGET = "actions/gripper_target"
+TIMESTAMP = "timestamp"
+INTRINSICS = "camera/intrinsics"
+DISTORTION = "camera/distortion"
+
+IMAGE_NS = "debug/timestamps/image_monotonic_ns"
+HARDWARE_MS = "debug/timestamps/image_hardware_ms"
+FRAME_NUMBER = "debug/cameras/top_frame_number"
+JOINTS = "debug/joints/current"
+JOINTS_TARGET = "debug/joints/target"
+CONTROL_FLAGS = "source teleop_active action_valid command_sent target_clamped control_fault"
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Something that is interpolated, and where the times of the two readings behind each row are."""
+
+    name: str
+
+    @property
+    def before_ns(self) -> str:
+        return f"debug/timestamps/{self.name}_before_ns"
+
+    @property
+    def after_ns(self) -> str:
+        """-1 where no later reading came, and the earlier one is held."""
+        return f"debug/timestamps/{self.name}_after_ns"
+
+
+SIGNALS = FEEDBACK, TARGET, OPENING = Signal("feedback"), Signal("target"), Signal("gripper")
+
+COLUMNS = (
+    *(Column(path, "float32", (6,)) for path in (POSE, POSE_TARGET)),
+    *(Column(path, "float32", (1,)) for path in (GRIPPER, GRIPPER_TARGET)),
+    Column(TIMESTAMP, "float64"),
+    Column(IMAGE_NS, "int64"),
+    Column(HARDWARE_MS, "float64"),
+    *(Column(path, "int64") for signal in SIGNALS for path in (signal.before_ns, signal.after_ns)),
+    *(Column(path, "uint64") for path in (FRAME_NUMBER, CONTROL_SEQ)),
+    *(Column(path, "float32", (JOINT_COUNT,)) for path in (JOINTS, JOINTS_TARGET)),
+    *columns("debug/control/", CONTROL_FLAGS, "uint8"),
+    Column("debug/gripper/command_failed", "uint8"),
+)
+
+FIXED_ATTRIBUTES = {
+    "format_version": FORMAT_VERSION,
+    "action_alignment": ALIGNMENT,
+    "color_order": "RGB",
+    "sync_method": "linear_and_slerp_interpolation",
+    "sync_strategy": "image_is_the_clock",
+    "optimized": True,
+    "pose_order": ["x", "y", "z", "rx", "ry", "rz"],
+    "pose_units": ["mm", "mm", "mm", "deg", "deg", "deg"],
+    "rotation_convention": "fixed_axis_xyz",
+    "gripper_range": [0, 1000],
+}

@@ -1,0 +1,1 @@
+"""The rules that an episode must meet, for the recorder and for `act-data check`."""

@@ -1,0 +1,98 @@
+"""`act-data check`: find the takes, check them, and say so as a table or as JSON."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from act_dataset.finding import Finding
+from act_dataset.quality.check import Verdict, check_files
+from act_dataset.quality.check_dataset import DatasetVerdict, check_dataset
+from act_dataset.selection.files import task_of
+from act_dataset.selection.options import Wanted
+
+_ONLY_REJECTED = Finding("no_episodes", "no .hdf5 file here, outside rejected/ and evaluations/")
+
+
+@dataclass(frozen=True)
+class Results:
+    datasets: Mapping[Path, DatasetVerdict]
+    """By folder."""
+    notes: Sequence[tuple[Path, Finding]]
+    """What has no row: each rejected/, orphan marks and broken links."""
+
+
+def check_paths(
+    paths: Iterable[Path], wanted: Wanted, *, deep: bool = False, limits: Mapping[str, Any] | None = None, jobs: int = 1
+) -> Results:
+    """Each folder is a dataset of its own. Finding nothing to check is a failure, not a pass."""
+    selection, verdicts = check_files(paths, wanted, deep=deep, limits=limits, jobs=jobs)
+    folders = {path: [Verdict(path, (finding,))] for path, finding in selection.problems}
+    listed = {choice.file.given for choice in selection.choices if not choice.set_aside}
+    for choice, verdict in zip(selection.choices, verdicts, strict=True):
+        if not choice.set_aside:
+            folders.setdefault(task_of(choice.path), []).append(verdict)
+        elif (given := choice.file.given) not in listed:
+            folders.setdefault(given, [Verdict(given, (_ONLY_REJECTED,))])
+    datasets = {folder: check_dataset(of_folder) for folder, of_folder in folders.items()}
+    return Results(datasets, [*selection.set_aside(), *selection.notes])
+
+
+def tally(results: Results) -> dict[str, int]:
+    counts = Counter(take.status for dataset in results.datasets.values() for take in dataset.takes)
+    passed = counts["ok"] + counts["warn"]
+    return {"passed": passed, "failed": counts["fail"], "warned": counts["warn"], "skipped": counts["skip"]}
+
+
+def table(results: Results) -> Iterator[str]:
+    for folder, dataset in results.datasets.items():
+        names = [str(take.path.relative_to(folder)) for take in dataset.takes]
+        width = max(map(len, ["take", *names]))
+        yield str(folder)
+        yield f"      {'take':{width}}  samples  seconds     Hz  dropped  grade      max gap  idle"
+        for name, take in zip(names, dataset.takes, strict=True):
+            yield f"{'FAIL' if take.status == 'fail' else take.status:6}{name:{width}}{_cells(take)}".rstrip()
+            remarks = [f"left out: {take.left_out}"] if take.left_out else []
+            remarks += [str(each) for each in take.findings if each != take.left_out]
+            remarks += [*(f"warning: {each}" for each in take.warnings), take.note]
+            yield from (f"        {remark}" for remark in remarks if remark)
+        yield from (f"warn  all takes: {each}" for each in dataset.warnings)
+        yield ""
+    yield from (f"note  {path}: {note}" for path, note in results.notes)
+    counts = tally(results)
+    warned = f" ({counts['warned']} with warnings)" if counts["warned"] else ""
+    skipped = f", {counts['skipped']} left out" if counts["skipped"] else ""
+    yield f"{counts['passed']} passed{warned}, {counts['failed']} failed{skipped}"
+
+
+def as_json(results: Results) -> dict[str, Any]:
+    return {
+        **tally(results),
+        "notes": [{"path": str(path), **vars(note)} for path, note in results.notes],
+        "datasets": [
+            {
+                "folder": str(folder),
+                "warnings": [vars(each) for each in dataset.warnings],
+                "takes": [_take_as_json(take) for take in dataset.takes],
+            }
+            for folder, dataset in results.datasets.items()
+        ],
+    }
+
+
+def _take_as_json(take: Verdict) -> dict[str, Any]:
+    values: dict[str, Any] = dataclasses.asdict(take) | {"path": str(take.path), "status": take.status}
+    if take.figures:
+        values["figures"]["grade"] = take.figures.grade
+    return values
+
+
+def _cells(take: Verdict) -> str:
+    if not (figures := take.figures):
+        return ""
+    timing = f"{'-':>7}{'-':>9}  {'-':9}{'-':>9}"
+    if figures.grade:
+        timing = f"{figures.measured_fps:7.1f}{figures.drop_rate:9.1%}  {figures.grade:9}{figures.max_gap_ms:6.0f} ms"
+    return f"{figures.count:9}{figures.duration_s:9.1f}{timing}{figures.idle_ratio:6.0%}"

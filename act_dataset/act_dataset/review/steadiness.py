@@ -1,0 +1,53 @@
+"""Whether the rig stayed the same from take to take."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from act_dataset.finding import Finding
+from act_dataset.review.drift.camera import CameraWatch
+from act_dataset.review.drift.episode_start import Start
+from act_dataset.review.drift.pose import pose_drifts
+from act_dataset.review.episode import Take
+from act_dataset.robots import ROBOTS
+from act_dataset.rotations import Vector
+
+
+@dataclass(frozen=True)
+class Steadiness:
+    changes: list[tuple[int, Finding]]
+    """With the number of the take at which each shows, oldest first."""
+    compared: dict[str, int]
+    """For each camera and the start pose, how many takes could be compared with another."""
+
+
+def in_recorded_order(takes: Sequence[Take]) -> list[Take]:
+    """Takes with no date are the older ones, and go by name. A rejected one's name gives it no place among them."""
+    placed = [take for take in takes if take.started or not take.rejection]
+    return sorted(placed, key=lambda take: (bool(take.started), take.started or 0))
+
+
+def steadiness_of(takes: Iterable[tuple[Take, Start | None]]) -> Steadiness:
+    """Takes come oldest first. Each is compared only with those of the same robot and picture size."""
+    numbers: dict[str, int] = {}
+    cameras: dict[tuple[str, str, tuple[int, int]], CameraWatch] = {}
+    poses: dict[str, list[tuple[str, Vector]]] = {}
+    changes: list[tuple[str, Finding]] = []
+    for take, start in takes:
+        if start is None:
+            continue
+        name = take.name
+        numbers[name] = take.number
+        poses.setdefault(start.robot, []).append((name, start.state))
+        for camera, view in start.views.items():
+            watch = cameras.setdefault((start.robot, camera, view.size), CameraWatch(camera))
+            changes += watch.see(name, view, start)
+    compared: Counter[str] = Counter()
+    for watch in cameras.values():
+        compared[watch.camera] += watch.compared
+    for robot, states in poses.items():
+        changes += pose_drifts(ROBOTS[robot], states)
+        compared["start pose"] += len(states) if len(states) > 1 else 0
+    order = {name: place for place, name in enumerate(numbers)}
+    changes.sort(key=lambda change: order[change[0]])
+    return Steadiness([(numbers[name], change) for name, change in changes], compared if compared.total() else {})

@@ -1,0 +1,1 @@
+"""Episode files on the disk: writing, naming, recovering and compressing them."""
