@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "support"))
 
 from act_dataset.selection.select import select
 from act_lifecycle.dds import use_loopback
-from act_policy_lifecycle.reference_policy import ReferencePolicy, read_takes
-from act_policy_lifecycle.server import serving
+from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
+from act_policy_lifecycle.serving.server import serving
 from sim_rig import SimRig
 from xr_rm_sim.scene import TOMATO_REGION_M
 

@@ -26,9 +26,9 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _serve(arguments: argparse.Namespace) -> int:
     from act_dataset.finding import DataError
-    from act_policy_lifecycle.lerobot_policy import LerobotPolicy, checkpoint_in
-    from act_policy_lifecycle.reference_policy import ReferencePolicy, read_takes
-    from act_policy_lifecycle.server import Policy, serving
+    from act_policy_lifecycle.serving.lerobot_policy import LerobotPolicy, checkpoint_in
+    from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
+    from act_policy_lifecycle.serving.server import Policy, serving
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

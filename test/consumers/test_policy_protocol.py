@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.client import PolicyClient
+from act_policy_lifecycle.inference.client import PolicyClient
 from act_policy_lifecycle.protocol import pack, unpack
-from act_policy_lifecycle.server import serving
+from act_policy_lifecycle.serving.server import serving
 from consumers import foreign_environment
 
 PYTHON = os.environ.get("ACT_OPENPI_PYTHON")

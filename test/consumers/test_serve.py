@@ -11,7 +11,7 @@ import act_dataset
 import act_policy_lifecycle
 from act_dataset.observation import build_observation
 from act_dataset.reader import open_episode
-from act_policy_lifecycle.client import PolicyClient
+from act_policy_lifecycle.inference.client import PolicyClient
 from consumers import foreign_environment, python_of, run_offline
 from sim_rig import SimRig
 

@@ -12,7 +12,7 @@ from act_dataset.observation import STATE, describe
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.robots import CR5
-from act_policy_lifecycle.server import serving
+from act_policy_lifecycle.serving.server import serving
 from isolation import wait_for
 from sim_rig import SimRig
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from act_dataset.robots import CR5
-from act_policy_lifecycle.pick_end import PICKED
-from act_policy_lifecycle.state import state_of
+from act_policy_lifecycle.session.state import state_of
+from act_policy_lifecycle.trials.pick_end import PICKED
 from browser import chromium
 from monitor_page import monitored_rig, open_page, until
 from scripted_policy import ScriptedPolicy, finish, start_act_policy

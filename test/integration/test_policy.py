@@ -14,14 +14,14 @@ from act_dataset.observation import IMAGE_KEYS, PROMPT
 from act_dataset.reader import open_episode
 from act_dataset.selection.mark_index import mark_of
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.arm_link import ArmLink
-from act_policy_lifecycle.between_trials import let_go
-from act_policy_lifecycle.keyboard import Keyboard
-from act_policy_lifecycle.pick_end import PICKED
-from act_policy_lifecycle.session import Session
-from act_policy_lifecycle.settings import PolicySettings
-from act_policy_lifecycle.state import robot_of
-from act_policy_lifecycle.trials import Plan, Trial, run_trials
+from act_policy_lifecycle.inference.settings import PolicySettings
+from act_policy_lifecycle.session.arm_link import ArmLink
+from act_policy_lifecycle.session.arm_session import Session
+from act_policy_lifecycle.session.between_trials import let_go
+from act_policy_lifecycle.session.keyboard import Keyboard
+from act_policy_lifecycle.session.state import robot_of
+from act_policy_lifecycle.trials.pick_end import PICKED
+from act_policy_lifecycle.trials.sequence import Plan, Trial, run_trials
 from isolation import wait_for
 from scripted_policy import WARM_UPS, ScriptedPolicy, creep, finish, read_steps, start_act_policy
 from sim_rig import SimRig

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.typed_text import expand_path, unquoted
-from act_policy_lifecycle.policy_cli import add_policy
-from act_policy_lifecycle.replay_cli import add_replay
+from act_policy_lifecycle.replay.cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
+from act_policy_lifecycle.trials.cli import add_policy
 from act_tools.calibration.cli import add_calibrate
 from xr_rm_bringup.doctor_cli import add_doctor
 from xr_rm_bringup.options import ARMS, RIGS, RigOptions

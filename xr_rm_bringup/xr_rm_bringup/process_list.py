@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import Settings, flatten
-from act_policy_lifecycle.settings import NODE as POLICY
+from act_policy_lifecycle.inference.settings import NODE as POLICY
 from act_tools.monitor.server import require_port
 from act_tools.monitor.settings import Plan
 from xr_rm_bringup.config import RECORDER, Rig, load_rig
@@ -56,7 +56,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
     if rig.options.record_act:
         components = [f"{name}=act_camera_lifecycle.node:CameraNode" for name in rig.cameras]
         components.append(f"{RECORDER}=act_recorder_lifecycle.node:RecorderNode")
-        components.append(f"{POLICY}=act_policy_lifecycle.node:PolicyNode")
+        components.append(f"{POLICY}=act_policy_lifecycle.inference.node:PolicyNode")
         components += ["--remember", str(run_folder)]
         command = module(
             "act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: _with_provenance(rig)})

@@ -1,0 +1,1 @@
+"""The policy node: it observes, asks a server and schedules the actions."""

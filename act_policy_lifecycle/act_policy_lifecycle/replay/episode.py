@@ -1,0 +1,94 @@
+"""A take that is fit to replay, and whether a rig is fit to replay it. No ROS import."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from act_dataset.finding import DataError
+from act_dataset.poses import si_poses
+from act_dataset.printable import printable
+from act_dataset.quality.check import check_file
+from act_dataset.reader import open_episode
+from act_dataset.robots import Robot
+from act_lifecycle.errors import Refusal
+from act_policy_lifecycle.session.state import DRIVEN, robot_of
+
+_JUMPS = ("position_jump", "rotation_jump")
+# A take may run right at its rig's speed limit and along its walls, and a sample's time is not exact.
+_SPEED_ALLOWANCE = 1.1
+_WALL_ALLOWANCE_M = 0.002
+_JOINT_ALLOWANCE_RAD = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    robot: Robot
+    arm: str
+    simulated: bool
+    times_s: NDArray[np.float64]
+    actions: NDArray[np.float32]
+    tcp: NDArray[np.float64]
+    """Where each action put the tool: x y z in metres, then qx qy qz qw."""
+
+
+def load_take(path: Path) -> Take:
+    """Refuses whatever `act-data check` fails, and a jump, of which that only warns."""
+    try:
+        with open_episode(path) as episode:
+            if (robot := episode.robot).name not in DRIVEN:
+                raise DataError("other_robot", f"its robot is {robot.name}, and replay drives {', '.join(DRIVEN)}")
+            verdict = check_file(path)
+            if faults := [*verdict.findings, *(each for each in verdict.warnings if each.reason in _JUMPS)]:
+                raise DataError(faults[0].reason, f"{faults[0]}; `act-data check` shows all that is wrong")
+            tcp = si_poses(episode.action) if robot.cartesian else episode["debug/tcp/final_target_pose"].astype(float)
+            if not (np.isfinite(tcp).all() and (abs(np.linalg.norm(tcp[:, 3:], axis=1) - 1) < 0.01).all()):
+                raise DataError("bad_layout", "/debug/tcp/final_target_pose holds something that is not a pose")
+            arm = str(episode.attributes.get("arm", f"right_{robot.name}"))
+            return Take(episode.robot, arm, episode.simulated, episode.sample_times_s, episode.action, tcp)
+    except DataError as error:
+        raise Refusal(printable(f"cannot replay {path}: {error}")) from None
+
+
+def require_fit(take: Take, sample: Any, rate: float) -> None:
+    """Refuse a take that the rig of this control sample cannot follow: its limiter would make another motion of it."""
+    if robot_of(sample) is not take.robot or sample.arm != take.arm:
+        raise Refusal(printable(f"the take was recorded on {take.arm}, not on {sample.arm}; replay it on its own arm"))
+    if take.simulated and not sample.simulated:
+        raise Refusal(f"the take is simulated and {sample.arm} is real; replay it on `act up --sim`")
+
+    speeds = [("the tool", np.linalg.norm(_velocity(take, take.tcp[:, :3]), axis=1).max(), sample.max_tcp_speed, "m/s")]
+    if not take.robot.cartesian:
+        joints = take.actions[:, take.robot.arm_dims].astype(float)
+        limits = (sample.joint_lower_limits, sample.joint_upper_limits)
+        _require_within(joints, *limits, _JOINT_ALLOWANCE_RAD, sample.joint_names, "rad")
+        peak_deg_s = np.degrees(abs(_velocity(take, joints)).max())
+        speeds.append(("a joint", peak_deg_s, math.degrees(sample.max_joint_speed), "deg/s"))
+    walls = (sample.workspace_min, sample.workspace_max)
+    _require_within(take.tcp[:, :3], *walls, _WALL_ALLOWANCE_M, [f"the tool's {axis}" for axis in "xyz"], "m")
+
+    thing, peak, limit, unit = max(speeds, key=lambda speed: speed[1] / speed[2])
+    if peak * rate > limit * _SPEED_ALLOWANCE:
+        raise Refusal(
+            f"at rate {rate:g} {thing} would reach {peak * rate:.3g} {unit}, and the rig's limit is {limit:.3g}; "
+            f"use --rate {math.floor(100 * limit / peak) / 100:g} or less"
+        )
+
+
+def _require_within(values: NDArray[Any], low: Any, high: Any, allowance: float, names: Any, unit: str) -> None:
+    beyond = np.maximum(np.asarray(low) - values, values - np.asarray(high))
+    row, dim = np.unravel_index(beyond.argmax(), beyond.shape)
+    if beyond[row, dim] > allowance:
+        raise Refusal(
+            f"{names[dim]} is {values[row, dim]:.3f} {unit} at sample {row}, outside this rig's {low[dim]:.3f} to "
+            f"{high[dim]:.3f}; replay the take on a rig set up as the one that recorded it"
+        )
+
+
+def _velocity(take: Take, values: NDArray[Any]) -> NDArray[np.float64]:
+    """Over several samples, so that one late cycle is not taken for speed."""
+    span = min(5, len(values) - 1)
+    return np.asarray((values[span:] - values[:-span]) / (take.times_s[span:] - take.times_s[:-span])[:, None])

@@ -1,0 +1,1 @@
+"""Policies to serve, and their server."""

@@ -1,0 +1,1 @@
+"""The reference policy, which learns from a few episodes."""

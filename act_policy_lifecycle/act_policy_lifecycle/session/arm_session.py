@@ -1,0 +1,97 @@
+"""What every command that moves the arm starts with."""
+
+import atexit
+import os
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from rclpy.node import Node
+
+from act_dataset.robots import Robot
+from act_lifecycle.dds import unanswered
+from act_lifecycle.errors import Refusal
+from act_lifecycle.process import ros_process
+from act_lifecycle.spinning import spinning
+from act_policy_lifecycle.session.arm_link import ArmLink
+from act_policy_lifecycle.session.keyboard import Keyboard
+from act_policy_lifecycle.session.state import robot_of
+from act_policy_lifecycle.session.stop_requests import stop_requests
+
+_SAMPLE_TOPIC = re.compile(r"/xr_rm/(\w+)/act_control_sample")
+_DISCOVERY_S = 5.0
+_OTHER_ARM_S = 0.5  # how long a second arm has to show itself, when none was named
+
+
+class NoRig(Refusal):
+    """No arm at all was found."""
+
+
+@dataclass(frozen=True)
+class Session:
+    node: Node
+    link: ArmLink
+    robot: Robot
+    keyboard: Keyboard
+
+    def cancelled(self) -> str:
+        """Why the person wants to stop, or nothing. Once set, it stays."""
+        return self.link.cancelled()
+
+    def confirm(self, question: str) -> bool:
+        """True only if a person at a terminal answers yes."""
+        if not self.keyboard.present or self.cancelled():
+            return False
+        return self.keyboard.ask(f"{question} [y/N]", self.cancelled).lower() in ("y", "yes")
+
+
+@contextmanager
+def arm_session(arm: str | None = None) -> Iterator[Session]:
+    """`arm` is a side or a whole name; by default, the rig's only arm. A Refusal passes through, after the clean-up."""
+    refused: Refusal | None = None
+    with ros_process() as stop, ExitStack() as stack:
+        keyboard, cancelled = stack.enter_context(stop_requests(stop))
+        node = stack.enter_context(spinning(Node(f"act_command_{os.getpid()}")))
+        try:
+            link = ArmLink(node, _find_arm(node, arm, cancelled), cancelled)
+            yield Session(node, link, robot_of(link.sample), keyboard)
+        except Refusal as refusal:
+            refused = refusal
+    if stop.signal == signal.SIGINT:
+        atexit.register(_die_of_interrupt)
+    if refused:
+        raise refused
+
+
+def _die_of_interrupt() -> None:
+    """After any ordinary exit a shell goes on with its loop, whose next command would move the arm again."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
+
+
+def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> str:
+    deadline_s = time.monotonic() + _DISCOVERY_S
+    while True:
+        if why := cancelled():
+            raise Refusal(f"not moving: {why}")
+        topics = (_SAMPLE_TOPIC.fullmatch(name) for name, _types in node.get_topic_names_and_types())
+        arms = sorted(topic[1] for topic in topics if topic and node.count_publishers(topic[0]))
+        fitting = [name for name in arms if wanted in (None, name, name.partition("_")[0])]
+        if fitting:
+            deadline_s = min(deadline_s, time.monotonic() + (0 if wanted else _OTHER_ARM_S))
+        if time.monotonic() >= deadline_s:
+            break
+        time.sleep(0.02)
+    if not arms:
+        raise NoRig(unanswered("rig"))
+    if not fitting:
+        raise Refusal(f"the rig has no arm {wanted!r}, only {' and '.join(arms)}; start that arm with `act up --arm`")
+    if len(fitting) > 1:
+        raise Refusal(f"the rig has {' and '.join(fitting)}; choose one with --arm")
+    return fitting[0]

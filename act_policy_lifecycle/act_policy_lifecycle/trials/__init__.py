@@ -1,0 +1,1 @@
+"""`act policy`: the command that runs trials and records rollouts."""

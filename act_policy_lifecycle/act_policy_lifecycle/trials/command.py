@@ -1,0 +1,50 @@
+"""`act policy`."""
+
+import argparse
+from pathlib import Path
+
+from act_lifecycle.errors import Refusal
+from act_lifecycle.settings import BadSetting, validate
+from act_policy_lifecycle.inference.settings import PolicySettings
+from act_policy_lifecycle.replay.episode import load_take
+from act_policy_lifecycle.session.arm_session import Session, arm_session
+from act_policy_lifecycle.session.between_trials import Start
+from act_policy_lifecycle.trials.cli import SETTINGS
+from act_policy_lifecycle.trials.sequence import Plan, run_trials
+
+_MAX_TRIALS = 10_000
+
+
+def policy(arguments: argparse.Namespace) -> int:
+    """0 if every trial ended as planned, and was saved if that was asked for."""
+    try:
+        settings = validate(PolicySettings, {key: value for key, value in vars(arguments).items() if key in SETTINGS})
+    except BadSetting as bad:
+        raise Refusal(f"--{bad.key[0].replace('_', '-')}: {bad.problem}") from None
+    if not 1 <= arguments.trials <= _MAX_TRIALS:
+        raise Refusal(f"--trials is {arguments.trials}; give 1 to {_MAX_TRIALS}")
+    if arguments.record and settings.dry_run:
+        raise Refusal("a dry run moves nothing, so there is nothing to record; drop --record or --dry-run")
+
+    with arm_session(arguments.arm) as session:
+        plan = Plan(
+            settings,
+            trials=arguments.trials,
+            start=arguments.start and _start_of(session, arguments.start.expanduser()),
+            record=arguments.record,
+            end_on_release=arguments.end_on_release,
+            out=arguments.out and arguments.out.expanduser(),
+            time_offset_s=arguments.time_offset_s,
+        )
+        trials = run_trials(session, plan)
+    if judged := [trial.success for trial in trials if trial.success is not None and plan.record]:
+        print(f"{sum(judged)} of {len(judged)} judged trials succeeded.")
+    return 0 if all(each.completed and (each.recorded.startswith("SAVED") or not plan.record) for each in trials) else 1
+
+
+def _start_of(session: Session, path: Path) -> Start:
+    take = load_take(path)
+    if take.robot is not session.robot or (take.simulated and not session.link.sample.simulated):
+        kind = f"{'simulated ' * take.simulated}{take.robot.name}"
+        raise Refusal(f"{path} is of a {kind}, which this arm is not; give a take recorded on this rig")
+    return Start(take.actions[0].tolist(), take.tcp[0])

@@ -1,0 +1,149 @@
+"""A command's hold on the policy node and the recorder, through their services and topics."""
+
+import contextlib
+import json
+import socket
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from std_msgs.msg import Int32
+from std_srvs.srv import Trigger
+
+from act_lifecycle.errors import Refusal
+from act_lifecycle.services import ask
+from act_lifecycle.status_watcher import StatusWatcher
+from act_policy_lifecycle.inference.settings import NODE, PolicySettings
+
+_RECORDER = "act_episode_recorder"
+_DISCOVERY_S = 5.0
+_ANSWER_S = 3.0
+_ARM_ROLLOUT = 3
+_SAVE_AS = {None: 2, True: 4, False: 5}
+
+Waiting = Callable[[], str]
+"""Called while a reply is awaited. It says why to give up, or nothing."""
+
+
+def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: Waiting = lambda: "") -> Any:
+    name = client.srv_name.split("/")[1]
+    if not client.service_is_ready():
+        raise Refusal(f"/{name} is gone; see the rig's terminal")
+    if reply := ask(client, request, timeout_s, waiting):
+        return reply
+    raise Refusal(waiting() or f"/{name} did not answer within {timeout_s:g} s")
+
+
+def _client(node: Node, service_type: Any, name: str) -> Any:
+    client = node.create_client(service_type, name)
+    if not client.wait_for_service(_DISCOVERY_S):
+        raise Refusal(f"the rig has no /{name.split('/')[1]}; a policy needs the cameras, so start it with `act up`")
+    return client
+
+
+class RemotePolicy:
+    def __init__(self, node: Node) -> None:
+        self._report = _client(node, Trigger, f"/{NODE}/report")
+        self._change = _client(node, ChangeState, f"/{NODE}/change_state")
+        self._set = _client(node, SetParametersAtomically, f"/{NODE}/set_parameters_atomically")
+
+    def report(self, waiting: Waiting = lambda: "", timeout_s: float = _ANSWER_S) -> dict[str, Any]:
+        return dict(json.loads(_call(self._report, Trigger.Request(), timeout_s, waiting).message))
+
+    @contextlib.contextmanager
+    def configured(self, settings: PolicySettings, waiting: Waiting) -> Iterator[dict[str, Any]]:
+        """Connected and warm inside the block, which gets the report. It first undoes what a killed command left."""
+        patience_s = 2 * settings.warm_up_timeout_s + 15
+        try:
+            state = self.report(waiting)["state"]
+        except Refusal:
+            if why := waiting():
+                raise Refusal(why) from None
+            print(f"Waiting for /{NODE} to finish an earlier warm-up.", flush=True)
+            state = self.report(waiting, patience_s)["state"]
+        if state == "finalized":
+            raise Refusal(f"/{NODE} has been shut down; start the rig again")
+        self._unwind(state)
+        self._set_parameters(settings.model_dump())
+        self._transition("configure", patience_s, waiting)
+        try:
+            yield self.report()
+        finally:
+            with contextlib.suppress(Refusal):  # the next command does it
+                self._unwind(self.report()["state"])
+
+    def activate(self, run_id: int, waiting: Waiting) -> None:
+        self._set_parameters({"run_id": run_id}, waiting)
+        self._transition("activate", _ANSWER_S, waiting)
+
+    def deactivate(self) -> None:
+        self._transition("deactivate")
+
+    def _unwind(self, state: str) -> None:
+        for label in {"active": ("deactivate", "cleanup"), "inactive": ("cleanup",)}.get(state, ()):
+            self._transition(label)
+
+    def _transition(self, label: str, timeout_s: float = _ANSWER_S, waiting: Waiting = lambda: "") -> None:
+        request = ChangeState.Request(transition=Transition(label=label))
+        if not _call(self._change, request, timeout_s, waiting).success:
+            raise Refusal(self.report()["fault"] or f"/{NODE} refused to {label}; see the rig's terminal")
+
+    def _set_parameters(self, values: Mapping[str, Any], waiting: Waiting = lambda: "") -> None:
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        result = _call(self._set, SetParametersAtomically.Request(parameters=parameters), waiting=waiting).result
+        if not result.successful:
+            raise Refusal(result.reason)
+
+
+def claim_policy(node: Node) -> socket.socket:
+    """One command at a time, until the socket is closed or this process ends, however it ends."""
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0act-policy-domain-{node.context.get_domain_id()}")
+    except OSError:
+        claim.close()
+        raise Refusal("another `act policy` is using this rig; end it first") from None
+    return claim
+
+
+class RemoteRecorder:
+    def __init__(self, node: Node) -> None:
+        request = GetParameters.Request(names=["data_root", "task_name", "status_topic", "command_topic"])
+        values = _call(_client(node, GetParameters, f"/{_RECORDER}/get_parameters"), request).values
+        root, task, status_topic, command_topic = (value.string_value for value in values)
+        self.rollouts_folder = Path(root).expanduser() / f"{task}_rollouts"
+        self._status = StatusWatcher(node, status_topic)
+        self._commands = node.create_publisher(Int32, command_topic, 10)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the take has ended without being asked to."""
+        return not self._status.current.startswith(("ARMED", "RECORDING"))
+
+    def arm(self) -> None:
+        deadline_s = time.monotonic() + _DISCOVERY_S
+        while not (self._status.current.startswith("IDLE") and self._commands.get_subscription_count()):
+            if time.monotonic() > deadline_s:
+                raise Refusal(f"cannot record: the recorder shows {self._status.current or 'nothing'}")
+            time.sleep(0.02)
+        while True:
+            self._status.skip_unread()
+            self._commands.publish(Int32(data=_ARM_ROLLOUT))
+            if (status := self._status.wait_for("ARMED", "IDLE:", "UNAVAILABLE", timeout_s=_DISCOVERY_S)) == "ARMED":
+                return
+            # The command can overtake the sample that tells the recorder that the move to the start is over.
+            if "is homing" not in status or time.monotonic() > deadline_s:
+                raise Refusal(f"cannot record: {status.partition(': ')[2]}")
+            time.sleep(0.05)
+
+    def save(self, success: bool | None) -> str:
+        """The recorder's verdict."""
+        if not self.stopped:
+            self._commands.publish(Int32(data=_SAVE_AS[success]))
+        return self._status.wait_for("SAVED", "REJECTED", "DISCARDED", "IDLE", "UNAVAILABLE")
