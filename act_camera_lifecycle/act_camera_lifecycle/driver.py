@@ -11,8 +11,8 @@ from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 
 _NAMED_DRIVERS = {
-    "realsense": "act_camera_lifecycle.realsense:RealSenseCamera",
-    "orbbec": "act_camera_lifecycle.orbbec:OrbbecCamera",
+    "realsense": "act_camera_lifecycle.drivers.realsense.camera:RealSenseCamera",
+    "orbbec": "act_camera_lifecycle.drivers.orbbec.camera:OrbbecCamera",
 }
 
 

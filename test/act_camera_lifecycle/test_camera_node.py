@@ -7,7 +7,7 @@ import time
 import pytest
 from rclpy.parameter import Parameter
 
-from act_camera_lifecycle import realsense
+from act_camera_lifecycle.drivers.realsense import camera as realsense
 from act_camera_lifecycle.node import CameraNode
 from act_lifecycle.container import Component
 from isolation import wait_for

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from act_camera_lifecycle.driver import CameraDriver, make_driver
-from act_camera_lifecycle.orbbec import sdk_context as orbbec_context
+from act_camera_lifecycle.drivers.orbbec.camera import sdk_context as orbbec_context
 from act_camera_lifecycle.settings import CameraSettings
 from act_camera_lifecycle.stream_watch import StreamWatch
 from act_lifecycle.errors import Refusal

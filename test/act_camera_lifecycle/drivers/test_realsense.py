@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from act_camera_lifecycle.realsense import RealSenseCamera
+from act_camera_lifecycle.drivers.realsense.camera import RealSenseCamera
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from software_realsense import SoftwareBus, rs

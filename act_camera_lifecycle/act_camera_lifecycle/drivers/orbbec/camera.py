@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
-from act_camera_lifecycle.pixels import COLOUR_FORMATS, to_millimetres, to_rgb
+from act_camera_lifecycle.drivers.pixels import COLOUR_FORMATS, to_millimetres, to_rgb
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 
@@ -21,7 +21,7 @@ _OPENCV_LENS_MODELS = ("NONE", "BROWN_CONRADY", "BROWN_CONRADY_K6")
 def sdk_context(context_class: Any) -> Any:
     """One for the life of the process: stalls of 60 s have been seen between dropping one and making the next."""
     # Only this file turns network discovery off in time: the SDK's switch acts after the first search.
-    return context_class(str(files("act_camera_lifecycle") / "orbbec.xml"))
+    return context_class(str(files("act_camera_lifecycle.drivers.orbbec") / "orbbec.xml"))
 
 
 class OrbbecCamera:

@@ -14,7 +14,7 @@ from PIL import Image
 
 import fake_orbbec
 from act_camera_lifecycle.driver import Intrinsics, make_driver
-from act_camera_lifecycle.pixels import to_millimetres
+from act_camera_lifecycle.drivers.pixels import to_millimetres
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from fake_orbbec import LENS, Device, colour_profile

@@ -1,0 +1,1 @@
+"""Orbbec cameras."""
