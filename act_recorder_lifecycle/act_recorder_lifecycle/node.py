@@ -20,15 +20,15 @@ from act_lifecycle.managed_node import ManagedNode
 from act_lifecycle.parameters import read_settings
 from act_lifecycle.polling import PolledSubscription
 from act_lifecycle.qos import SAMPLES
-from act_recorder_lifecycle.disk_worker import DiskWorker
-from act_recorder_lifecycle.preflight import find_feeds, require_storage, storage_place
-from act_recorder_lifecycle.samples import SampleRate
+from act_recorder_lifecycle.episode.preflight import find_feeds, require_storage, storage_place
+from act_recorder_lifecycle.episode.samples import SampleRate
 from act_recorder_lifecycle.settings import RecorderSettings
-from act_recorder_lifecycle.speed_check import SpeedCheck
 from act_recorder_lifecycle.status import StatusPublisher
+from act_recorder_lifecycle.storage.disk_worker import DiskWorker
+from act_recorder_lifecycle.storage.speed_check import SpeedCheck
 
 if TYPE_CHECKING:
-    from act_recorder_lifecycle.recorder import Recorder
+    from act_recorder_lifecycle.episode.recorder import Recorder
 
 _DISCOVERY_S = 3.0  # how long after subscribing the first sample may take
 _POLL_S = 0.01
@@ -77,7 +77,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         undo.callback(self.destroy_subscription, commands)
 
     def activate(self, undo: ExitStack) -> None:
-        from act_recorder_lifecycle.recorder import Recorder  # needs h5py
+        from act_recorder_lifecycle.episode.recorder import Recorder  # needs h5py
 
         if self._storage_released and not self._storage_released.is_set():
             raise Refusal("the disk has not yet finished the last take; check the disk")
@@ -159,7 +159,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             recorder.close(stopping=self.stopping.is_set())
 
     def _follow(self, done: threading.Event) -> None:
-        from act_recorder_lifecycle.recorder import TICK_S  # needs h5py
+        from act_recorder_lifecycle.episode.recorder import TICK_S  # needs h5py
 
         tick_at_s = 0.0
         while not done.wait(_POLL_S):

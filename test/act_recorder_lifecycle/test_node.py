@@ -19,11 +19,11 @@ from act_camera_lifecycle.feed import CameraProblem
 from act_dataset.quality.check import check_file
 from act_lifecycle.container import Component
 from act_lifecycle.qos import LATCHED_READER, SAMPLES
-from act_recorder_lifecycle import samples
+from act_recorder_lifecycle.episode import samples
+from act_recorder_lifecycle.episode.recording import Take
 from act_recorder_lifecycle.node import RecorderNode
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.status import StatusPublisher
-from act_recorder_lifecycle.take import Take
 from isolation import wait_for
 from recorder_rig import PERIOD_NS, Teleop, make_cameras
 

@@ -8,9 +8,9 @@ import numpy as np
 from act_camera_lifecycle.driver import CameraInfo, Frame
 from act_camera_lifecycle.feed import CameraFeed
 from act_camera_lifecycle.frame_buffer import FrameBuffer
-from act_recorder_lifecycle.disk_worker import DiskWorker
-from act_recorder_lifecycle.recorder import Recorder, State
+from act_recorder_lifecycle.episode.recorder import Recorder, State
 from act_recorder_lifecycle.settings import RecorderSettings
+from act_recorder_lifecycle.storage.disk_worker import DiskWorker
 
 PERIOD_NS = 11_111_111
 START_NS = 1_000 * 10**9

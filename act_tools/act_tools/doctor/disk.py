@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from act_dataset.finding import DataError
 from act_dataset.storage import disk
 from act_recorder_lifecycle.settings import RecorderSettings
-from act_recorder_lifecycle.speed_check import SpeedCheck
+from act_recorder_lifecycle.storage.speed_check import SpeedCheck
 from act_tools.doctor.line import Line
 
 

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from act_dataset.finding import DataError
-from act_recorder_lifecycle.speed_check import SpeedCheck
+from act_recorder_lifecycle.storage.speed_check import SpeedCheck
 from isolation import wait_for
 
 

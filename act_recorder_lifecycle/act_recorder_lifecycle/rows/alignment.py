@@ -7,7 +7,7 @@ from typing import Protocol
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.rotations import Vector
-from act_recorder_lifecycle.samples import Sample
+from act_recorder_lifecycle.episode.samples import Sample
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from act_dataset.poses import mm_and_degrees
 from act_dataset.quality.cartesian_rules import Cr5Rules
 from act_dataset.robots import CR5
 from act_dataset.storage.names import COUNT_ATTRIBUTE
-from act_recorder_lifecycle.alignment import Aligned
-from act_recorder_lifecycle.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
-from act_recorder_lifecycle.scheme import Scheme
+from act_recorder_lifecycle.rows.alignment import Aligned
+from act_recorder_lifecycle.rows.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
+from act_recorder_lifecycle.rows.scheme import Scheme
 
 
 class Cr5Scheme(Scheme):

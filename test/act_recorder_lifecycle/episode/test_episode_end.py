@@ -9,8 +9,8 @@ from act_dataset.cli.main import main as act_data
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.storage import disk
-from act_recorder_lifecycle.recorder import SAVE
-from act_recorder_lifecycle.samples import SOURCE_HOMING, SOURCE_POLICY
+from act_recorder_lifecycle.episode.recorder import SAVE
+from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, SOURCE_POLICY
 from isolation import wait_for
 from recorder_rig import Rig
 from recorder_rig_cr5 import Cr5Rig

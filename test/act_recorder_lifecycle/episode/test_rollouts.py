@@ -10,8 +10,8 @@ from act_dataset.selection.mark_index import mark_of
 from act_dataset.selection.marking import write_mark
 from act_dataset.selection.marks import Mark
 from act_dataset.storage import disk
-from act_recorder_lifecycle.recorder import SAVE, SAVE_FAILURE, SAVE_SUCCESS, START_ROLLOUT
-from act_recorder_lifecycle.samples import SOURCE_HOMING, SOURCE_OPERATOR, SOURCE_POLICY
+from act_recorder_lifecycle.episode.recorder import SAVE, SAVE_FAILURE, SAVE_SUCCESS, START_ROLLOUT
+from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, SOURCE_OPERATOR, SOURCE_POLICY
 from recorder_rig import Rig
 from recorder_rig_cr5 import Cr5Rig
 

@@ -6,7 +6,7 @@ import h5py
 import pytest
 
 from act_camera_lifecycle.feed import CameraProblem
-from act_recorder_lifecycle.recorder import DISCARD, SAVE, START
+from act_recorder_lifecycle.episode.recorder import DISCARD, SAVE, START
 
 
 def hold_y(rig, seconds):

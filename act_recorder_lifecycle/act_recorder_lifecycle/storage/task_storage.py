@@ -11,9 +11,9 @@ from act_dataset.storage.disk import GIB
 from act_dataset.storage.names import REJECTED_FOLDER
 from act_dataset.storage.store import TaskFolder
 from act_dataset.storage.writer import EpisodeWriter, Outcome
-from act_recorder_lifecycle.disk_worker import DiskStalled, DiskWorker
-from act_recorder_lifecycle.preflight import require_storage
+from act_recorder_lifecycle.episode.preflight import require_storage
 from act_recorder_lifecycle.settings import RecorderSettings
+from act_recorder_lifecycle.storage.disk_worker import DiskStalled, DiskWorker
 
 OPEN_WAIT_S = 3.0
 """For locking a folder, which includes recovering a crash's leftover."""

@@ -1,6 +1,6 @@
 """B and Y, as the recorder understands them."""
 
-from act_recorder_lifecycle.samples import Sample
+from act_recorder_lifecycle.episode.samples import Sample
 
 
 def b_clicked(before: Sample, sample: Sample) -> bool:

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from act_recorder_lifecycle.samples import SOURCE_POLICY, Sample
+from act_recorder_lifecycle.episode.samples import SOURCE_POLICY, Sample
 
 RUN_WAIT_S = 10.0
 """How long an armed rollout waits for a run to open."""

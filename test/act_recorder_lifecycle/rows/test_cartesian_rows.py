@@ -14,7 +14,7 @@ from act_dataset.reader import open_episode
 from act_dataset.rotations import fixed_xyz_deg, slerp
 from act_dataset.selection.mark_index import mark_of
 from act_lifecycle.settings import validate
-from act_recorder_lifecycle.recorder import SAVE, SAVE_SUCCESS, START_ROLLOUT
+from act_recorder_lifecycle.episode.recorder import SAVE, SAVE_SUCCESS, START_ROLLOUT
 from act_recorder_lifecycle.settings import RecorderSettings
 from isolation import wait_for
 from recorder_rig import shade

@@ -12,8 +12,8 @@ from act_dataset.finding import DataError
 from act_dataset.layouts.cr5_layout import CAMERA, FEEDBACK, JOINT_COUNT, OPENING, SIGNALS, TARGET
 from act_dataset.poses import pose_values
 from act_dataset.rotations import Vector, slerp
-from act_recorder_lifecycle.alignment import Aligned, Reading
-from act_recorder_lifecycle.samples import Sample, is_driven, require_joint_count
+from act_recorder_lifecycle.episode.samples import Sample, is_driven, require_joint_count
+from act_recorder_lifecycle.rows.alignment import Aligned, Reading
 
 POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, 13)
 """Where these are in a reading of the arm. A target's last value is the gripper's."""

@@ -11,7 +11,7 @@ from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.layouts import act_layout as act
 from act_dataset.quality.figures import summary
 from act_dataset.quality.rules import Rules
-from act_recorder_lifecycle.alignment import CausalAlignment
+from act_recorder_lifecycle.rows.alignment import CausalAlignment
 from episodes_model import ATTRIBUTES, healthy_rows
 
 COUNT = 600

@@ -9,10 +9,10 @@ from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.finding import DataError
 from act_dataset.gripper import sample_is_open
 from act_dataset.storage import disk
-from act_recorder_lifecycle.act_rows import ActScheme
-from act_recorder_lifecycle.cr5_rows import Cr5Scheme
-from act_recorder_lifecycle.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count
-from act_recorder_lifecycle.scheme import Feeds, Scheme
+from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count
+from act_recorder_lifecycle.rows.act_rows import ActScheme
+from act_recorder_lifecycle.rows.cartesian_rows import Cr5Scheme
+from act_recorder_lifecycle.rows.scheme import Feeds, Scheme
 from act_recorder_lifecycle.settings import RecorderSettings
 
 _SCHEMES: Mapping[str, type[Scheme]] = {"rm75": ActScheme, "cr5": Cr5Scheme}

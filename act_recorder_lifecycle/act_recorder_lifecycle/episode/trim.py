@@ -2,7 +2,7 @@
 
 import math
 
-from act_recorder_lifecycle.samples import Sample, is_driven
+from act_recorder_lifecycle.episode.samples import Sample, is_driven
 
 _OPENING_STEP = 0.01  # of the travel; less is the noise of a measurement
 _FINGERS_STILL_NS = 400_000_000  # longer than the fingers take to set off, and than several readings

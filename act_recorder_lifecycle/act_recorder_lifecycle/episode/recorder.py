@@ -9,12 +9,11 @@ from act_dataset.finding import DataError, Finding
 from act_dataset.quality.rules import GRIPPER_FAILED
 from act_dataset.selection.marks import Mark
 from act_dataset.storage.writer import EpisodeWriter, Outcome
-from act_recorder_lifecycle import preflight
-from act_recorder_lifecycle.buttons import DiscardHold, b_clicked
-from act_recorder_lifecycle.disk_worker import DiskWorker
-from act_recorder_lifecycle.provenance import started_at
-from act_recorder_lifecycle.rollout import Rollout
-from act_recorder_lifecycle.samples import (
+from act_recorder_lifecycle.episode import preflight
+from act_recorder_lifecycle.episode.buttons import DiscardHold, b_clicked
+from act_recorder_lifecycle.episode.recording import Take
+from act_recorder_lifecycle.episode.rollout import Rollout
+from act_recorder_lifecycle.episode.samples import (
     HOMING,
     Sample,
     arm_fault,
@@ -23,10 +22,11 @@ from act_recorder_lifecycle.samples import (
     not_a_demonstration,
     spoiling_event,
 )
-from act_recorder_lifecycle.scheme import Feeds
+from act_recorder_lifecycle.rows.provenance import started_at
+from act_recorder_lifecycle.rows.scheme import Feeds
 from act_recorder_lifecycle.settings import RecorderSettings
-from act_recorder_lifecycle.storage import Storage
-from act_recorder_lifecycle.take import Take
+from act_recorder_lifecycle.storage.disk_worker import DiskWorker
+from act_recorder_lifecycle.storage.task_storage import Storage
 
 DISCARD, START, SAVE, START_ROLLOUT, SAVE_SUCCESS, SAVE_FAILURE = range(6)
 _OUTCOMES = {SAVE: None, SAVE_SUCCESS: "success", SAVE_FAILURE: "failure"}

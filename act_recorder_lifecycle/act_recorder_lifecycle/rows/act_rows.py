@@ -8,9 +8,9 @@ from act_dataset.layouts import act_layout as act
 from act_dataset.layouts.table import Layout
 from act_dataset.poses import pose_values
 from act_dataset.quality.rules import Rules
-from act_recorder_lifecycle.alignment import Aligned, CausalAlignment
-from act_recorder_lifecycle.samples import Sample, require_joint_count
-from act_recorder_lifecycle.scheme import Scheme
+from act_recorder_lifecycle.episode.samples import Sample, require_joint_count
+from act_recorder_lifecycle.rows.alignment import Aligned, CausalAlignment
+from act_recorder_lifecycle.rows.scheme import Scheme
 
 
 class ActScheme(Scheme):

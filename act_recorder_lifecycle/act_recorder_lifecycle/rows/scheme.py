@@ -11,9 +11,9 @@ from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.finding import DataError
 from act_dataset.layouts.table import Column, Image, Layout
 from act_dataset.quality.rules import TakeRules
-from act_recorder_lifecycle.alignment import Aligned, Alignment
-from act_recorder_lifecycle.provenance import provenance
-from act_recorder_lifecycle.samples import Sample
+from act_recorder_lifecycle.episode.samples import Sample
+from act_recorder_lifecycle.rows.alignment import Aligned, Alignment
+from act_recorder_lifecycle.rows.provenance import provenance
 from act_recorder_lifecycle.settings import RecorderSettings
 
 Cameras = Mapping[str, CameraInfo]

@@ -6,10 +6,10 @@ from typing import Any
 from act_dataset.finding import DataError, Finding
 from act_dataset.layouts.table import Image, Rows
 from act_dataset.quality.rules import TIMING_REASONS
-from act_recorder_lifecycle.alignment import Aligned
-from act_recorder_lifecycle.samples import Sample
-from act_recorder_lifecycle.scheme import Scheme
-from act_recorder_lifecycle.trim import TrimPoint
+from act_recorder_lifecycle.episode.samples import Sample
+from act_recorder_lifecycle.episode.trim import TrimPoint
+from act_recorder_lifecycle.rows.alignment import Aligned
+from act_recorder_lifecycle.rows.scheme import Scheme
 
 # A slip in timing up to this long does not cut the take short: it is rejected whole, for a person to accept.
 _LONGEST_SLIP_MS = 200.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from act_camera_lifecycle.feed import CameraFeed
-from act_recorder_lifecycle.samples import Sample
+from act_recorder_lifecycle.episode.samples import Sample
 from act_recorder_lifecycle.settings import RecorderSettings
 
 

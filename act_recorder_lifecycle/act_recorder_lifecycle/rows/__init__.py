@@ -1,0 +1,1 @@
+"""From control samples and frames to the rows of a file."""

@@ -1,0 +1,1 @@
+"""The recorder's use of the disk."""
