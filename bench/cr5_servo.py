@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from act_lifecycle.dds import use_loopback
 from cr5_teleop import cr5_rig
 from isolation import claim_domain
-from xr_rm_sim.cr5_controller import Cr5Controller
+from xr_rm_sim.robots.cr5.controller import Cr5Controller
 
 SECONDS, MODBUS_S, LIMIT_MS = 30, 0.045, 2.0
 TIMED_TELEOP = """

@@ -20,7 +20,7 @@ from act_lifecycle.dds import use_loopback
 from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
 from act_policy_lifecycle.serving.server import serving
 from sim_rig import SimRig
-from xr_rm_sim.scene import TOMATO_REGION_M
+from xr_rm_sim.scene.model import TOMATO_REGION_M
 
 
 def trial(rig, place_m, *arguments):

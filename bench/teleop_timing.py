@@ -15,7 +15,7 @@ from act_lifecycle.dds import use_loopback
 from isolation import claim_domain
 from teleop_bench import HOME_DEG
 from teleop_processes import on_controller, teleop_rig
-from xr_rm_sim.rm75_controller import Rm75Controller
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
 
 SECONDS = 20
 FLOOD_COPIES = 115  # of each packet, which makes 10,000 a second

@@ -28,8 +28,8 @@ from xr_rm_bringup.cli import main
 from xr_rm_bringup.config import load_rig
 from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.options import RigOptions
-from xr_rm_sim.cr5_controller import Cr5Controller
-from xr_rm_sim.rm75_controller import Rm75Controller
+from xr_rm_sim.robots.cr5.controller import Cr5Controller
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
 from xr_rm_teleop.input.packet import Packet, encode_packet
 from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings

@@ -12,7 +12,7 @@ from act_policy_lifecycle.trials.pick_end import PICKED
 from browser import chromium
 from monitor_page import monitored_rig, open_page, until
 from scripted_policy import ScriptedPolicy, finish, start_act_policy
-from xr_rm_sim.operator import plan_pick
+from xr_rm_sim.operator.scripted import plan_pick
 
 pytestmark = pytest.mark.slow
 

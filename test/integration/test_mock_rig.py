@@ -4,7 +4,7 @@ import numpy as np
 
 from isolation import wait_for
 from sim_rig import SimRig
-from xr_rm_sim.hands import Hands
+from xr_rm_sim.operator.hands import Hands
 
 NATIVE_LIBRARIES = ("Robotic_Arm", "realsense", "h5py", "hdf5", "xrobotoolkit", "mujoco")
 

@@ -10,7 +10,7 @@ import pytest
 from isolation import claim_domain
 from teleop_bench import HOME_DEG, RATE_HZ, RIG, headset, rig_settings
 from teleop_processes import assert_smooth, assert_usual_period, on_controller, targets_deg, teleop_rig
-from xr_rm_sim.rm75_controller import Rm75Controller
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
 from xr_rm_teleop.robots.drivers import arm_kinematics
 
 # The controller shares this process with pytest, whose pauses must not read as a lost link.

@@ -13,7 +13,7 @@ from act_lifecycle_msgs.msg import ActControlSample, XrController
 from isolation import free_port, wait_for
 from teleop_bench import HOME_DEG, RIG
 from teleop_processes import RECEIVER, TELEOP, assert_usual_period, node_process, on_controller, targets_deg, teleop_rig
-from xr_rm_sim.rm75_controller import Rm75Controller
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
 from xr_rm_teleop.control.request import Source
 
 # The real entry point, with a cycle that raises once the arm has moved for a while.

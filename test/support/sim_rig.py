@@ -16,7 +16,7 @@ from act_lifecycle.status_watcher import StatusWatcher
 from isolation import claim_domain, free_port, wait_for
 from ros_peer import RosPeer
 from xr_rm_sim.client import SimClient
-from xr_rm_sim.operator import ScriptedOperator
+from xr_rm_sim.operator.scripted import ScriptedOperator
 
 RECORDER = "act_episode_recorder"
 CAMERAS = ("cam_high", "cam_right_wrist")

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from act_lifecycle.settings import validate
-from xr_rm_sim.servo import Servo
+from xr_rm_sim.robots.servo import Servo
 from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.geometry import from_rotation_vector, to_quaternion
 from xr_rm_teleop.control.gripper import GripperWorker

@@ -19,8 +19,8 @@ from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from isolation import free_port, wait_for
 from xr_rm_sim.client import SimClient
+from xr_rm_sim.scene.world import World
 from xr_rm_sim.settings import SimSettings
-from xr_rm_sim.world import World
 
 CAMERAS = {"cam_high": {"serial": "H", "model": "D455"}, "cam_right_wrist": {"serial": "W", "model": "D405"}}
 
@@ -65,7 +65,7 @@ def sim(shared_sim):
 @contextmanager
 def streaming(sim, name="cam_high", **changes):
     camera = make_driver(
-        CameraSettings(driver="xr_rm_sim.camera:SimCamera", address=sim.socket, **sim.cameras[name] | changes)
+        CameraSettings(driver="xr_rm_sim.cameras.driver:SimCamera", address=sim.socket, **sim.cameras[name] | changes)
     )
     try:
         assert camera.start().simulated

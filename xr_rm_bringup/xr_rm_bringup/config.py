@@ -112,7 +112,7 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
         layers.add("the UDP port option", {"input": {"port": options.udp_port}})
 
     sim_socket = str(layers.section(_SimSocket, "sim").socket or run_folder / "sim.sock")
-    in_sim = {"driver": "xr_rm_sim.camera:SimCamera", "address": sim_socket} if options.use_sim else {}
+    in_sim = {"driver": "xr_rm_sim.cameras.driver:SimCamera", "address": sim_socket} if options.use_sim else {}
     locks = dict.fromkeys(("exposure_us", "white_balance_k") if options.use_sim else ())  # a render has neither
     cameras = {
         name: layers.section(CameraSettings, "cameras", name, **in_sim, **locks) for name in kind.cameras.model_fields

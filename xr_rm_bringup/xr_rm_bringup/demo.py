@@ -24,7 +24,7 @@ from xr_rm_bringup.process import never_wait_for_terminal
 from xr_rm_bringup.process_list import rig_processes
 from xr_rm_bringup.up import catch_stop_signals
 from xr_rm_sim.client import SimClient
-from xr_rm_sim.operator import Pick, ScriptedOperator
+from xr_rm_sim.operator.scripted import Pick, ScriptedOperator
 
 _BRING_UP_S = 60.0
 

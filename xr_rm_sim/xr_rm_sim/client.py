@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from act_lifecycle.errors import Refusal
-from xr_rm_sim.controller import Received, parse_log
 from xr_rm_sim.link import Link
-from xr_rm_sim.observation import Observation
+from xr_rm_sim.robots.controller import Received, parse_log
+from xr_rm_sim.scene.observation import Observation
 
 
 class SimClient:

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from act_lifecycle.errors import Refusal
-from xr_rm_sim.camera_device import CameraDevice
-from xr_rm_sim.controller import Controller
-from xr_rm_sim.cr5_controller import Cr5Controller
+from xr_rm_sim.cameras.device import CameraDevice
+from xr_rm_sim.cameras.renderer import Renderer
 from xr_rm_sim.faults import CameraFaults
 from xr_rm_sim.link import Link, Message
-from xr_rm_sim.renderer import Renderer
-from xr_rm_sim.rm75_controller import Rm75Controller
-from xr_rm_sim.servo import ArmState
+from xr_rm_sim.robots.controller import Controller
+from xr_rm_sim.robots.cr5.controller import Cr5Controller
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
+from xr_rm_sim.robots.servo import ArmState
+from xr_rm_sim.scene.world import World
 from xr_rm_sim.settings import Side, SimSettings
-from xr_rm_sim.world import World
 from xr_rm_teleop.robots.simulated import announce_simulated
 
 T = TypeVar("T")

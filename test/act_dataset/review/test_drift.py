@@ -13,10 +13,10 @@ from act_dataset.review.drift.camera import CameraWatch
 from act_dataset.review.drift.episode_start import TCP_POSE, Start
 from act_dataset.review.drift.view_match import View
 from episode_layouts import cr5_motion, motion, write_cr5, write_rm75
-from xr_rm_sim.camera_device import CameraDevice
-from xr_rm_sim.renderer import Renderer
+from xr_rm_sim.cameras.device import CameraDevice
+from xr_rm_sim.cameras.renderer import Renderer
+from xr_rm_sim.scene.world import World
 from xr_rm_sim.settings import SimSettings
-from xr_rm_sim.world import World
 
 CAMERAS = ("cam_high", "cam_right_wrist", "top")
 SIZE = {"width": 320, "height": 240}

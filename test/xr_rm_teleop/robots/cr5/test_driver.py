@@ -16,7 +16,7 @@ from act_lifecycle.errors import Refusal
 from cr5_teleop import HOME_DEG, cr5_rig, on_cr5
 from isolation import wait_for
 from teleop_bench import headset, rig_settings
-from xr_rm_sim.cr5_controller import Cr5Controller
+from xr_rm_sim.robots.cr5.controller import Cr5Controller
 from xr_rm_teleop.robots.devices import Command, GripperError
 from xr_rm_teleop.robots.drivers import arm_kinematics, open_devices
 

@@ -11,9 +11,9 @@ from cr5_teleop import CR5
 from teleop_bench import Bench, headset, rig_settings
 from xr_rm_bringup.config import load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_sim import cr5_kinematics
-from xr_rm_sim.cr5_firmware import Cr5Firmware
-from xr_rm_sim.servo import IdealPlant
+from xr_rm_sim.robots.cr5 import kinematics as cr5_kinematics
+from xr_rm_sim.robots.cr5.firmware import Cr5Firmware
+from xr_rm_sim.robots.servo import IdealPlant
 from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.geometry import from_rpy_deg, to_rpy_deg
 from xr_rm_teleop.control.gripper import GripperWorker

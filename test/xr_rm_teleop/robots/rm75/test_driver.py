@@ -14,7 +14,7 @@ import pytest
 from isolation import free_port, wait_for
 from teleop_bench import HOME_DEG, rig_settings
 from teleop_processes import on_controller
-from xr_rm_sim.rm75_controller import Rm75Controller
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
 from xr_rm_teleop.control.geometry import ORIGIN
 from xr_rm_teleop.robots.devices import Command, GripperError
 from xr_rm_teleop.robots.drivers import open_devices

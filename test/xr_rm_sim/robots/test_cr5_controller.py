@@ -8,11 +8,10 @@ import time
 import numpy as np
 import pytest
 
-from xr_rm_sim import cr5_kinematics as kinematics
-from xr_rm_sim import cr5_wire as wire
-from xr_rm_sim.cr5_controller import Cr5Controller
-from xr_rm_sim.cr5_firmware import Cr5Firmware
-from xr_rm_sim.servo import IdealPlant
+from xr_rm_sim.robots.cr5 import kinematics, wire
+from xr_rm_sim.robots.cr5.controller import Cr5Controller
+from xr_rm_sim.robots.cr5.firmware import Cr5Firmware
+from xr_rm_sim.robots.servo import IdealPlant
 
 HOME = (473, -141, 469, 180, 0, -90)
 

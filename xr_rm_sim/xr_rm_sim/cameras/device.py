@@ -13,10 +13,10 @@ from typing import Any
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import validate
+from xr_rm_sim.cameras.stream import Pictures, Timetable
 from xr_rm_sim.faults import CameraFaults
 from xr_rm_sim.link import Link
 from xr_rm_sim.settings import SimCameraSettings
-from xr_rm_sim.stream import Pictures, Timetable
 
 _MAX_DRIFT = 0.002
 _START_UP_NS = 50_000_000

@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import validate
 from xr_rm_sim.faults import ArmFaults
-from xr_rm_sim.firmware import Firmware
+from xr_rm_sim.robots.firmware import Firmware
 
 F = TypeVar("F", bound=Firmware)
 C = TypeVar("C", bound="Controller[Any]")

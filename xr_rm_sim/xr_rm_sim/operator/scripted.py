@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from act_lifecycle.errors import Refusal
-from xr_rm_sim.hands import Hands, Vector
-from xr_rm_sim.observation import Observation
+from xr_rm_sim.operator.hands import Hands, Vector
+from xr_rm_sim.scene.observation import Observation
 
 _GLANCE_S = 0.025
 _PATIENCE_S = 10.0

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from xr_rm_sim.faults import ArmFaults
-from xr_rm_sim.gripper import ModbusGripper
-from xr_rm_sim.servo import ArmState, Joints, Plant, Servo, clamp
+from xr_rm_sim.robots.gripper import ModbusGripper
+from xr_rm_sim.robots.servo import ArmState, Joints, Plant, Servo, clamp
 
 MAX_SPEED_RAD_S = math.radians(180)
 

@@ -18,8 +18,8 @@ from xr_rm_bringup.config import load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.process_list import rig_processes
 from xr_rm_sim.client import SimClient
-from xr_rm_sim.hands import Hands
-from xr_rm_sim.operator import ScriptedOperator
+from xr_rm_sim.operator.hands import Hands
+from xr_rm_sim.operator.scripted import ScriptedOperator
 from xr_rm_teleop.settings import LimitSettings
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from xr_rm_sim.mjcf import add, section
+from xr_rm_sim.scene.mjcf import add, section
 from xr_rm_sim.settings import SimArm
 from xr_rm_teleop.robots.cr5.model import cr5_urdf
 from xr_rm_teleop.robots.rm75.model import rm75_urdf

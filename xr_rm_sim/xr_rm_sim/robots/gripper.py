@@ -1,6 +1,6 @@
 """A Modbus gripper with the DH AG-95's registers. Handed the time."""
 
-from xr_rm_sim.servo import clamp
+from xr_rm_sim.robots.servo import clamp
 
 STROKE_TIME_S = 0.5
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xr_rm_sim import cr5_kinematics as kinematics
-from xr_rm_sim import cr5_wire as wire
-from xr_rm_sim.cr5_wire import Rejected, Request
-from xr_rm_sim.firmware import MAX_SPEED_RAD_S, Firmware, Ignored
-from xr_rm_sim.servo import Joints, Plant
+from xr_rm_sim.robots.cr5 import kinematics, wire
+from xr_rm_sim.robots.cr5.wire import Rejected, Request
+from xr_rm_sim.robots.firmware import MAX_SPEED_RAD_S, Firmware, Ignored
+from xr_rm_sim.robots.servo import Joints, Plant
 
 STREAMED = ("ServoP", "ServoJ")
 MOVES = (*STREAMED, "MovJ", "JointMovJ")

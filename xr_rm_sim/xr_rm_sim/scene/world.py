@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_lifecycle.errors import Refusal
-from xr_rm_sim.arm_model import FINGER_TRAVEL_M
-from xr_rm_sim.observation import ArmView, Observation
-from xr_rm_sim.scene import BASKET_M, BASKET_RADIUS_M, STALK_M, TOMATO_REGION_M, scene_xml
-from xr_rm_sim.servo import ArmState
+from xr_rm_sim.robots.servo import ArmState
+from xr_rm_sim.scene.arm_model import FINGER_TRAVEL_M
+from xr_rm_sim.scene.model import BASKET_M, BASKET_RADIUS_M, STALK_M, TOMATO_REGION_M, scene_xml
+from xr_rm_sim.scene.observation import ArmView, Observation
 from xr_rm_sim.settings import SimSettings
 
 _SNAP_LENGTH_M = STALK_M + 0.03  # A pull of 4.5 N.

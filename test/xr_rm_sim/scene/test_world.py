@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from act_lifecycle.errors import Refusal
-from xr_rm_sim import cr5_kinematics, rm75_wire
-from xr_rm_sim.operator import plan_pick
-from xr_rm_sim.servo import ArmState
+from xr_rm_sim.operator.scripted import plan_pick
+from xr_rm_sim.robots.cr5 import kinematics as cr5_kinematics
+from xr_rm_sim.robots.rm75 import wire as rm75_wire
+from xr_rm_sim.robots.servo import ArmState
+from xr_rm_sim.scene.world import World
 from xr_rm_sim.settings import SimSettings
-from xr_rm_sim.world import World
 
 STEP_S = 0.01
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from xr_rm_sim import rm75_wire as wire
-from xr_rm_sim.firmware import Firmware, Ignored
-from xr_rm_sim.rm75_wire import Message
-from xr_rm_sim.servo import Plant
+from xr_rm_sim.robots.firmware import Firmware, Ignored
+from xr_rm_sim.robots.rm75 import wire
+from xr_rm_sim.robots.rm75.wire import Message
+from xr_rm_sim.robots.servo import Plant
 
 MODBUS_WRITES = ("write_single_register", "write_registers", "write_modbus_rtu_registers")
 MODBUS_READS = ("read_holding_registers", "read_multiple_holding_registers", "read_modbus_rtu_holding_registers")

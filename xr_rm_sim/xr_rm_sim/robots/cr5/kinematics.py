@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from xr_rm_sim.servo import Joints
+from xr_rm_sim.robots.servo import Joints
 
 Frame = NDArray[np.float64]
 """A 4x4 transform, in metres."""

@@ -6,8 +6,8 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xr_rm_sim.cr5_kinematics import Frame, pose_of, quaternion_of
-from xr_rm_sim.firmware import Ignored
+from xr_rm_sim.robots.cr5.kinematics import Frame, pose_of, quaternion_of
+from xr_rm_sim.robots.firmware import Ignored
 
 PACKET_BYTES = 1440
 MAGIC_OFFSET = 48

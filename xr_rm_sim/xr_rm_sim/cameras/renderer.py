@@ -9,8 +9,8 @@ import numpy as np
 from mujoco.osmesa import GLContext
 from numpy.typing import NDArray
 
-from xr_rm_sim.camera_device import CameraDevice
-from xr_rm_sim.world import World
+from xr_rm_sim.cameras.device import CameraDevice
+from xr_rm_sim.scene.world import World
 
 # From exposure to delivery, as a share of the frame period. A picture that takes longer shows one frame later.
 _LATENCY = 0.6

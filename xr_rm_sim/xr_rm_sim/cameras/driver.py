@@ -1,4 +1,4 @@
-"""The driver of a simulated camera: `driver: xr_rm_sim.camera:SimCamera`, with the simulator's socket as `address`.
+"""The driver of a simulated camera: `driver: xr_rm_sim.cameras.driver:SimCamera`, with the simulator's socket as `address`.
 
 It keeps the camera's timetable itself, so a frame is on time even when the simulator is not.
 """
@@ -9,8 +9,8 @@ import time
 from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
+from xr_rm_sim.cameras.stream import Pictures, Timetable
 from xr_rm_sim.link import Link
-from xr_rm_sim.stream import Pictures, Timetable
 
 _JITTER_NS = 1_000_000
 # A simulator that has drawn nothing for this long has hung. Its last picture must not pass for live video.

@@ -10,9 +10,9 @@ import pytest
 from Robotic_Arm import rm_robot_interface as sdk
 
 from isolation import free_port, wait_for
-from xr_rm_sim import rm75_wire
-from xr_rm_sim.rm75_controller import Rm75Controller
-from xr_rm_sim.servo import Servo
+from xr_rm_sim.robots.rm75 import wire as rm75_wire
+from xr_rm_sim.robots.rm75.controller import Rm75Controller
+from xr_rm_sim.robots.servo import Servo
 from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
 HOME = [0, 30, 0, 60, 0, 90, 0]

@@ -1,0 +1,1 @@
+"""The simulated cameras, and the driver that reads them."""

@@ -1,0 +1,1 @@
+"""What the emulated controllers share, and a folder for each robot."""
