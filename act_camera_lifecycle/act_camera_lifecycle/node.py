@@ -14,7 +14,7 @@ from act_camera_lifecycle.settings import CameraSettings
 from act_camera_lifecycle.stream_watch import TICK_S, StreamWatch
 from act_camera_lifecycle.topics import CameraTopics
 from act_lifecycle.errors import Refusal
-from act_lifecycle.managed_node import ManagedNode
+from act_lifecycle.nodes.managed_node import ManagedNode
 
 # How far behind the control cycle the recorder may run and still find that cycle's frame.
 _BUFFER_S = 0.6

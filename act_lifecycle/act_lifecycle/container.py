@@ -14,9 +14,9 @@ from rclpy.parameter import Parameter
 from rclpy.utilities import remove_ros_args
 
 from act_lifecycle.log_relay import relay_output
-from act_lifecycle.managed_node import ManagedNode
+from act_lifecycle.nodes.managed_node import ManagedNode
+from act_lifecycle.nodes.remembered import Remembered
 from act_lifecycle.process import ros_process
-from act_lifecycle.remembered import Remembered
 from act_lifecycle.spinning import Spinner
 
 # Long enough for a take that is being saved to reach a slow disk.

@@ -16,10 +16,10 @@ from std_msgs.msg import Int32
 from act_dataset.finding import DataError, Finding
 from act_dataset.storage.disk import prepare_root
 from act_lifecycle.errors import Refusal
-from act_lifecycle.managed_node import ManagedNode
-from act_lifecycle.parameters import read_settings
+from act_lifecycle.interfaces.qos import SAMPLES
+from act_lifecycle.nodes.managed_node import ManagedNode
+from act_lifecycle.nodes.parameters import read_settings
 from act_lifecycle.polling import PolledSubscription
-from act_lifecycle.qos import SAMPLES
 from act_recorder_lifecycle.episode.preflight import find_feeds, require_storage, storage_place
 from act_recorder_lifecycle.episode.samples import SampleRate
 from act_recorder_lifecycle.settings import RecorderSettings

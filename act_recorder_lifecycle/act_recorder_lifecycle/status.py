@@ -4,7 +4,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from act_lifecycle.qos import LATCHED
+from act_lifecycle.interfaces.qos import LATCHED
 
 _RESULTS = ("SAVED", "REJECTED", "DISCARDED")
 _RESULT_ACK_WAIT = Duration(nanoseconds=30_000_000)

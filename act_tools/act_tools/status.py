@@ -11,10 +11,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from act_dataset.gripper import GripperTracker, state_text
-from act_lifecycle import qos
 from act_lifecycle.dds import unanswered
-from act_lifecycle.diagnostics import SUMMARY
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces import qos
+from act_lifecycle.management.diagnostics import SUMMARY
 from act_lifecycle.process import ros_process
 
 _DISCOVERY_S = 4.0

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from std_msgs.msg import String
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from sim_rig import SimRig
 from targets.row import Row, figure
 

@@ -18,7 +18,7 @@ from std_msgs.msg import Int32, String
 from act_camera_lifecycle.feed import CameraProblem
 from act_dataset.quality.check import check_file
 from act_lifecycle.container import Component
-from act_lifecycle.qos import LATCHED_READER, SAMPLES
+from act_lifecycle.interfaces.qos import LATCHED_READER, SAMPLES
 from act_recorder_lifecycle.episode import samples
 from act_recorder_lifecycle.episode.recording import Take
 from act_recorder_lifecycle.node import RecorderNode

@@ -17,8 +17,8 @@ from sensor_msgs import msg
 
 from act_camera_lifecycle.driver import CameraInfo, Intrinsics
 from act_camera_lifecycle.topics import describe
-from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces import qos
 from act_tools.calibration.board import Board, Corners
 from act_tools.calibration.cli import MOUNTINGS
 from act_tools.calibration.folder import image_names

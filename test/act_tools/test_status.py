@@ -6,8 +6,8 @@ import time
 from act_lifecycle_msgs.msg import ActControlSample
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 
-from act_lifecycle import qos
-from act_lifecycle.diagnostics import SUMMARY
+from act_lifecycle.interfaces import qos
+from act_lifecycle.management.diagnostics import SUMMARY
 from isolation import wait_for
 
 

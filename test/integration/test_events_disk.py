@@ -111,7 +111,7 @@ def test_an_episode_ended_on_a_frozen_disk_is_saved_when_it_thaws(rig, disk):
 
 
 def test_a_disk_that_finished_the_take_must_still_show_its_speed(rig, disk):
-    manager = rig.process("act_lifecycle.manager")
+    manager = rig.process("act_lifecycle.management.manager")
     with mid_take(rig) as take, unchanged(rig, *CAMERAS), contextlib.ExitStack() as again:
         with contextlib.ExitStack() as no_retry:
             with disk.stalled():

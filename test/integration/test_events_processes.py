@@ -23,7 +23,7 @@ from isolation import wait_for
 from recorder_rig import Rig
 from sim_rig import RECORDER, SimRig
 
-CONTAINER, MANAGER, TELEOP = "act_lifecycle.container", "act_lifecycle.manager", "single_arm_velocity_teleop"
+CONTAINER, MANAGER, TELEOP = "act_lifecycle.container", "act_lifecycle.management.manager", "single_arm_velocity_teleop"
 
 
 def transition_counts(rig):

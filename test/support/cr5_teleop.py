@@ -4,7 +4,7 @@ import contextlib
 
 from act_lifecycle_msgs.msg import ActControlSample
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from teleop_processes import TELEOP, teleop_rig
 
 HOME_DEG = [0.0, 0.0, -90.0, 0.0, 90.0, 0.0]

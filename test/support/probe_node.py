@@ -5,7 +5,7 @@ import time
 from std_srvs.srv import Trigger
 
 from act_lifecycle.errors import Refusal
-from act_lifecycle.managed_node import ManagedNode
+from act_lifecycle.nodes.managed_node import ManagedNode
 from act_lifecycle.settings import Settings
 
 

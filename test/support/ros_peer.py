@@ -13,7 +13,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from act_lifecycle.spinning import spin_until
 from isolation import wait_for
 

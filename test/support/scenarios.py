@@ -82,7 +82,9 @@ def each_node_obeys_a_person_and_teleop_never_notices(rig):
 
 
 def the_recorder_dies_mid_take_and_nothing_else_stops(rig):
-    others = [rig.process(word) for word in ("xr_rm_sim.server", "right_arm_teleop", "act_lifecycle.manager")]
+    others = [
+        rig.process(word) for word in ("xr_rm_sim.server", "right_arm_teleop", "act_lifecycle.management.manager")
+    ]
     boot_id = rig.peer.health[RECORDER].boot_id
     with rig.samples() as samples:
         rig.start_take()

@@ -11,8 +11,8 @@ import psutil
 import yaml
 from act_lifecycle_msgs.msg import ActControlSample
 
-from act_lifecycle import qos
-from act_lifecycle.status_watcher import StatusWatcher
+from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from isolation import claim_domain, free_port, wait_for
 from ros_peer import RosPeer
 from xr_rm_sim.client import SimClient

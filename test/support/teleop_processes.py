@@ -13,7 +13,7 @@ import numpy as np
 import yaml
 from act_lifecycle_msgs.msg import ActControlSample
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from isolation import free_port, wait_for
 from ros_peer import RosPeer
 from teleop_bench import RATE_HZ, RIG

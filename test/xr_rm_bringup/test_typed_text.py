@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
-from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.questions import ask, numbers

@@ -9,7 +9,7 @@ from pathlib import Path
 from act_camera_lifecycle.settings import CameraSettings
 from act_dataset.gripper import OPEN_FROM
 from act_lifecycle.errors import Refusal
-from act_lifecycle.manager_settings import ManagerSettings
+from act_lifecycle.management.settings import ManagerSettings
 from act_lifecycle.settings import NOT_SET, Settings, UserPath
 from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings

@@ -11,9 +11,9 @@ from pathlib import Path
 from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
-from act_lifecycle.status_watcher import StatusWatcher
 from xr_rm_bringup import demo_policy
 from xr_rm_bringup.config import Rig, load_rig
 from xr_rm_bringup.domain import claim_unused_domain

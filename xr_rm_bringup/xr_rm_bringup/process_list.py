@@ -62,7 +62,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
             "act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: _with_provenance(rig)})
         )
         processes.append(Process("container", command, "respawn", 1))
-        command = module("act_lifecycle.manager", *parameters(lifecycle_manager=rig.manager))
+        command = module("act_lifecycle.management.manager", *parameters(lifecycle_manager=rig.manager))
         processes.append(Process("lifecycle_manager", command, "respawn", 0))
 
     if rig.monitor:

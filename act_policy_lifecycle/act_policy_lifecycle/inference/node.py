@@ -16,9 +16,9 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
-from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
-from act_lifecycle.managed_node import ManagedNode
+from act_lifecycle.interfaces import qos
+from act_lifecycle.nodes.managed_node import ManagedNode
 from act_lifecycle.polling import PolledSubscription
 from act_policy_lifecycle.inference.client import PolicyClient
 from act_policy_lifecycle.inference.observer import Observer

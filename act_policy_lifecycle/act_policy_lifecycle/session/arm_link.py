@@ -10,8 +10,8 @@ from act_lifecycle_msgs.msg import ActControlSample, ActionChunk
 from act_lifecycle_msgs.srv import CloseRun, OpenRun
 from rclpy.node import Node
 
-from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces import qos
 from act_lifecycle.services import ask
 
 ARRIVED = "arrived"

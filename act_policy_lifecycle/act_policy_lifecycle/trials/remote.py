@@ -17,8 +17,8 @@ from std_msgs.msg import Int32
 from std_srvs.srv import Trigger
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.services import ask
-from act_lifecycle.status_watcher import StatusWatcher
 from act_policy_lifecycle.inference.settings import NODE, PolicySettings
 
 _RECORDER = "act_episode_recorder"

@@ -14,9 +14,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
 from act_dataset.poses import pose_values
-from act_lifecycle import qos
 from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces import qos
 from act_lifecycle.process import Stop, ros_process
 from act_tools.calibration.board import Board, Grey
 from act_tools.calibration.folder import CAMERA, add_view

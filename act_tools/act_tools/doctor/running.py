@@ -9,7 +9,7 @@ import rclpy
 from act_lifecycle_msgs.msg import ActControlSample, NodeHealth, XrController
 from rclpy.node import Node
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from act_lifecycle.process import ros_process
 from act_tools.doctor.headset import judge_rates
 from act_tools.doctor.line import Line

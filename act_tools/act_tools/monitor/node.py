@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from act_camera_lifecycle.topics import preview_topic
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spin_until
 from act_tools.monitor.board import Board, Health

@@ -9,8 +9,8 @@ from act_lifecycle_msgs.msg import ActionChunk
 from act_lifecycle_msgs.srv import CloseRun, OpenRun
 from rclpy.node import Node
 
-from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces import qos
 from xr_rm_teleop.control.runs.action_queue import Chunk
 from xr_rm_teleop.control.runs.rules import Close, Open
 

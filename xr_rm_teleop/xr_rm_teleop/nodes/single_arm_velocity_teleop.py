@@ -8,9 +8,9 @@ import time
 from act_lifecycle_msgs.msg import ActControlSample
 from rclpy.node import Node
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from act_lifecycle.log_relay import relay_output
-from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.gripper import GripperWorker

@@ -8,7 +8,7 @@ from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.log_relay import relay_output
-from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.input.packet import BadPacket, Packet, parse_packet
 from xr_rm_teleop.input.senders import Senders

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.input.packet import encode_packet
 from xr_rm_teleop.input.pico.rules import GONE_NS, Controller, headset_state

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from act_lifecycle_msgs.msg import ActControlSample
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from isolation import wait_for
 
 

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
 from xr_rm_teleop.control.geometry import Pose, from_quaternion
 from xr_rm_teleop.input.keyboard.operator import RigView
 

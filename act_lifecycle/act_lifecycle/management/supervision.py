@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from act_lifecycle.manager_settings import ManagerSettings
+from act_lifecycle.management.settings import ManagerSettings
 
 # A request that has visibly not begun by then was lost, as early ones to a respawned node are.
 _RESEND_S = 0.3

@@ -3,8 +3,8 @@ import itertools
 
 import pytest
 
-from act_lifecycle.manager_settings import ManagerSettings
-from act_lifecycle.supervision import Report, Supervisor
+from act_lifecycle.management.settings import ManagerSettings
+from act_lifecycle.management.supervision import Report, Supervisor
 
 SETTINGS = ManagerSettings(stages=("high wrist", "recorder"), sample_topic="/samples")
 STEP_S = 0.05

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from act_lifecycle_msgs.msg import NodeHealth
 from rclpy.node import Node
 
-from act_lifecycle.qos import HEALTH, HEALTH_TOPIC
+from act_lifecycle.interfaces.qos import HEALTH, HEALTH_TOPIC
 
 PERIOD_S = 0.2
 

@@ -16,8 +16,8 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 
 from act_lifecycle.errors import Refusal
-from act_lifecycle.health import Heartbeat
-from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.nodes.health import Heartbeat
+from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.settings import S
 
 _STATE_IDS = {

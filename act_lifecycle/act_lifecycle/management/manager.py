@@ -17,15 +17,15 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.node import Node
 
-from act_lifecycle import qos
-from act_lifecycle.diagnostics import diagnose
+from act_lifecycle.interfaces import qos
 from act_lifecycle.log_relay import relay_output
-from act_lifecycle.manager_settings import ManagerSettings
-from act_lifecycle.parameters import declare_settings, read_settings
+from act_lifecycle.management.diagnostics import diagnose
+from act_lifecycle.management.settings import ManagerSettings
+from act_lifecycle.management.supervision import Report, Supervisor
+from act_lifecycle.nodes.parameters import declare_settings, read_settings
+from act_lifecycle.nodes.remembered import Remembered
 from act_lifecycle.process import ros_process
-from act_lifecycle.remembered import Remembered
 from act_lifecycle.spinning import spin_until
-from act_lifecycle.supervision import Report, Supervisor
 
 _SHUTDOWN_DEADLINE_S = 3.0
 _REMINDER_S = 30.0

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from act_lifecycle import qos
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces import qos
 
 
 class StatusWatcher:

@@ -33,7 +33,9 @@ def start(ros_domain, monkeypatch):
 def start_both(start, activate_s=0.0):
     nodes = [f"{name}=probe_node:ProbeNode" for name in ("first", "second")]
     container = start("container", *nodes, "--ros-args", "-p", f"first:activate_s:={activate_s}")
-    return container, start("manager", "--ros-args", "-p", "stages:=[first, second]", "-p", "heartbeat_timeout_s:=1")
+    return container, start(
+        "management.manager", "--ros-args", "-p", "stages:=[first, second]", "-p", "heartbeat_timeout_s:=1"
+    )
 
 
 def test_nodes_go_up_in_order_through_a_slow_transition_and_come_down_in_reverse(start, peer):
@@ -69,7 +71,7 @@ def test_a_persons_deactivate_outlasts_both_the_container_and_the_manager(start,
     def start_them():
         options = ("-p", "stages:=[first, second]", "-p", f"choices_file:={tmp_path / 'choices.json'}")
         nodes = [f"{name}=probe_node:ProbeNode" for name in ("first", "second")]
-        return start("container", *nodes), start("manager", "--ros-args", *options)
+        return start("container", *nodes), start("management.manager", "--ros-args", *options)
 
     processes = start_them()
     peer.wait_for_state("second", "active")

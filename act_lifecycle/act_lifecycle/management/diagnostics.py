@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from act_lifecycle_msgs.msg import NodeHealth
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from act_lifecycle.supervision import Supervisor
+from act_lifecycle.management.supervision import Supervisor
 
 SUMMARY = "recording"
 

@@ -1,0 +1,1 @@
+"""The one home of topic and service names, commands and status types."""

@@ -1,0 +1,1 @@
+"""The lifecycle manager: which transition each node needs, and when."""

@@ -1,0 +1,1 @@
+"""What a managed node is built from."""
