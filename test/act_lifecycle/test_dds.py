@@ -10,8 +10,8 @@ import pytest
 
 from act_lifecycle import dds, ros_build
 from act_lifecycle.errors import Refusal
-from xr_rm_bringup import domain
-from xr_rm_bringup.domain import DISCOVERY_PORTS, claim_domain, claim_unused_domain
+from xr_rm_bringup.processes import domain
+from xr_rm_bringup.processes.domain import DISCOVERY_PORTS, claim_domain, claim_unused_domain
 
 pytestmark = pytest.mark.skipif(ros_build.ros_build() != "pypi", reason="these pretend to be the installed ROS")
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from act_lifecycle.log_relay import LINES_BEFORE_EXIT, MAX_LINES, Backlog
 from isolation import wait_for
 from stalled_output import Output
-from xr_rm_bringup.process import Process
+from xr_rm_bringup.processes.process import Process
 
 START = "from act_lifecycle.log_relay import relay_output; relay_output()\n"
 FLOOD = """
@@ -31,8 +31,8 @@ with ros_process():
 """
 LAUNCHER = """
 import sys
-from xr_rm_bringup.launcher import Launcher
-from xr_rm_bringup.process import Process, never_wait_for_terminal
+from xr_rm_bringup.processes.launcher import Launcher
+from xr_rm_bringup.processes.process import Process, never_wait_for_terminal
 
 never_wait_for_terminal()
 for script in sys.argv[1:]:

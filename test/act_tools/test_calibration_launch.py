@@ -7,10 +7,10 @@ import pytest
 
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.transform import Transform, write_transform
-from xr_rm_bringup.config import load_rig
-from xr_rm_bringup.launcher import Launcher
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process_list import rig_processes
+from xr_rm_bringup.processes.launcher import Launcher
+from xr_rm_bringup.processes.process_list import rig_processes
 
 
 @pytest.fixture

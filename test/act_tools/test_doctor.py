@@ -25,9 +25,9 @@ from software_realsense import SoftwareBus, rs
 from teleop_bench import rig_settings
 from teleop_processes import TELEOP, on_controller, teleop_rig
 from xr_rm_bringup.cli import main
-from xr_rm_bringup.config import load_rig
-from xr_rm_bringup.domain import claim_domain
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.processes.domain import claim_domain
 from xr_rm_sim.robots.cr5.controller import Cr5Controller
 from xr_rm_sim.robots.rm75.controller import Rm75Controller
 from xr_rm_teleop.input.packet import Packet, encode_packet

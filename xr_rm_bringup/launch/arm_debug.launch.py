@@ -33,9 +33,15 @@ from act_lifecycle.dds import current_domain, startup_notices
 from act_lifecycle.errors import Refusal
 from act_lifecycle.typed_text import expand_path
 from launch import Action, LaunchContext, LaunchDescription
-from xr_rm_bringup.domain import claim_domain
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process, never_wait_for_terminal
+from xr_rm_bringup.processes.domain import claim_domain
+from xr_rm_bringup.processes.process import (
+    LOG_ENVIRONMENT,
+    RESPAWN_DELAY_S,
+    STOP_DEADLINE_S,
+    Process,
+    never_wait_for_terminal,
+)
 
 ARGUMENTS = {
     "rig": ("rm75", "rm75 or cr5"),
@@ -75,7 +81,7 @@ def _options(given: dict[str, str]) -> RigOptions:
 
 def _list_processes(python: str, options: RigOptions, run_folder: str) -> list[Process]:
     options_json = json.dumps(dataclasses.asdict(options), default=str)
-    command = [str(expand_path(python)), "-m", "xr_rm_bringup.process_list", run_folder, options_json]
+    command = [str(expand_path(python)), "-m", "xr_rm_bringup.processes.process_list", run_folder, options_json]
     remedy = "give python:= an interpreter that has the nodes' dependencies (docs/install.md)"
     try:
         listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60, check=False)

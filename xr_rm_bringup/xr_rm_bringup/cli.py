@@ -10,14 +10,14 @@ from act_policy_lifecycle.replay.cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
 from act_policy_lifecycle.trials.cli import add_policy
 from act_tools.calibration.cli import add_calibrate
-from xr_rm_bringup.doctor_cli import add_doctor
+from xr_rm_bringup.commands.doctor_cli import add_doctor
 from xr_rm_bringup.options import ARMS, RIGS, RigOptions
 from xr_rm_teleop.input.keyboard.cli import add_keyboard
 from xr_rm_teleop.nodes.arm_cli import add_arm
 
 
 def _up(arguments: argparse.Namespace) -> int:
-    from xr_rm_bringup.up import up
+    from xr_rm_bringup.commands.up import up
 
     recordable = arguments.arm == "right" and not arguments.mock
     return up(
@@ -36,7 +36,7 @@ def _up(arguments: argparse.Namespace) -> int:
 
 
 def _demo(arguments: argparse.Namespace) -> int:
-    from xr_rm_bringup.demo import demo
+    from xr_rm_bringup.commands.demo import demo
 
     return demo(arguments.episodes, arguments.data_root, arguments.config, arguments.policy, arguments.rig)
 

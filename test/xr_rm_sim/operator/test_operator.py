@@ -14,9 +14,9 @@ import yaml
 
 from act_lifecycle.errors import Refusal
 from isolation import free_port
-from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process_list import rig_processes
+from xr_rm_bringup.processes.process_list import rig_processes
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator.hands import Hands
 from xr_rm_sim.operator.scripted import ScriptedOperator

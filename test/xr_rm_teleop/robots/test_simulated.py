@@ -9,7 +9,7 @@ from act_lifecycle.errors import Refusal
 from isolation import free_port
 from teleop_bench import Bench
 from teleop_processes import TELEOP
-from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_teleop.nodes.sample_message import SampleWriter
 from xr_rm_teleop.robots.simulated import announce_simulated, is_simulated

@@ -9,7 +9,7 @@ from act_dataset.gripper import asks_to_open
 from act_lifecycle.errors import Refusal
 from cr5_teleop import CR5
 from teleop_bench import Bench, headset, rig_settings
-from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_sim.robots.cr5 import kinematics as cr5_kinematics
 from xr_rm_sim.robots.cr5.firmware import Cr5Firmware

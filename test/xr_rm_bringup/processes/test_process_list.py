@@ -6,10 +6,10 @@ import yaml
 
 from act_lifecycle.errors import Refusal
 from teleop_bench import RIG
-from xr_rm_bringup.config import load_rig
-from xr_rm_bringup.domain import claim_domain, claim_unused_domain
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process_list import rig_processes
+from xr_rm_bringup.processes.domain import claim_domain, claim_unused_domain
+from xr_rm_bringup.processes.process_list import rig_processes
 
 
 def listed(folder, **options):

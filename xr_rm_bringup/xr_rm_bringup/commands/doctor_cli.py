@@ -31,7 +31,7 @@ def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from xr_rm_bringup.doctor import doctor
+    from xr_rm_bringup.commands.doctor import doctor
 
     try:
         return doctor(arguments)

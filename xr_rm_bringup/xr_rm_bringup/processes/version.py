@@ -11,7 +11,7 @@ def software_version() -> str:
     # The wheel and a colcon install have different names.
     names = ("act-lifecycle-suite", "xr_rm_bringup")
     release = next((found.version for name in names for found in metadata.distributions(name=name)), "unknown")
-    checkout = Path(__file__).resolve().parents[2]
+    checkout = Path(__file__).resolve().parents[3]
     if not ((checkout / ".git").exists() and shutil.which("git")):
         return release
     command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--exclude=*"]

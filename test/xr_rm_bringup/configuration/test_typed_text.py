@@ -15,9 +15,9 @@ from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.questions import ask, numbers
 from xr_rm_bringup import cli
-from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process_list import rig_processes
+from xr_rm_bringup.processes.process_list import rig_processes
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +67,7 @@ def test_a_path_means_the_same_in_a_file_and_as_an_option(monkeypatch, typed, me
     assert load(f"socket: {typed}", "sim").sim.socket == Path(meant)
     assert load("", data_root=Path(typed)).recorder.data_root == Path(meant)  # as the launch file hands it over
     seen = []
-    monkeypatch.setattr("xr_rm_bringup.up.up", lambda options: seen.append(options) or 0)
+    monkeypatch.setattr("xr_rm_bringup.commands.up.up", lambda options: seen.append(options) or 0)
     act(monkeypatch, "up", f"--data-root={typed}", f"--config={typed}")
     assert seen[0].data_root == seen[0].config == Path(meant)
 

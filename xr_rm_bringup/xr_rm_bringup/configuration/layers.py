@@ -6,7 +6,7 @@ from typing import Any
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import NOT_SET, BadSetting, S, validate
-from xr_rm_bringup.yaml_file import read_yaml
+from xr_rm_bringup.configuration.yaml_file import read_yaml
 
 Section = dict[str, Any]
 

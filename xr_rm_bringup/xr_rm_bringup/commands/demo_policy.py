@@ -11,7 +11,7 @@ from act_dataset.finding import DataError
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
 from act_policy_lifecycle.serving.server import serving
-from xr_rm_bringup.launcher import say
+from xr_rm_bringup.processes.launcher import say
 from xr_rm_sim.client import SimClient
 
 TAKES = 8

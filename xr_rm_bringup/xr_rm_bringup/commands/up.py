@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 from act_lifecycle.dds import current_domain, startup_notices
-from xr_rm_bringup.config import load_rig
-from xr_rm_bringup.domain import claim_domain
-from xr_rm_bringup.launcher import Launcher, say
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process import never_wait_for_terminal
-from xr_rm_bringup.process_list import rig_processes
+from xr_rm_bringup.processes.domain import claim_domain
+from xr_rm_bringup.processes.launcher import Launcher, say
+from xr_rm_bringup.processes.process import never_wait_for_terminal
+from xr_rm_bringup.processes.process_list import rig_processes
 
 
 def catch_stop_signals() -> list[int]:

@@ -17,10 +17,10 @@ from act_lifecycle.settings import Settings, flatten
 from act_policy_lifecycle.inference.settings import NODE as POLICY
 from act_tools.monitor.server import require_port
 from act_tools.monitor.settings import Plan
-from xr_rm_bringup.config import RECORDER, Rig, load_rig
+from xr_rm_bringup.configuration.load import RECORDER, Rig, load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.process import Process
-from xr_rm_bringup.version import software_version
+from xr_rm_bringup.processes.process import Process
+from xr_rm_bringup.processes.version import software_version
 
 
 def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
@@ -79,7 +79,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         processes.append(Process("monitor", module("act_tools.monitor.node", str(plan_file)), "respawn", 2))
 
     if rig.transform:
-        command = module("xr_rm_bringup.static_transform", *rig.transform.publisher_arguments())
+        command = module("xr_rm_bringup.processes.static_transform", *rig.transform.publisher_arguments())
         processes.append(Process("static_transform_publisher", command, "do_without", 0))
     return processes
 

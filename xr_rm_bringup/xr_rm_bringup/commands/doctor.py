@@ -14,11 +14,11 @@ from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.imports import check_imports
 from act_tools.doctor.line import Line
-from xr_rm_bringup.config import KINDS, PACKAGED, RECORDER, Rig, load_rig
-from xr_rm_bringup.doctor_cli import INIT_OPTIONS
-from xr_rm_bringup.domain import claim_domain
+from xr_rm_bringup.commands.doctor_cli import INIT_OPTIONS
+from xr_rm_bringup.configuration.load import KINDS, PACKAGED, RECORDER, Rig, load_rig
+from xr_rm_bringup.configuration.yaml_file import read_yaml
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.yaml_file import read_yaml
+from xr_rm_bringup.processes.domain import claim_domain
 
 _USUAL_DRIVERS = {"rm75": ("realman", "realsense"), "cr5": ("dobot", "orbbec")}
 

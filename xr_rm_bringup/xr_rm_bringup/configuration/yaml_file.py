@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import yaml
 
 from act_lifecycle.errors import Refusal
-from xr_rm_bringup.yaml_text import TEXT_KEYS, keep_text, quote_it
+from xr_rm_bringup.configuration.yaml_text import TEXT_KEYS, keep_text, quote_it
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000

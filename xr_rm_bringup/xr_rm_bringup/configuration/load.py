@@ -15,9 +15,9 @@ from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.calibration.transform import Transform, read_transform
 from act_tools.monitor.settings import MonitorSettings
-from xr_rm_bringup.layers import Layers, Section
+from xr_rm_bringup.configuration.layers import Layers, Section
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.ports import free_ports
+from xr_rm_bringup.processes.ports import free_ports
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
 from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings

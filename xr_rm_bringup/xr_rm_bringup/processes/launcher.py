@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from act_lifecycle.dds import current_domain
-from xr_rm_bringup.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process
+from xr_rm_bringup.processes.process import LOG_ENVIRONMENT, RESPAWN_DELAY_S, STOP_DEADLINE_S, Process
 
 
 def say(text: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from act_lifecycle.errors import Refusal
-from xr_rm_bringup.config import load_rig
+from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
 
 CLEAN = """\

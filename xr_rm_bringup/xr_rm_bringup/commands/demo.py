@@ -14,15 +14,15 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
-from xr_rm_bringup import demo_policy
-from xr_rm_bringup.config import Rig, load_rig
-from xr_rm_bringup.domain import claim_unused_domain
-from xr_rm_bringup.launcher import Launcher, say
+from xr_rm_bringup.commands import demo_policy
+from xr_rm_bringup.commands.up import catch_stop_signals
+from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.ports import free_ports
-from xr_rm_bringup.process import never_wait_for_terminal
-from xr_rm_bringup.process_list import rig_processes
-from xr_rm_bringup.up import catch_stop_signals
+from xr_rm_bringup.processes.domain import claim_unused_domain
+from xr_rm_bringup.processes.launcher import Launcher, say
+from xr_rm_bringup.processes.ports import free_ports
+from xr_rm_bringup.processes.process import never_wait_for_terminal
+from xr_rm_bringup.processes.process_list import rig_processes
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator.scripted import Pick, ScriptedOperator
 

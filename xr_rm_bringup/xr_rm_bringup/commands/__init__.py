@@ -1,0 +1,1 @@
+"""The `act` commands that load a rig's settings."""

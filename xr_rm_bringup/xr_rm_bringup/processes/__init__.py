@@ -1,0 +1,1 @@
+"""A rig's processes: which they are, and how they start and stop."""
