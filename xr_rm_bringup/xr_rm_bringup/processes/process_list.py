@@ -44,7 +44,9 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
 
     if rig.bridge:
         name = "xrobotoolkit_to_udp_bridge"
-        processes.append(Process(name, module(f"xr_rm_teleop.{name}", *parameters(**{name: rig.bridge})), "respawn", 0))
+        processes.append(
+            Process(name, module(f"xr_rm_teleop.nodes.{name}", *parameters(**{name: rig.bridge})), "respawn", 0)
+        )
 
     for side, arm in rig.arms.items():
         name = f"{side}_arm_teleop"

@@ -1,4 +1,4 @@
-"""The driver of a simulated camera: `driver: xr_rm_sim.cameras.driver:SimCamera`, with the simulator's socket as `address`.
+"""The driver of a simulated camera. Its `address` is the simulator's socket.
 
 It keeps the camera's timetable itself, so a frame is on time even when the simulator is not.
 """
