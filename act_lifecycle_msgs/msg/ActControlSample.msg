@@ -19,6 +19,8 @@ uint8 source                      # who drives the arm in this cycle
 # The rig, constant while teleop runs
 string arm                        # such as right_rm75
 bool simulated
+bool takes_poses                  # the arm is sent tool poses, not joint angles
+bool measures_gripper             # the gripper takes any opening, and reports its own
 string[<=7] joint_names
 float64[<=7] joint_lower_limits
 float64[<=7] joint_upper_limits

@@ -1,0 +1,63 @@
+"""The names of the rig's nodes, topics and services. No ROS import, so that settings can use them."""
+
+import re
+from dataclasses import dataclass
+
+RECORDER_NODE = "act_episode_recorder"
+POLICY_NODE = "act_policy"
+
+HEALTH_TOPIC = "/act/node_health"
+RECORDER_TEXT_TOPIC = "/act/recording_status"
+RECORDER_COMMAND_TOPIC = "/recorder/command"
+
+_SAMPLE_TOPIC = re.compile(r"/xr_rm/(left|right)_(\w+)/act_control_sample")
+
+
+def controller_topic(hand: str) -> str:
+    return f"/xr/{hand}_controller"
+
+
+@dataclass(frozen=True)
+class ArmNames:
+    """The topics and services of one arm's teleop."""
+
+    arm: str
+    """The side and the robot, such as right_rm75."""
+
+    @classmethod
+    def of(cls, side: str, robot: str) -> "ArmNames":
+        return cls(f"{side}_{robot}")
+
+    @classmethod
+    def from_sample_topic(cls, topic: str) -> "ArmNames | None":
+        """The arm that publishes its control samples on `topic`. None for any other topic."""
+        match = _SAMPLE_TOPIC.fullmatch(topic)
+        return cls.of(match[1], match[2]) if match else None
+
+    @property
+    def side(self) -> str:
+        return self.arm.partition("_")[0]
+
+    @property
+    def robot(self) -> str:
+        return self.arm.partition("_")[2]
+
+    def resolve(self, name: str) -> str:
+        """The full name of one of this arm's topics or services."""
+        return f"/xr_rm/{self.arm}/{name}"
+
+    @property
+    def sample_topic(self) -> str:
+        return self.resolve("act_control_sample")
+
+    @property
+    def action_chunk_topic(self) -> str:
+        return self.resolve("action_chunk")
+
+    @property
+    def open_run_service(self) -> str:
+        return self.resolve("open_run")
+
+    @property
+    def close_run_service(self) -> str:
+        return self.resolve("close_run")
