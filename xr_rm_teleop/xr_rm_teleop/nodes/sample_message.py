@@ -25,6 +25,8 @@ class SampleWriter:
             control_period_s=1 / settings.control_rate_hz,
             arm=settings.arm_name,
             simulated=is_simulated(settings),
+            takes_poses=settings.robot == "cr5",
+            measures_gripper=settings.robot == "cr5",
             joint_names=kinematics.joint_names,
             joint_lower_limits=kinematics.lower.tolist(),
             joint_upper_limits=kinematics.upper.tolist(),
