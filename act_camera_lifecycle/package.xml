@@ -8,7 +8,7 @@
 
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
+  <exec_depend version_gte="9.1">python3-pil</exec_depend>
   <exec_depend version_gte="2.7">python3-pydantic</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

@@ -9,7 +9,8 @@
   <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
+  <exec_depend version_gte="9.1">python3-pil</exec_depend>
+  <exec_depend version_gte="1.11">python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <!-- From pip: av, pyarrow -->
 

@@ -13,8 +13,9 @@
   <exec_depend>act_recorder_lifecycle</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
+  <exec_depend version_gte="9.1">python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend version_gte="1.11">python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>

@@ -15,7 +15,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
-  <!-- From pip, by packaging/requirements-humble.txt: placo, robotic-arm, xrobotoolkit-sdk -->
+  <!-- From pip, by packaging/requirements-humble.txt: placo, robotic-arm==1.1.6, xrobotoolkit-sdk -->
 
   <export>
     <build_type>ament_python</build_type>
