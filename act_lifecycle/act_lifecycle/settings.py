@@ -30,7 +30,6 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
-NOT_SET = "is not set and has no default"
 
 
 def _require_text(value: object) -> str:
@@ -66,6 +65,14 @@ class BadSetting(Refusal):
         self.problem = problem
 
 
+class MissingSetting(BadSetting):
+    """A required value is not set."""
+
+
+class NotSetError(ValueError):
+    """For a validator to raise when a value that it requires is not set. `validate` turns it into MissingSetting."""
+
+
 def validate(model: type[S], values: Mapping[str, Any]) -> S:
     """Build settings from nested values, or raise BadSetting for the first wrong one."""
     try:
@@ -79,7 +86,7 @@ def validate(model: type[S], values: Mapping[str, Any]) -> S:
         close = difflib.get_close_matches(key[-1], known, n=1)
         problem = "unknown key; " + (f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}")
     elif error["type"] == "missing":
-        problem = f"{NOT_SET}; add it"
+        problem = "is not set and has no default; add it"
     elif error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
     elif error["type"] in ("model_type", "dict_type"):
@@ -92,6 +99,8 @@ def validate(model: type[S], values: Mapping[str, Any]) -> S:
     full_width = isinstance(typed, str) and half_width(typed) != typed
     if full_width and not error["type"].endswith("too_long") and INPUT_METHOD not in problem:
         problem += f" (it holds full-width characters: {INPUT_METHOD})"
+    if error["type"] == "missing" or isinstance(error.get("ctx", {}).get("error"), NotSetError):
+        raise MissingSetting(key, problem)
     raise BadSetting(key, problem)
 
 

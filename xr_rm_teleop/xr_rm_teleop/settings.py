@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from act_lifecycle.settings import Settings
+from act_lifecycle.settings import NotSetError, Settings
 from xr_rm_teleop.robots.cr5.model import cr5_urdf
 from xr_rm_teleop.robots.gripper_maps import PRESETS, RegisterMap, Write
 from xr_rm_teleop.robots.joints import joint_limits_rad
@@ -237,7 +237,7 @@ class TeleopSettings(Settings):
     @model_validator(mode="after")
     def _has_address(self) -> "TeleopSettings":
         if self.driver != "mock" and self.address is None:
-            raise ValueError("address is not set and has no default; add the arm controller's IP address")
+            raise NotSetError("address is not set and has no default; add the arm controller's IP address")
         return self
 
     @property

@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from act_lifecycle.errors import Refusal
-from act_lifecycle.settings import NOT_SET, BadSetting, S, validate
+from act_lifecycle.settings import BadSetting, MissingSetting, S, validate
 from xr_rm_bringup.configuration.yaml_file import read_yaml
 
 Section = dict[str, Any]
+
+
+class IncompleteSection(Refusal):
+    """A section lacks a required value, and has no other mistake that was found."""
 
 
 class Layers:
@@ -28,16 +32,23 @@ class Layers:
             merged = merged.get(part, {})
         try:
             return validate(model, {**merged, **fixed})
+        except MissingSetting as missing:
+            raise IncompleteSection(self._ask_to_add((*key, *missing.key), missing.problem)) from None
         except BadSetting as bad:
             raise self.blame((*key, *bad.key), bad.problem) from None
 
     def blame(self, key: tuple[str, ...], problem: str) -> Refusal:
         """One line naming the file, the key and the fix."""
         origin = next((origin for origin, values in reversed(self._layers) if _holds(values, key)), None)
-        if origin is None or NOT_SET in problem:
-            origin = str(self._user_file or self._template)
-            problem += "" if self._user_file else ", in a copy of this file that you pass with --config or config:="
+        if origin is None:
+            return Refusal(self._ask_to_add(key, problem))
         return Refusal(f"{origin}: {'.'.join(key)}: {problem}")
+
+    def _ask_to_add(self, key: tuple[str, ...], problem: str) -> str:
+        """The message for a key that no file has. It names the file to add it to."""
+        if not self._user_file:
+            problem += ", in a copy of this file that you pass with --config or config:="
+        return f"{self._user_file or self._template}: {'.'.join(key)}: {problem}"
 
 
 def _overlay(under: Section, over: Section) -> Section:

@@ -8,14 +8,13 @@ from pathlib import Path
 
 from act_camera_lifecycle.settings import CameraSettings
 from act_dataset.gripper import OPEN_FROM
-from act_lifecycle.errors import Refusal
 from act_lifecycle.management.settings import ManagerSettings
-from act_lifecycle.settings import NOT_SET, Settings, UserPath
+from act_lifecycle.settings import Settings, UserPath
 from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.calibration.transform import Transform, read_transform
 from act_tools.monitor.settings import MonitorSettings
-from xr_rm_bringup.configuration.layers import Layers, Section
+from xr_rm_bringup.configuration.layers import IncompleteSection, Layers, Section
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes.ports import free_ports
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
@@ -169,9 +168,9 @@ def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]
             fixed |= {key: tcp_ports.pop() for key in kind.tcp_ports} | {key: udp_ports.pop() for key in kind.udp_ports}
         try:
             arms[side] = layers.section(TeleopSettings, "arms", side, **fixed)
-        except Refusal as refusal:
+        except IncompleteSection:
             # An arm that is not in use may be unfinished, but a mistake in it is still one.
-            if side in options.sides or NOT_SET not in str(refusal):
+            if side in options.sides:
                 raise
     arms = {side: arms[side] for side in options.sides}
     real = {side: arm for side, arm in arms.items() if arm.driver != "mock"}
