@@ -6,19 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from act_lifecycle.settings import NotSetError, Settings
-from xr_rm_teleop.robots.cr5.model import cr5_urdf
-from xr_rm_teleop.robots.gripper_maps import PRESETS, RegisterMap, Write
+from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.names import ArmNames
+from act_lifecycle.settings import Settings
+from xr_rm_teleop.robots.catalog import DEFAULT_ROBOT, find_robot
+from xr_rm_teleop.robots.description import MOCK_DRIVER, Driver, RobotDescription
+from xr_rm_teleop.robots.gripper_settings import GripperSettings
 from xr_rm_teleop.robots.joints import joint_limits_rad
-from xr_rm_teleop.robots.rm75.model import known_variant, rm75_urdf
-
-_ROBOT_DEFAULTS: dict[str, dict[str, Any]] = {
-    "rm75": {"driver": "realman", "port": 8080, "control_rate_hz": 90.0},
-    "cr5": {"driver": "dobot", "port": 29999, "feedback_port": 30004, "control_rate_hz": 1000 / 30, "variant": ""},
-}
-# The most that users of each arm report. A CR5 was measured at 737 ms.
-_LONGEST_LAG_S = {"rm75": 0.5, "cr5": 0.8}
-_FASTEST_CR5_HZ = 33.34
 
 
 def _ipv4(text: str) -> str:
@@ -33,7 +27,6 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 # Bounded, so that millimetres typed for metres are refused.
 Metres = Annotated[float, Field(ge=-3, le=3)]
 Degrees = Annotated[float, Field(ge=-360, le=360)]
-WriteText = Annotated[str, AfterValidator(lambda text: str(Write.parse(text)))]
 
 
 class ReceiverSettings(Settings):
@@ -96,54 +89,13 @@ class LimitSettings(Settings):
     """How long the arm takes to reach a target. Unset, it is measured, up to 0.5 s or on the CR5 0.8 s."""
 
 
-class GripperSettings(Settings):
-    model: str
-    """dh_ag95, inspire_eg2, changingtek, omnipicker, custom or none."""
-    open_on_start: bool = False
-    """Open once, when the arm first connects. Otherwise the first Trigger press does."""
-    stick_travel_s: float = Field(default=1.0, ge=0.2, le=20)
-    """How long the stick, pushed fully sideways, takes to open or close the CR5's gripper."""
-    device: int = Field(default=1, ge=1, le=247)
-    """The Modbus slave address."""
-    baud_rate: Literal[9600, 115200, 460800] = 115200
-    tool_voltage_v: Literal[12, 24] | None = None
-    """Switches the tool connector's supply on. Unset, the supply is left as it is."""
-    setup: tuple[WriteText, ...] = ()
-    """Writes such as "0x0101=30", made before the first move. These four keys replace a preset's."""
-    ready: WriteText | None = None
-    """What a register reads once set-up has finished, such as "0x0200=1"."""
-    open: tuple[WriteText, ...] = ()
-    close: tuple[WriteText, ...] = ()
-
-    @field_validator("model")
-    @classmethod
-    def _known(cls, model: str) -> str:
-        if model not in (*PRESETS, "custom", "none"):
-            raise ValueError(f"got {model!r:.60}; use one of {', '.join(PRESETS)}, custom or none")
-        return model
-
-    @model_validator(mode="after")
-    def _can_move(self) -> "GripperSettings":
-        if self.model == "custom" and not (self.open and self.close):
-            raise ValueError('a custom model needs open and close; add them, such as open: ["0x0103=1000"]')
-        return self
-
-    def registers(self) -> RegisterMap:
-        preset = PRESETS.get(self.model, RegisterMap((), (), ()))
-        return RegisterMap(
-            setup=tuple(map(Write.parse, self.setup)) or preset.setup,
-            open=tuple(map(Write.parse, self.open)) or preset.open,
-            close=tuple(map(Write.parse, self.close)) or preset.close,
-            ready=Write.parse(self.ready) if self.ready else preset.ready,
-        )
-
-
 class TeleopSettings(Settings):
     side: Literal["left", "right"] = "right"
     """Which arm this is, and which hand drives it."""
-    robot: Literal["rm75", "cr5"] = "rm75"
-    driver: Literal["realman", "dobot", "mock"]
-    """Unset, the robot's own."""
+    robot: str = DEFAULT_ROBOT
+    """rm75, cr5, or module:ATTRIBUTE for a RobotDescription of your own."""
+    driver: str
+    """The robot's own (realman or dobot), which is the default, or mock."""
     address: Address | None = None
     """The arm controller's. Only the mock driver runs without one."""
     port: Port
@@ -179,75 +131,92 @@ class TeleopSettings(Settings):
             return values
         if "simulated" in values:
             raise ValueError("simulated is not a setting, since only the simulator can say so; remove it")
-        return _ROBOT_DEFAULTS.get(str(values.get("robot")), _ROBOT_DEFAULTS["rm75"]) | values
+        try:
+            robot = find_robot(str(values.get("robot", DEFAULT_ROBOT)))
+        except Refusal:  # _known_robot reports it, under the right key
+            robot = find_robot(DEFAULT_ROBOT)
+        return robot.default_settings() | values
+
+    @field_validator("robot")
+    @classmethod
+    def _known_robot(cls, robot: str) -> str:
+        try:
+            find_robot(robot)
+        except Refusal as refusal:
+            raise ValueError(str(refusal)) from None
+        return robot
 
     @field_validator("driver")
     @classmethod
     def _fits_robot(cls, driver: str, info: ValidationInfo) -> str:
-        robot = info.data.get("robot", "rm75")
-        if driver not in (own := _ROBOT_DEFAULTS[robot]["driver"], "mock"):
-            raise ValueError(f"{driver} cannot drive robot {robot}; use {own} or mock, or correct robot")
+        robot = _robot_of(info)
+        if driver not in robot.driver_names:
+            choices = " or ".join(robot.driver_names)
+            raise ValueError(f"{driver:.60} cannot drive robot {robot.name}; use {choices}, or correct robot")
         return driver
-
-    @field_validator("control_rate_hz")
-    @classmethod
-    def _no_backlog(cls, rate_hz: float, info: ValidationInfo) -> float:
-        if info.data.get("robot") == "cr5" and rate_hz > _FASTEST_CR5_HZ:
-            raise ValueError(f"got {rate_hz:g}; the CR5 queues targets under 30 ms apart, so use 33.333 or less")
-        return rate_hz
-
-    @field_validator("gripper")
-    @classmethod
-    def _has_range(cls, gripper: GripperSettings, info: ValidationInfo) -> GripperSettings:
-        if info.data.get("robot") != "cr5" or gripper.model == "none":
-            return gripper
-        if gripper.model != "dh_ag95":
-            raise ValueError(f"model is {gripper.model}; on the CR5 use dh_ag95 or none")
-        if gripper.tool_voltage_v or gripper.baud_rate != 115200:
-            raise ValueError("the CR5's tool_voltage_v and baud_rate are set on its controller; remove them here")
-        if gripper.ready:
-            raise ValueError("on the CR5 the gripper's own status says when it is ready; remove ready")
-        registers = gripper.registers()
-        ends = (*registers.open, *registers.close)
-        shapes = [(end.address, len(end.values)) for end in ends]
-        if shapes != [(ends[0].address, 1)] * 2 or ends[0] == ends[1]:
-            raise ValueError('open and close must be two values of one register, such as open: ["0x0103=1000"]')
-        return gripper
 
     @field_validator("variant")
     @classmethod
-    def _known(cls, variant: str, info: ValidationInfo) -> str:
-        if info.data.get("robot") != "cr5":
-            return known_variant(variant)
-        if variant:
-            raise ValueError("the CR5 has no variants; remove it")
+    def _known_variant(cls, variant: str, info: ValidationInfo) -> str:
+        robot = _robot_of(info)
+        if robot.variants and variant not in robot.variants:
+            raise ValueError(f"got {variant!r:.60}; use one of {', '.join(robot.variants)}")
+        if variant and not robot.variants:
+            raise ValueError(f"the {robot.label} has no variants; remove it")
         return variant
 
     @field_validator("home_deg")
     @classmethod
-    def _reachable(cls, home_deg: tuple[float, ...], info: ValidationInfo) -> tuple[float, ...]:
-        limits = joint_limits_rad(cr5_urdf() if info.data.get("robot") == "cr5" else rm75_urdf()).values()
+    def _within_joint_limits(cls, home_deg: tuple[float, ...], info: ValidationInfo) -> tuple[float, ...]:
+        limits = joint_limits_rad(_robot_of(info).default_urdf()).values()
         if home_deg and len(home_deg) != len(limits):
             raise ValueError(f"has {len(home_deg)} angles; give {len(limits)}, one for each joint")
-        for number, (angle, (_, upper)) in enumerate(zip(home_deg, limits, strict=False), start=1):
-            if abs(angle) > (limit := round(math.degrees(upper)) - 1):
-                raise ValueError(f"joint {number} is at {angle:g} degrees; keep it within {limit} of zero")
+        for number, (angle, (lower, upper)) in enumerate(zip(home_deg, limits, strict=False), start=1):
+            lowest, highest = round(math.degrees(lower)) + 1, round(math.degrees(upper)) - 1
+            if not lowest <= angle <= highest:
+                allowed = f"within {highest} of zero" if lowest == -highest else f"between {lowest} and {highest}"
+                raise ValueError(f"joint {number} is at {angle:g} degrees; keep it {allowed}")
         return home_deg
+
+    @field_validator("*")
+    @classmethod
+    def _passes_robot_check(cls, value: Any, info: ValidationInfo) -> Any:
+        if "robot" in info.data and (check := _robot_of(info).checks.get(info.field_name or "")):
+            check(value)
+        return value
 
     @model_validator(mode="after")
     def _has_address(self) -> "TeleopSettings":
-        if self.driver != "mock" and self.address is None:
-            raise NotSetError("address is not set and has no default; add the arm controller's IP address")
+        if self.real_driver and self.address is None:
+            raise ValueError("address is not set and has no default; add the arm controller's IP address")
         return self
 
     @property
+    def description(self) -> RobotDescription:
+        return find_robot(self.robot)
+
+    @property
+    def real_driver(self) -> Driver | None:
+        """None for a mock arm."""
+        return None if self.driver == MOCK_DRIVER else self.description.driver
+
+    @property
     def longest_lag_s(self) -> float:
-        return _LONGEST_LAG_S[self.robot] if self.limits.arm_lag_s is None else self.limits.arm_lag_s
+        return self.description.longest_lag_s if self.limits.arm_lag_s is None else self.limits.arm_lag_s
+
+    @property
+    def names(self) -> ArmNames:
+        return ArmNames.of(self.side, self.description.name)
 
     @property
     def arm_name(self) -> str:
-        return f"{self.side}_{self.robot}"
+        return self.names.arm
 
     @property
     def sample_topic(self) -> str:
-        return f"/xr_rm/{self.arm_name}/act_control_sample"
+        return self.names.sample_topic
+
+
+def _robot_of(info: ValidationInfo) -> RobotDescription:
+    """The robot of the settings under validation. If `robot` was wrong, its own error is the one reported."""
+    return find_robot(info.data.get("robot", DEFAULT_ROBOT))

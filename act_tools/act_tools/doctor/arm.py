@@ -1,6 +1,5 @@
 """Whether the arm answers, is the one configured and reports often enough; and whether its home is a usable pose."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,11 +9,9 @@ from act_tools.doctor.arm_probe import read_arm
 from act_tools.doctor.line import Line
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.control.workspace import Workspace
-from xr_rm_teleop.robots.cr5.model import cr5_clearances
+from xr_rm_teleop.robots.catalog import find_robot
 from xr_rm_teleop.robots.drivers import arm_kinematics
 from xr_rm_teleop.settings import TeleopSettings
-
-_RM75_CLEAR_DEG, _CR5_CLEAR_DEG = 20, 10
 
 
 def check_arm(arm: TeleopSettings) -> Line:
@@ -47,17 +44,7 @@ def check_home(arm: TeleopSettings) -> Line:
 
 def singularity(robot: str, joints_deg: Sequence[float]) -> str:
     """Why no pick should start from this pose; empty if one can."""
-    if robot == "cr5":
-        for name, clearance in cr5_clearances(np.radians(joints_deg)).items():
-            if abs(clearance) < math.sin(math.radians(_CR5_CLEAR_DEG)):
-                return f"the pose is within {_CR5_CLEAR_DEG} degrees of {name}"
-        return ""
-    for number in (4, 6):
-        if abs(angle := joints_deg[number - 1]) < _RM75_CLEAR_DEG:
-            return f"the pose is singular: joint {number} is at {angle:.0f} degrees, need {_RM75_CLEAR_DEG} from zero"
-    if math.hypot(joints_deg[1], abs(joints_deg[2]) - 90) < _RM75_CLEAR_DEG:
-        return f"the pose is singular: joints 2 and 3 are within {_RM75_CLEAR_DEG} degrees of 0 and 90"
-    return ""
+    return find_robot(robot).singularity(joints_deg)
 
 
 def home_tcp_m(arm: TeleopSettings) -> Array:

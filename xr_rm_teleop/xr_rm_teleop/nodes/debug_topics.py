@@ -35,8 +35,8 @@ class DebugTopics:
             "tcp_final_target": (PoseStamped, lambda outcome: _pose(outcome.tcp_final_target)),
             "tcp_command_velocity": (TwistStamped, lambda outcome: _twist(outcome.tcp_command_velocity)),
         }
-        topics = {f"/xr_rm/{settings.arm_name}/{name}": topic for name, topic in topics.items()}
-        if settings.arm_name == "right_cr5":  # these names leave room for one arm
+        topics = {settings.names.resolve(name): topic for name, topic in topics.items()}
+        if settings.description.has_unprefixed_topics and settings.side == "right":  # only one arm can have them
             topics |= {
                 "/robot/target_pose": (PoseStamped, lambda now: now.command_sent and _pose(now.tcp_command)),
                 "/gripper/command_update": (

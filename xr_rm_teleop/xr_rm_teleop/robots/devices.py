@@ -4,6 +4,38 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from xr_rm_teleop.control.geometry import Array, Pose
+from xr_rm_teleop.robots.gripper_settings import GripperSettings
+
+
+class ArmSettings(Protocol):
+    """The part of TeleopSettings that a driver reads. TeleopSettings imports the robots, so they cannot import it."""
+
+    @property
+    def side(self) -> str: ...
+
+    @property
+    def address(self) -> str | None: ...
+
+    @property
+    def port(self) -> int: ...
+
+    @property
+    def motion_port(self) -> int: ...
+
+    @property
+    def feedback_port(self) -> int | None: ...
+
+    @property
+    def variant(self) -> str: ...
+
+    @property
+    def tool_length_m(self) -> float: ...
+
+    @property
+    def control_rate_hz(self) -> float: ...
+
+    @property
+    def gripper(self) -> GripperSettings: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,14 @@ nothing: it may be a tunnel to a real arm.
 
 import socket
 
+from xr_rm_teleop.robots.catalog import find_robot
 from xr_rm_teleop.settings import TeleopSettings
 
 
 def _name(robot: str, port: int, motion_port: int) -> str:
-    return f"\0act-simulated-arm:{robot}:{port}" + (f":{motion_port}" if robot == "cr5" else "")
+    description = find_robot(robot)
+    name = f"\0act-simulated-arm:{description.name}:{port}"
+    return f"{name}:{motion_port}" if description.driver and description.driver.uses_motion_port else name
 
 
 def announce_simulated(robot: str, port: int, motion_port: int) -> socket.socket:
@@ -23,7 +26,7 @@ def announce_simulated(robot: str, port: int, motion_port: int) -> socket.socket
 
 def is_simulated(arm: TeleopSettings) -> bool:
     """Never waits."""
-    if arm.driver == "mock":
+    if arm.real_driver is None:
         return True
     if arm.address != "127.0.0.1":
         return False

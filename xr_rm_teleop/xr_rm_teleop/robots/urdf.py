@@ -1,11 +1,33 @@
-"""The packaged URDFs, and the tool that is added to them."""
+"""Reads a robot's URDF, and adds the tool to it."""
 
+from collections.abc import Callable
 from importlib.resources import files
+from pathlib import Path
 from xml.etree import ElementTree
+
+from act_lifecycle.errors import Refusal
 
 
 def packaged_robot(name: str) -> ElementTree.Element:
     return ElementTree.fromstring((files(f"xr_rm_teleop.robots.{name}") / f"{name}.urdf").read_text(encoding="utf-8"))
+
+
+def urdf_from_file(path: Path, flange: str) -> Callable[[str, float], str]:
+    """A description's `urdf`, for a robot with one variant. `flange` is the link that carries the tool."""
+
+    def build(_variant: str, tool_length_m: float) -> str:
+        try:
+            robot = ElementTree.parse(path).getroot()
+        except (OSError, ElementTree.ParseError) as error:
+            raise Refusal(f"{path} cannot be read as a URDF ({error}); correct the path or the file") from None
+        _check_arm(robot, path, flange)
+        # Kinematics needs no shapes, and Placo refuses a URDF whose mesh files it cannot find.
+        for link in robot.iterfind("link"):
+            for shape in link.findall("*/geometry/mesh/../.."):
+                link.remove(shape)
+        return with_tool(robot, flange, tool_length_m)
+
+    return build
 
 
 def with_tool(robot: ElementTree.Element, flange: str, tool_length_m: float) -> str:
@@ -16,3 +38,15 @@ def with_tool(robot: ElementTree.Element, flange: str, tool_length_m: float) -> 
     ElementTree.SubElement(tool, "child", link="tcp")
     ElementTree.SubElement(tool, "origin", xyz=f"0 0 {tool_length_m}", rpy="0 0 0")
     return ElementTree.tostring(robot, encoding="unicode")
+
+
+def _check_arm(robot: ElementTree.Element, path: Path, flange: str) -> None:
+    links = [link.get("name", "") for link in robot.iterfind("link")]
+    if flange not in links:
+        raise Refusal(f"{path} has no link {flange!r}; as the flange, name one of {', '.join(links)}")
+    if "tcp" in links or robot.find("joint[@name='tool']") is not None:
+        raise Refusal(f"{path} has a link tcp or a joint tool, which teleop adds itself; rename it")
+    for joint in robot.iterfind("joint"):
+        has_limits = joint.find("limit[@lower][@upper]") is not None
+        if joint.get("type") != "fixed" and not (joint.get("type") == "revolute" and has_limits):
+            raise Refusal(f"{path}: make joint {joint.get('name')} fixed, or revolute with a lower and an upper limit")

@@ -13,8 +13,7 @@ from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.cr5.checks import Cr5Checks
 from xr_rm_teleop.robots.cr5.link import ANSWER_S, DobotLink
 from xr_rm_teleop.robots.cr5.protocol import Reply, Report, servo_p
-from xr_rm_teleop.robots.devices import Command, Feedback
-from xr_rm_teleop.settings import TeleopSettings
+from xr_rm_teleop.robots.devices import ArmSettings, Command, Feedback
 
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.1, 1.0
 _PUMP_S = 0.01
@@ -26,7 +25,7 @@ _STILL_DRIVEN_S = 0.5
 class DobotArm:
     """`read` and `send` belong to the control thread. A thread of this driver connects, listens and stops."""
 
-    def __init__(self, settings: TeleopSettings, say: Say) -> None:
+    def __init__(self, settings: ArmSettings, say: Say) -> None:
         self._settings, self._say = settings, say
         self._where = f"{settings.address}:{settings.port}"
         self._checks = Cr5Checks(settings.tool_length_m)

@@ -8,7 +8,7 @@ from xr_rm_teleop.robots.cr5.arm import DobotArm
 from xr_rm_teleop.robots.cr5.link import DobotLink
 from xr_rm_teleop.robots.devices import GripperError, Opening
 from xr_rm_teleop.robots.gripper_maps import Write
-from xr_rm_teleop.settings import GripperSettings
+from xr_rm_teleop.robots.gripper_settings import GripperSettings
 
 _TOOL_BUS = "127.0.0.1,60000"  # as the controller sees it
 _INITIALISE, _STATUS = 0x0100, 0x0200  # the status is three registers: initialised, motion, position

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.robots.cr5.protocol import FeedbackStream, Reply, ReplyStream, Report
-from xr_rm_teleop.settings import TeleopSettings
+from xr_rm_teleop.robots.devices import ArmSettings
 
 ANSWER_S = 2.0
 _CONNECT_S = 1.0
@@ -29,7 +29,7 @@ class _Request:
 class DobotLink:
     """One thread calls `pump` and `close`; any may call `servo` and `ask`. Every failure is a Refusal."""
 
-    def __init__(self, settings: TeleopSettings) -> None:
+    def __init__(self, settings: ArmSettings) -> None:
         self._address = str(settings.address)
         self.report: Report | None = None
         self.refused_code = 0  # of a target; whoever reads it resets it

@@ -12,9 +12,8 @@ from Robotic_Arm import rm_robot_interface as sdk
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.notices import Say
-from xr_rm_teleop.robots.devices import Command, Feedback
+from xr_rm_teleop.robots.devices import ArmSettings, Command, Feedback
 from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
-from xr_rm_teleop.settings import TeleopSettings
 
 FEEDBACK_PORTS = {"right": 8089, "left": 8090}
 _SILENCE_NS = 1_000_000_000  # after this long without feedback, the connection is made anew
@@ -34,7 +33,7 @@ _CLEAR_IT = "remove the cause, then clear it on the teach pendant"
 class RealManArm:
     """Connecting and stopping wait for replies, so a thread of this driver does both."""
 
-    def __init__(self, settings: TeleopSettings, say: Say) -> None:
+    def __init__(self, settings: ArmSettings, say: Say) -> None:
         self._settings, self._say = settings, say
         self._address = str(settings.address)
         self._where = f"{self._address}:{settings.port}"

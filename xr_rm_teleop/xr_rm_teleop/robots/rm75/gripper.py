@@ -11,8 +11,8 @@ from Robotic_Arm import rm_robot_interface as sdk
 
 from xr_rm_teleop.robots.devices import GripperError
 from xr_rm_teleop.robots.gripper_maps import Write
+from xr_rm_teleop.robots.gripper_settings import GripperSettings
 from xr_rm_teleop.robots.rm75.arm import RealManArm
-from xr_rm_teleop.settings import GripperSettings
 
 _TOOL_PORT = 1
 _RTU_MASTER = 0
