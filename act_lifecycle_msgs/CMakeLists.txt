@@ -11,6 +11,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActControlSample.msg
   msg/ActionChunk.msg
   msg/NodeHealth.msg
+  msg/RecorderStatus.msg
   msg/XrController.msg
   srv/CloseRun.srv
   srv/OpenRun.srv

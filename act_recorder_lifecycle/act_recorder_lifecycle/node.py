@@ -17,6 +17,7 @@ from act_dataset.finding import DataError, Finding
 from act_dataset.storage.disk import prepare_root
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.qos import SAMPLES
+from act_lifecycle.interfaces.recorder_status import REASON_NOT_ACTIVE, REASON_STOPPED, RecorderState, RecorderStatus
 from act_lifecycle.nodes.managed_node import ManagedNode
 from act_lifecycle.nodes.parameters import read_settings
 from act_lifecycle.polling import PolledSubscription
@@ -52,16 +53,18 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         self._rate = SampleRate()
         self._status_topic = self.settings.status_topic
         self._status = StatusPublisher(self, self._status_topic)
-        self._status.publish("UNAVAILABLE", "the recorder is unconfigured")
+        self._fault_reason = REASON_NOT_ACTIVE
+        self._publish_unavailable(REASON_NOT_ACTIVE, "the recorder is unconfigured")
 
     def configure(self, undo: ExitStack) -> None:
+        self._fault_reason = REASON_NOT_ACTIVE
         try:
             importlib.import_module("h5py")
         except (ImportError, ValueError) as error:  # ValueError: built for another NumPy
             raise Refusal(f"h5py cannot be imported ({error}); install it for this Python: pip install h5py") from None
         if self.settings.status_topic != self._status_topic:
             raise Refusal(f"status_topic is {self._status_topic} until the node restarts; set it in the config")
-        with _as_refusal():
+        with self._as_refusal():
             root = self.settings.data_root
             self._disk.run(lambda: prepare_root(root), root, _DISK_WAIT_S)
         self._latest = None
@@ -79,17 +82,18 @@ class RecorderNode(ManagedNode[RecorderSettings]):
     def activate(self, undo: ExitStack) -> None:
         from act_recorder_lifecycle.episode.recorder import Recorder  # needs h5py
 
+        self._fault_reason = REASON_NOT_ACTIVE
         if self._storage_released and not self._storage_released.is_set():
             raise Refusal("the disk has not yet finished the last take; check the disk")
         if self._speed_check:
-            with _as_refusal():
+            with self._as_refusal():
                 self._speed_check.require(self._disk.run(self._usable_place, self.settings.data_root, _DISK_WAIT_S))
             self._speed_check = None
         # So that the preflight sees the present, and an earlier B starts no take.
         self._take_samples()
         while not (self._latest or time.monotonic() > self._discovered_by or self.stopping.wait(_POLL_S)):
             self._take_samples()
-        with _as_refusal():
+        with self._as_refusal():
             feeds = find_feeds(self.shared, self.settings)
             recorder = Recorder(self.settings, feeds, self._latest, time.monotonic_ns(), self, self._disk)
         self._recorder, self._storage_released = recorder, recorder.storage.released
@@ -109,15 +113,16 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             details["takes_left"] = str(recorder.storage.takes_left(recorder.longest_take_bytes))
         return details
 
-    def on_status(self, state: str, detail: str = "") -> None:
-        self._status.publish(state, detail)
+    def on_status(self, status: RecorderStatus) -> None:
+        self._status.publish(status)
 
     def on_warning(self, text: str) -> None:
         self.get_logger().warning(text)
 
-    def on_fault(self, cause: str) -> None:
-        self.latch_fault(cause)
-        self._status.publish("UNAVAILABLE", cause)
+    def on_fault(self, fault: Finding) -> None:
+        self._fault_reason = fault.reason
+        self.latch_fault(fault.detail)
+        self._publish_unavailable(fault.reason, fault.detail)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._announced(super().on_configure(state))
@@ -140,12 +145,17 @@ class RecorderNode(ManagedNode[RecorderSettings]):
 
     def _announced(self, result: TransitionCallbackReturn) -> TransitionCallbackReturn:
         if self.stopping.is_set():
-            self._status.publish("UNAVAILABLE", "the recorder has stopped")
+            self._publish_unavailable(REASON_STOPPED, "the recorder has stopped")
         elif self.state_label == "active":
-            self._status.publish("IDLE")
+            self._status.publish(RecorderStatus(RecorderState.IDLE))
+        elif self.fault:
+            self._publish_unavailable(self._fault_reason, self.fault)
         else:
-            self._status.publish("UNAVAILABLE", self.fault or f"the recorder is {self.state_label}")
+            self._publish_unavailable(REASON_NOT_ACTIVE, f"the recorder is {self.state_label}")
         return result
+
+    def _publish_unavailable(self, reason: str, detail: str) -> None:
+        self._status.publish(RecorderStatus(RecorderState.UNAVAILABLE, reason=reason, detail=detail))
 
     def _usable_place(self) -> Path:
         require_storage(self.settings)
@@ -194,17 +204,18 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             yield
         except Exception as error:
             self.get_logger().error(traceback.format_exc(), throttle_duration_sec=1.0)
-            cause = f"{type(error).__name__}: {error}"
+            fault = Finding("recorder_error", f"{type(error).__name__}: {error}")
             try:
                 if self._recorder:
-                    self._recorder.fail(Finding("recorder_error", cause))
+                    self._recorder.fail(fault)
             except Exception:  # ending the take met the same defect; the manager must still hear of it
-                self.on_fault(cause)
+                self.on_fault(fault)
 
-
-@contextmanager
-def _as_refusal() -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise Refusal(str(error)) from None
+    @contextmanager
+    def _as_refusal(self) -> Iterator[None]:
+        """Fail the transition on a DataError, and keep its reason code for the status."""
+        try:
+            yield
+        except DataError as error:
+            self._fault_reason = error.finding.reason
+            raise Refusal(str(error)) from None

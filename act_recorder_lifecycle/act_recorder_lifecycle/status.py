@@ -1,36 +1,41 @@
-"""The status topic, which speaks in every lifecycle state."""
+"""The two status topics: text for people and a message for programs. Both work in every lifecycle state."""
 
 from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import String
 
+from act_lifecycle.interfaces.names import recorder_status_topic
 from act_lifecycle.interfaces.qos import LATCHED
+from act_lifecycle.interfaces.recorder_status import EpisodeOutcome, RecorderState, RecorderStatus
+from act_lifecycle.interfaces.status_message import RecorderStatusMessage, to_message
 
-_RESULTS = ("SAVED", "REJECTED", "DISCARDED")
-_RESULT_ACK_WAIT = Duration(nanoseconds=30_000_000)
+_OUTCOME_ACK_WAIT = Duration(nanoseconds=30_000_000)
 
 
 class StatusPublisher:
-    """Publishes `STATE` or `STATE: detail`, and logs it."""
+    """Publishes each status on both topics, and logs it."""
 
-    def __init__(self, node: Node, topic: str) -> None:
+    def __init__(self, node: Node, text_topic: str) -> None:
         # Node's own method: a lifecycle publisher would be silent unless active.
-        self._publisher = Node.create_publisher(node, String, topic, LATCHED)
+        self._texts = Node.create_publisher(node, String, text_topic, LATCHED)
+        self._messages = Node.create_publisher(node, RecorderStatusMessage, recorder_status_topic(text_topic), LATCHED)
         self._logger = node.get_logger()
         self.text = ""
 
-    def publish(self, state: str, detail: str = "") -> None:
-        text = f"{state}: {detail}" if detail else state
-        # Retried activations repeat themselves. A second refused B must still be answered.
-        if state == "UNAVAILABLE" and text == self.text:
+    def publish(self, status: RecorderStatus) -> None:
+        unavailable = status.state is RecorderState.UNAVAILABLE
+        # Each retried activation fails with the same text. Other repeats matter: each refused B needs its answer.
+        if unavailable and status.text == self.text:
             return
-        self.text = text
-        self._publisher.publish(String(data=text))
-        if state in _RESULTS:
-            # Only the newest status is kept, so that a late subscriber never takes an old result for
-            # news. This one is about to be replaced: let live subscribers confirm it first.
-            self._publisher.wait_for_all_acked(_RESULT_ACK_WAIT)
-        if state in ("REJECTED", "UNAVAILABLE") or (state == "IDLE" and detail):
-            self._logger.warning(text)
+        self.text = status.text
+        self._messages.publish(to_message(status))
+        self._texts.publish(String(data=status.text))
+        if status.outcome:
+            # Only the newest status is kept, so that a late subscriber never mistakes an old outcome for a new one.
+            # This one is about to be replaced, so let the current subscribers acknowledge it first.
+            self._messages.wait_for_all_acked(_OUTCOME_ACK_WAIT)
+            self._texts.wait_for_all_acked(_OUTCOME_ACK_WAIT)
+        if unavailable or status.start_failed or status.outcome is EpisodeOutcome.REJECTED:
+            self._logger.warning(status.text)
         else:
-            self._logger.info(text)
+            self._logger.info(status.text)

@@ -21,7 +21,7 @@ from act_policy_lifecycle.session.between_trials import let_go
 from act_policy_lifecycle.session.keyboard import Keyboard
 from act_policy_lifecycle.session.state import robot_of
 from act_policy_lifecycle.trials.pick_end import PICKED
-from act_policy_lifecycle.trials.sequence import Plan, Trial, run_trials
+from act_policy_lifecycle.trials.sequence import Plan, run_trials
 from isolation import wait_for
 from scripted_policy import WARM_UPS, ScriptedPolicy, creep, finish, read_steps, start_act_policy
 from sim_rig import SimRig
@@ -183,8 +183,8 @@ def test_each_trial_starts_from_home_ends_on_release_and_is_kept_with_its_outcom
     assert [trial.ended for trial in trials] == [PICKED] * 2
     assert np.degrees(starts_rad) == pytest.approx(np.tile([0, 15, 0, 120, 0, -45, 0], (2, 1)), abs=0.6)
     for trial, outcome in zip(trials, ("success", "failure"), strict=True):
-        verdict, _, path = trial.recorded.partition(": ")
-        assert verdict == "SAVED" and Path(path).parent.name == "picks_rollouts"
+        path = trial.saved_path
+        assert path and path.parent.name == "picks_rollouts"
         assert mark_of(Path(path)).outcome == outcome
         with open_episode(Path(path)) as episode:
             gripper = episode.action[:, 7]
@@ -284,12 +284,6 @@ def test_a_command_killed_at_its_question_leaves_a_failure_with_the_policys_prom
     assert "Did it succeed?" in shown
     mark = mark_of(Path(shown.partition("SAVED: ")[2].splitlines()[0]))
     assert (mark.outcome, mark.prompt) == ("failure", "pick")
-
-
-def test_a_rollout_that_the_recorder_rejects_is_no_completed_trial():
-    ended = "the recorder ended the episode"
-    assert Trial(ended, recorded="SAVED: episode_0.hdf5").completed
-    assert not Trial(ended, recorded="REJECTED: write_backlog").completed
 
 
 def test_a_stale_camera_ends_the_trial_and_its_old_image_is_never_sent(rig, session, tmp_path):

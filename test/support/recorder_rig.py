@@ -130,6 +130,7 @@ class Rig:
 
     def activate(self):
         feeds = {name: camera.feed for name, camera in self.cameras.items()}
+        self.structured_statuses = []
         self.recorder = Recorder(self.settings, feeds, self._next_sample({}), self.now_ns, self, self.disk)
         return self
 
@@ -137,14 +138,15 @@ class Rig:
         if self.recorder:
             self.recorder.close(stopping=stopping)
 
-    def on_status(self, state, detail=""):
-        self.statuses.append(f"{state}: {detail}" if detail else state)
+    def on_status(self, status):
+        self.structured_statuses.append(status)
+        self.statuses.append(status.text)
 
     def on_warning(self, text):
         self.warnings.append(text)
 
-    def on_fault(self, cause):
-        self.faults.append(cause)
+    def on_fault(self, fault):
+        self.faults.append(fault.detail)
 
     @property
     def states(self):

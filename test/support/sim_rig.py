@@ -12,9 +12,9 @@ import yaml
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_lifecycle.interfaces import qos
-from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from isolation import claim_domain, free_port, wait_for
 from ros_peer import RosPeer
+from status_text import StatusText
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator.scripted import ScriptedOperator
 
@@ -45,7 +45,7 @@ class SimRig:
         self.config.write_text(yaml.safe_dump(config))
         self.task_folder = Path(config["recorder"]["data_root"], config["recorder"]["task_name"])
         self.peer = self._stack.enter_context(RosPeer(self.domain_id))
-        self.status = StatusWatcher(self.peer.node, "/act/recording_status")
+        self.status = StatusText(self.peer.node)
         self.launcher = None
 
     def __enter__(self):

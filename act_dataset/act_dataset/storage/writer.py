@@ -48,8 +48,8 @@ class EpisodeWriter:
         """Set when storage fails. Nothing more is written, and the take cannot be saved."""
         self.outcome: Future[Outcome] = Future()
         self._folder = folder
-        self._number = folder.next_number()
-        self._path = folder.partial_path(self._number)
+        self.number = folder.next_number()
+        self._path = folder.partial_path(self.number)
         self._max_backlog = max_backlog
         self._reserve_bytes = reserve_bytes
         self._file = EpisodeFile(self._path, layout, {**attributes, "episode_status": "recording"})
@@ -125,15 +125,15 @@ class EpisodeWriter:
         self._file.close(end.count, {**end.attributes, **verdict})
         self._folder.require_usable()
         if finding:
-            return Outcome(self._folder.reject(self._number, finding.reason, mark=end.mark), finding)
-        return Outcome(self._folder.publish(self._number, end.mark))
+            return Outcome(self._folder.reject(self.number, finding.reason, mark=end.mark), finding)
+        return Outcome(self._folder.publish(self.number, end.mark))
 
     def _keep_what_was_synced(self, finding: Finding) -> Outcome:
         with contextlib.suppress(Exception):  # the storage has failed already, and `finding` says how
             self._file.abandon()
         with contextlib.suppress(DataError, OSError):
             self._folder.require_usable()
-            return Outcome(self._folder.set_aside(self._number, finding), finding)
+            return Outcome(self._folder.set_aside(self.number, finding), finding)
         return Outcome(None, finding)
 
     def _fail(self, error: Exception) -> Finding:

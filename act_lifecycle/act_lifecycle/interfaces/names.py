@@ -13,6 +13,11 @@ RECORDER_COMMAND_TOPIC = "/recorder/command"
 _SAMPLE_TOPIC = re.compile(r"/xr_rm/(left|right)_(\w+)/act_control_sample")
 
 
+def recorder_status_topic(text_topic: str = RECORDER_TEXT_TOPIC) -> str:
+    """Where RecorderStatus messages go. It follows the text topic, so that two recorders never share it."""
+    return f"{text_topic}/structured"
+
+
 def controller_topic(hand: str) -> str:
     return f"/xr/{hand}_controller"
 

@@ -52,7 +52,7 @@ class ArmLink:
             time.sleep(_POLL_S)
         if why := self.cancelled():
             raise Refusal(f"not moving: {why}")
-        request = OpenRun.Request(source=source, goal_kind=goal_kind, goal=[float(value) for value in goal])
+        request = OpenRun.Request(source=int(source), goal_kind=goal_kind, goal=[float(value) for value in goal])
         reply = self._call(self._open, request)
         if not reply.run_id:
             raise Refusal(f"not moving: {reply.refusal}")

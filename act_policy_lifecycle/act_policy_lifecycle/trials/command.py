@@ -39,7 +39,7 @@ def policy(arguments: argparse.Namespace) -> int:
         trials = run_trials(session, plan)
     if judged := [trial.success for trial in trials if trial.success is not None and plan.record]:
         print(f"{sum(judged)} of {len(judged)} judged trials succeeded.")
-    return 0 if all(each.completed and (each.recorded.startswith("SAVED") or not plan.record) for each in trials) else 1
+    return 0 if all(each.completed and (each.saved_path or not plan.record) for each in trials) else 1
 
 
 def _start_of(session: Session, path: Path) -> Start:

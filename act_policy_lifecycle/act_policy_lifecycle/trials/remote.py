@@ -17,15 +17,16 @@ from std_msgs.msg import Int32
 from std_srvs.srv import Trigger
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import RecorderCommand
+from act_lifecycle.interfaces.names import RECORDER_NODE
+from act_lifecycle.interfaces.recorder_status import REASON_HOMING, RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.services import ask
 from act_policy_lifecycle.inference.settings import NODE, PolicySettings
 
-_RECORDER = "act_episode_recorder"
 _DISCOVERY_S = 5.0
 _ANSWER_S = 3.0
-_ARM_ROLLOUT = 3
-_SAVE_AS = {None: 2, True: 4, False: 5}
+_SAVE_AS = {None: RecorderCommand.SAVE, True: RecorderCommand.SAVE_SUCCESS, False: RecorderCommand.SAVE_FAILURE}
 
 Waiting = Callable[[], str]
 """Called while a reply is awaited. It says why to give up, or nothing."""
@@ -115,7 +116,7 @@ def claim_policy(node: Node) -> socket.socket:
 class RemoteRecorder:
     def __init__(self, node: Node) -> None:
         request = GetParameters.Request(names=["data_root", "task_name", "status_topic", "command_topic"])
-        values = _call(_client(node, GetParameters, f"/{_RECORDER}/get_parameters"), request).values
+        values = _call(_client(node, GetParameters, f"/{RECORDER_NODE}/get_parameters"), request).values
         root, task, status_topic, command_topic = (value.string_value for value in values)
         self.rollouts_folder = Path(root).expanduser() / f"{task}_rollouts"
         self._status = StatusWatcher(node, status_topic)
@@ -123,27 +124,40 @@ class RemoteRecorder:
 
     @property
     def stopped(self) -> bool:
-        """Whether the take has ended without being asked to."""
-        return not self._status.current.startswith(("ARMED", "RECORDING"))
+        """Whether the episode has ended without a command from here."""
+        return not self._is_in(RecorderState.ARMED, RecorderState.RECORDING)
 
-    def arm(self) -> None:
+    def prepare_rollout(self) -> None:
+        """Returns once the recorder is ARMED, or raises Refusal."""
         deadline_s = time.monotonic() + _DISCOVERY_S
-        while not (self._status.current.startswith("IDLE") and self._commands.get_subscription_count()):
+        while not (self._is_in(RecorderState.IDLE) and self._commands.get_subscription_count()):
             if time.monotonic() > deadline_s:
-                raise Refusal(f"cannot record: the recorder shows {self._status.current or 'nothing'}")
+                raise Refusal(f"cannot record: the recorder shows {self._status.current_text}")
             time.sleep(0.02)
         while True:
             self._status.skip_unread()
-            self._commands.publish(Int32(data=_ARM_ROLLOUT))
-            if (status := self._status.wait_for("ARMED", "IDLE:", "UNAVAILABLE", timeout_s=_DISCOVERY_S)) == "ARMED":
+            self._send(RecorderCommand.START_ROLLOUT)
+            status = self._status.wait_until(_answers_start, "ARMED", _DISCOVERY_S)
+            if status.state is RecorderState.ARMED:
                 return
-            # The command can overtake the sample that tells the recorder that the move to the start is over.
-            if "is homing" not in status or time.monotonic() > deadline_s:
-                raise Refusal(f"cannot record: {status.partition(': ')[2]}")
+            # The command can arrive before the sample which says that the move to the start pose is over.
+            if status.reason != REASON_HOMING or time.monotonic() > deadline_s:
+                raise Refusal(f"cannot record: {status.detail}")
             time.sleep(0.05)
 
-    def save(self, success: bool | None) -> str:
-        """The recorder's verdict."""
+    def save(self, success: bool | None) -> RecorderStatus:
+        """Returns the status that ends the episode."""
         if not self.stopped:
-            self._commands.publish(Int32(data=_SAVE_AS[success]))
-        return self._status.wait_for("SAVED", "REJECTED", "DISCARDED", "IDLE", "UNAVAILABLE")
+            self._send(_SAVE_AS[success])
+        return self._status.wait_for(RecorderState.FINISHED, RecorderState.IDLE, RecorderState.UNAVAILABLE)
+
+    def _is_in(self, *states: RecorderState) -> bool:
+        status = self._status.current
+        return status is not None and status.state in states
+
+    def _send(self, command: RecorderCommand) -> None:
+        self._commands.publish(Int32(data=command.value))
+
+
+def _answers_start(status: RecorderStatus) -> bool:
+    return status.start_failed or status.state in (RecorderState.ARMED, RecorderState.UNAVAILABLE)

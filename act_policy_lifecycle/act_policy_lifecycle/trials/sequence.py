@@ -15,6 +15,8 @@ from act_dataset.selection.marking import update_mark
 from act_dataset.selection.marks import MAX_PROMPT_LETTERS
 from act_dataset.storage.names import EVALUATIONS_FOLDER
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.recorder_status import RecorderStatus
 from act_policy_lifecycle.inference.policy_loop import MAX_STEPS
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.inference.step_log import Inference, StepLog
@@ -50,16 +52,21 @@ class Trial:
     success: bool | None = None
     """None if nobody judged it."""
     log: StepLog = field(default_factory=StepLog)
-    recorded: str = ""
-    """The recorder's verdict, such as `SAVED: <path>`."""
+    recorded: RecorderStatus | None = None
+    """The status that ended its rollout. None if it was not recorded."""
     evaluation: Path | None = None
+
+    @property
+    def saved_path(self) -> Path | None:
+        """The rollout's file, if the recorder saved it."""
+        return self.recorded.path if self.recorded and self.recorded.saved else None
 
     @property
     def completed(self) -> bool:
         """It ended as planned, whether or not it picked anything."""
         if self.ended == _RECORDER_ENDED:
             # Under a live run it saves only at its length limit. A camera or the disk makes it reject.
-            return self.recorded.startswith("SAVED")
+            return self.saved_path is not None
         return self.ended in (PICKED, MAX_STEPS, KEY_PRESSED)
 
 
@@ -95,9 +102,9 @@ def run_trials(
                 trial, tracker = _run(session, plan, policy, recorder, judge, terms["prompt"])
             trials.append(trial)
             _save_logs(session, plan, plan.out or recorder.rollouts_folder, trial, tracker, terms["prompt"])
-            if trial.recorded.startswith("SAVED") and _person_judges(session, trial):
+            if trial.saved_path and _person_judges(session, trial):
                 trial.success = _ask_outcome(session)
-                _mark(trial, outcome=_OUTCOMES[trial.success])
+                _mark(trial.saved_path, outcome=_OUTCOMES[trial.success])
             if not trial.completed:
                 break
             if trial.ended == KEY_PRESSED and number < plan.trials and not session.confirm("Go on to the next trial?"):
@@ -115,13 +122,13 @@ def _run(
 ) -> tuple[Trial, Tracker | None]:
     trial, tracker = Trial(success=None if plan.settings.dry_run else False), None
     if plan.record:
-        recorder.arm()
+        recorder.prepare_rollout()
     try:
         with ExitStack() as stack:
             run, pick = None, stack.enter_context(_watching_for_the_end(session))
             if not plan.settings.dry_run:
                 _say("Running. Any key, Ctrl+C or Grip stops the arm.")
-                run = stack.enter_context(session.link.run(ActControlSample.SOURCE_POLICY))
+                run = stack.enter_context(session.link.run(Source.POLICY))
                 tracker = stack.enter_context(tracked(session, run))
 
             def over() -> str:
@@ -154,11 +161,11 @@ def _save_rollout(session: Session, recorder: RemoteRecorder, trial: Trial, prom
     while session.link.sample.teleop_active and not (recorder.stopped or session.cancelled()):
         time.sleep(_POLL_S)
     trial.recorded = recorder.save(False if _person_judges(session, trial) else trial.success)
-    if trial.recorded.startswith("SAVED"):
+    if trial.saved_path:
         # A judge may be slower than the recorder, which then has saved a failure by itself.
         judged = {"outcome": "success"} if trial.success else {}
-        _mark(trial, prompt=prompt[:MAX_PROMPT_LETTERS], **judged)
-    _say(trial.recorded)
+        _mark(trial.saved_path, prompt=prompt[:MAX_PROMPT_LETTERS], **judged)
+    _say(trial.recorded.text)
 
 
 def _follow(session: Session, policy: RemotePolicy, run: Run | None, log: StepLog, over: Callable[[], str]) -> str:
@@ -204,7 +211,7 @@ def _watching_for_the_end(session: Session) -> Iterator[PickEnd]:
 def _save_logs(session: Session, plan: Plan, folder: Path, trial: Trial, tracker: Tracker | None, prompt: str) -> None:
     _say(trial.log.summary())
     if tracker:
-        about = {"prompt": prompt, "mode": plan.settings.mode, "rollout": trial.recorded}
+        about = {"prompt": prompt, "mode": plan.settings.mode, "rollout": trial.recorded.text if trial.recorded else ""}
         trial.evaluation = tracker.save(folder, plan.time_offset_s, **about)
     if not trial.log.steps:
         return
@@ -231,8 +238,7 @@ def _ask_outcome(session: Session) -> bool | None:
     return {"y": True, "yes": True, "n": False, "no": False}.get(answer.lower(), unanswered)
 
 
-def _mark(trial: Trial, **changes: str | None) -> None:
-    path = Path(trial.recorded.partition(": ")[2])
+def _mark(path: Path, **changes: str | None) -> None:
     try:
         update_mark(path, **changes)
     except (DataError, OSError) as error:

@@ -2,13 +2,15 @@
 
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Protocol
 
 from act_dataset.finding import DataError, Finding
 from act_dataset.quality.rules import GRIPPER_FAILED
 from act_dataset.selection.marks import Mark
 from act_dataset.storage.writer import EpisodeWriter, Outcome
+from act_lifecycle.interfaces.codes import RecorderCommand
+from act_lifecycle.interfaces.recorder_status import REASON_CANCELLED, EpisodeOutcome, RecorderStatus
+from act_lifecycle.interfaces.recorder_status import RecorderState as State
 from act_recorder_lifecycle.episode import preflight
 from act_recorder_lifecycle.episode.buttons import DiscardHold, b_clicked
 from act_recorder_lifecycle.episode.recording import Take
@@ -28,8 +30,11 @@ from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.storage.disk_worker import DiskWorker
 from act_recorder_lifecycle.storage.task_storage import Storage
 
-DISCARD, START, SAVE, START_ROLLOUT, SAVE_SUCCESS, SAVE_FAILURE = range(6)
-_OUTCOMES = {SAVE: None, SAVE_SUCCESS: "success", SAVE_FAILURE: "failure"}
+_OUTCOMES: dict[int, str | None] = {
+    RecorderCommand.SAVE: None,
+    RecorderCommand.SAVE_SUCCESS: "success",
+    RecorderCommand.SAVE_FAILURE: "failure",
+}
 TICK_S = 0.1
 
 _RESULT_WAIT_S = 0.2  # a result is announced once its file is in place, or after this long
@@ -37,21 +42,13 @@ _SAVE_DEADLINE_S = 10.0
 _DEACTIVATE_WAIT_S = 2.0
 
 
-class State(Enum):
-    IDLE = auto()
-    ARMED = auto()
-    RECORDING = auto()
-    SAVING = auto()
-    UNAVAILABLE = auto()
-
-
 class Listener(Protocol):
-    def on_status(self, state: str, detail: str = "") -> None: ...
+    def on_status(self, status: RecorderStatus) -> None: ...
 
     def on_warning(self, text: str) -> None:
         """May be called from the writer's thread."""
 
-    def on_fault(self, cause: str) -> None: ...
+    def on_fault(self, fault: Finding) -> None: ...
 
 
 @dataclass
@@ -121,11 +118,11 @@ class Recorder:
 
     def on_command(self, command: int, now_ns: int) -> None:
         """Unlike B, a command is never an accident, so it counts with Grip held too."""
-        if command in (START, START_ROLLOUT) and self.state is State.IDLE:
-            self._arm(now_ns, by_button=False, rollout=command == START_ROLLOUT)
+        if command in (RecorderCommand.START, RecorderCommand.START_ROLLOUT) and self.state is State.IDLE:
+            self._arm(now_ns, by_button=False, rollout=command == RecorderCommand.START_ROLLOUT)
         elif command in _OUTCOMES and self._open and self.state is not State.SAVING:
             self._end(self._open, now_ns, _OUTCOMES[command])
-        elif command == DISCARD and self._open and self.state is not State.SAVING:
+        elif command == RecorderCommand.DISCARD and self._open and self.state is not State.SAVING:
             self._discard(self._open)
         else:
             self._listener.on_warning(
@@ -155,7 +152,7 @@ class Recorder:
         if self.state is not State.UNAVAILABLE:
             self.fault = fault
             self._give_up(fault, _RESULT_WAIT_S)
-            self._listener.on_fault(fault.detail)
+            self._listener.on_fault(fault)
 
     def close(self, *, stopping: bool) -> None:
         """End the take and release the folder. One that is already SAVING is finished."""
@@ -182,7 +179,7 @@ class Recorder:
                 self._rollouts = storage
             writer = storage.begin(scheme.layout, attributes)
         except DataError as error:
-            self._enter(State.IDLE, str(error))
+            self._enter(State.IDLE, error.finding)
         except OSError as error:
             self.fail(Finding("write_failed", f"no file can be made in {settings.task_folder}: {error}"))
         else:
@@ -218,9 +215,9 @@ class Recorder:
         elif event and event.reason == HOMING.reason and not held.driven and held.take.awaits_opening:
             self._end(held, now_ns, cause=event)
         elif flaw := event or held.take.flaw or held.take.too_long:
-            detail = f"cancelled: {flaw.detail}" if self.state is State.ARMED else ""
+            cancelled = Finding(flaw.reason, f"cancelled: {flaw.detail}") if self.state is State.ARMED else None
             self._drop(held, flaw)
-            self._enter(State.IDLE, detail)
+            self._enter(State.IDLE, cancelled)
         elif held.discard_hold.held_long_enough(before, sample):
             self._discard(held)
         elif b_clicked(before, sample):
@@ -239,12 +236,13 @@ class Recorder:
     def _add(self, held: _Open, sample: Sample) -> None:
         slipped_before = held.take.slip
         held.take.add(sample)
-        if held.take.slip and not (slipped_before or held.take.flaw):
-            self._enter(State.RECORDING, f"will be rejected for {held.take.slip}; finish it and it can be accepted")
+        slip = held.take.slip
+        if slip and not (slipped_before or held.take.flaw):
+            self._enter(State.RECORDING, Finding(slip.reason, f"{slip}; finish it and it can be accepted"))
 
     def _discard(self, held: _Open) -> None:
         self._delete(held)
-        self._listener.on_status("DISCARDED")
+        self._listener.on_status(RecorderStatus(State.FINISHED, held.writer.number, EpisodeOutcome.DISCARDED))
         self._enter(State.IDLE)
 
     def _end(
@@ -253,7 +251,7 @@ class Recorder:
         """Save the episode, or with a `cause` reject it whole. `why` explains an end that came before its start."""
         if self.state is State.ARMED:
             self._delete(held)
-            self._enter(State.IDLE, f"cancelled: {why}" if why else "cancelled")
+            self._enter(State.IDLE, Finding(REASON_CANCELLED, f"cancelled: {why}" if why else "cancelled"))
             return
         held.take.end()
         held.outcome, held.cause = outcome, cause
@@ -344,14 +342,20 @@ class Recorder:
         self._open = None
         future = held.writer.outcome
         outcome = future.result() if wait([future], wait_s).done else None
-        if outcome and outcome.path and not outcome.finding:
+        number, path = held.writer.number, outcome.path if outcome else None
+        if outcome and path and not outcome.finding:
             held.storage.count_saved(held.take.count * held.take.layout.image_bytes)
-            self._listener.on_status("SAVED", str(outcome.path))
+            self._listener.on_status(
+                RecorderStatus(State.FINISHED, number, EpisodeOutcome.SAVED, path=path, detail=str(path))
+            )
             return
         if finding := outcome.finding if outcome else finding:
             out_of_reach = not outcome.path if outcome else finding.reason == "storage_gone"
             lost = "; the take is lost" if out_of_reach else ""
-            self._listener.on_status("REJECTED", str(Finding(finding.reason, finding.detail + lost)))
+            detail = str(Finding(finding.reason, finding.detail + lost))
+            self._listener.on_status(
+                RecorderStatus(State.FINISHED, number, EpisodeOutcome.REJECTED, finding.reason, path, detail)
+            )
         future.add_done_callback(self._log_whereabouts)
 
     def _log_whereabouts(self, future: Future[Outcome]) -> None:
@@ -363,6 +367,8 @@ class Recorder:
         else:
             self._listener.on_warning(f"the {'rejected' if outcome.finding else 'saved'} take is at {outcome.path}")
 
-    def _enter(self, state: State, detail: str = "") -> None:
+    def _enter(self, state: State, why: Finding | None = None) -> None:
         self.state = state
-        self._listener.on_status(state.name, detail)
+        number = self._open.writer.number if self._open else None
+        reason, detail = (why.reason, why.detail) if why else ("", "")
+        self._listener.on_status(RecorderStatus(state, number, reason=reason, detail=detail))

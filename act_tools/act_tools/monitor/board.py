@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from act_dataset.gripper import GripperState, GripperTracker, state_text
+from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.recorder_status import EpisodeOutcome, RecorderState, RecorderStatus
 
 WARNING_S = 10.0
 SILENCE_S = 1.0  # five missed heartbeats
 _SLIP_S = 0.1  # Grip held this long with no clutch is no mere moment between the two
 _ONE_REJECTION_S = 2.0  # a verdict this soon after its forecast is the same news
-_FORECAST = "will be rejected for "
-_UNATTENDED_SOURCES = (2, 3)  # replay and policies may move the gripper in every cycle
+_SOUNDED_STATES = (RecorderState.ARMED, RecorderState.RECORDING, RecorderState.UNAVAILABLE)
+_UNATTENDED_SOURCES = (Source.REPLAY, Source.POLICY)  # replay and policies may move the gripper in every cycle
 
 
 class Sample(Protocol):
@@ -45,7 +47,7 @@ class Board:
 
     def __init__(self, recorder: str, cameras: Sequence[str], goal: int | None, cue: Callable[[str], None]) -> None:
         self._recorder, self._cameras, self._goal, self._cue = recorder, list(cameras), goal, cue
-        self._state, self._detail = "", ""
+        self._status: RecorderStatus | None = None
         self._verdict, self._reason = "", ""
         self._started_s: float | None = None
         self._forecast_s: float | None = None
@@ -57,30 +59,32 @@ class Board:
         self._gripper = GripperTracker()
         self._unclutched_s: float | None = None
 
-    def on_status(self, text: str, now_s: float) -> None:
-        state, _, detail = text.partition(": ")
-        before = "UNAVAILABLE" if self._lost and state == "UNAVAILABLE" else self._state
+    def on_status(self, status: RecorderStatus, now_s: float) -> None:
+        before = self._state
+        if self._lost and status.state is RecorderState.UNAVAILABLE:
+            before = RecorderState.UNAVAILABLE  # its silence has been sounded already
         # The first status is the latched one: it may be hours old.
-        if before and (cue := self._status_cue(before, state, detail, now_s)):
+        if before and (cue := self._status_cue(before, status, now_s)):
             self._cue(cue)
-        if state == "RECORDING" and before != "RECORDING":
-            self._started_s, self._warned, self._forecast_s = now_s if before else None, False, None
-        if state == "RECORDING" and detail.startswith(_FORECAST):
+        if status.state is RecorderState.RECORDING and before is not RecorderState.RECORDING:
+            self._started_s = now_s if before else None
+            self._warned, self._forecast_s = False, None
+        if status.will_be_rejected:
             self._forecast_s = now_s
-            self._verdict, self._reason = "WILL BE REJECTED", detail.removeprefix(_FORECAST)
-        elif state in ("SAVED", "REJECTED", "DISCARDED"):
-            self._verdict, self._reason = state, detail
-        self._state, self._detail = state, detail
+            self._verdict, self._reason = "WILL BE REJECTED", status.detail
+        elif status.outcome:
+            self._verdict, self._reason = status.label, status.detail
+        self._status = status
 
-    def _status_cue(self, before: str, state: str, detail: str, now_s: float) -> str | None:
-        if state == "RECORDING" and detail.startswith(_FORECAST):
+    def _status_cue(self, before: RecorderState, status: RecorderStatus, now_s: float) -> str | None:
+        if status.will_be_rejected:
             return "rejected"
-        if state == "REJECTED" and self._forecast_s is not None and now_s - self._forecast_s < _ONE_REJECTION_S:
-            return None
-        if state == "IDLE" and detail:
-            return "discarded" if before == "ARMED" else "refused"
-        sounded = ("ARMED", "RECORDING", "SAVED", "DISCARDED", "REJECTED", "UNAVAILABLE")
-        return state.lower() if state in sounded and state != before else None
+        if status.start_failed:
+            return "discarded" if before is RecorderState.ARMED else "refused"
+        if status.outcome:
+            just_forecast = self._forecast_s is not None and now_s - self._forecast_s < _ONE_REJECTION_S
+            return None if status.outcome is EpisodeOutcome.REJECTED and just_forecast else status.label.lower()
+        return status.label.lower() if status.state in _SOUNDED_STATES and status.state is not before else None
 
     def on_sample(self, sample: Sample, now_s: float) -> None:
         before, self._sample, self._sampled_s = self._sample, sample, now_s
@@ -89,7 +93,7 @@ class Board:
             return
         # The recorder answers neither of these presses.
         pressed_b = sample.right_secondary and not before.right_secondary
-        if pressed_b and (sample.right_grip or self._lost or self._state == "UNAVAILABLE"):
+        if pressed_b and (sample.right_grip or self._lost or self._state is RecorderState.UNAVAILABLE):
             self._cue("refused")
         asked = before.gripper_pending or before.gripper_target != sample.gripper_target
         done = sample.gripper_initialised and not (sample.gripper_pending or sample.gripper_failed)
@@ -114,7 +118,7 @@ class Board:
         """Finds what no message announces."""
         recorder = self._health.get(self._recorder)
         lost = recorder is not None and now_s - recorder.heard_s > SILENCE_S
-        if lost and not self._lost and self._state != "UNAVAILABLE":
+        if lost and not self._lost and self._state is not RecorderState.UNAVAILABLE:
             self._cue("unavailable")
         self._lost = lost
         elapsed_s, limit_s = self._elapsed_s(now_s), self._limit_s
@@ -123,16 +127,16 @@ class Board:
             self._cue("ten_seconds")
 
     def view(self, now_s: float) -> dict[str, Any]:
-        state, detail = self._state or "WAITING", self._detail if self._state else "for the recorder to start"
+        status = self._status
         if self._lost:
-            state, detail = "UNAVAILABLE", "the recorder does not answer"
+            status = RecorderStatus(RecorderState.UNAVAILABLE, detail="the recorder does not answer")
         sample = self._sample if now_s - self._sampled_s <= SILENCE_S else None
         teleop = "silent" if not sample else sample.fault if sample.control_fault else "running"
         nodes = [{"name": "teleop", "ok": bool(sample and not sample.control_fault), "text": teleop}]
         return {
-            "state": state,
-            "detail": detail,
-            "doomed": state == "RECORDING" and detail.startswith(_FORECAST),
+            "state": status.label if status else "WAITING",
+            "detail": status.explanation if status else "for the recorder to start",
+            "doomed": bool(status and status.will_be_rejected),
             "grip_again": bool(sample and self._grip_again),
             "elapsed_s": self._elapsed_s(now_s),
             "limit_s": self._limit_s,
@@ -146,11 +150,15 @@ class Board:
         }
 
     @property
+    def _state(self) -> RecorderState | None:
+        return self._status.state if self._status else None
+
+    @property
     def _limit_s(self) -> float | None:
         return float(self._facts["max_duration_s"]) if "max_duration_s" in self._facts else None
 
     def _elapsed_s(self, now_s: float) -> float | None:
-        if self._state != "RECORDING" or self._lost or self._started_s is None:
+        if self._state is not RecorderState.RECORDING or self._lost or self._started_s is None:
             return None
         return now_s - self._started_s
 

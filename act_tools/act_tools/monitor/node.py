@@ -10,10 +10,11 @@ from typing import Any
 from act_lifecycle_msgs.msg import ActControlSample, NodeHealth
 from rclpy.node import Node
 from sensor_msgs.msg import Image
-from std_msgs.msg import String
 
 from act_camera_lifecycle.topics import preview_topic
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.recorder_status import RecorderStatus
+from act_lifecycle.interfaces.status_watcher import subscribe_to_status
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spin_until
 from act_tools.monitor.board import Board, Health
@@ -31,13 +32,13 @@ class MonitorNode(Node):
         self._cues: list[str] = []
         self._previews: list[Any] = []
         self._board = Board(plan.recorder, list(plan.topic_prefixes), plan.monitor.goal, self._cues.append)
-        self.create_subscription(String, plan.status_topic, self._on_status, qos.LATCHED_READER)
+        subscribe_to_status(self, self._on_status, plan.status_topic)
         self.create_subscription(ActControlSample, plan.sample_topic, self._on_sample, qos.SAMPLES)
         self.create_subscription(NodeHealth, qos.HEALTH_TOPIC, self._on_health, qos.HEALTH)
         self.create_timer(_TICK_S, self._tick)
 
-    def _on_status(self, message: String) -> None:
-        self._board.on_status(message.data, time.monotonic())
+    def _on_status(self, status: RecorderStatus) -> None:
+        self._board.on_status(status, time.monotonic())
         self._send()
 
     def _on_sample(self, sample: ActControlSample) -> None:

@@ -9,7 +9,7 @@ from act_dataset.cli.main import main as act_data
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.storage import disk
-from act_recorder_lifecycle.episode.recorder import SAVE
+from act_lifecycle.interfaces.codes import RecorderCommand
 from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, SOURCE_POLICY
 from isolation import wait_for
 from recorder_rig import Rig
@@ -117,7 +117,7 @@ def test_an_opening_after_the_last_release_is_saved_as_it_happened(rig, open_aft
 def test_a_save_command_with_grip_held_waits_for_the_opening_and_no_longer(rig):
     carry(rig)
     open_gripper(rig, 0.1)
-    rig.recorder.on_command(SAVE, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.SAVE, rig.now_ns)
     times_s, _, confirmed = gripper_rows(saved(rig))
     assert confirmed[-1] > 0.97 and times_s[-1] < 2.2 + TRAVEL_S + 0.3
 

@@ -6,7 +6,7 @@ import h5py
 import pytest
 
 from act_camera_lifecycle.feed import CameraProblem
-from act_recorder_lifecycle.episode.recorder import DISCARD, SAVE, START
+from act_lifecycle.interfaces.codes import RecorderCommand
 
 
 def hold_y(rig, seconds):
@@ -147,15 +147,15 @@ def test_a_sleeping_headset_between_takes_is_no_fault(rig):
 
 def test_commands_drive_the_same_states_and_need_no_left_hand(rig):
     rig.teleop.held["left_input_age_s"] = math.inf
-    for ending, result in ((DISCARD, "DISCARDED"), (SAVE, "SAVED")):
+    for ending, result in ((RecorderCommand.DISCARD, "DISCARDED"), (RecorderCommand.SAVE, "SAVED")):
         rig.release()
-        rig.recorder.on_command(START, rig.now_ns)
+        rig.recorder.on_command(RecorderCommand.START, rig.now_ns)
         rig.grip(2.2)
-        rig.recorder.on_command(START, rig.now_ns)
+        rig.recorder.on_command(RecorderCommand.START, rig.now_ns)
         rig.recorder.on_command(ending, rig.now_ns)
         rig.step(2)
         assert rig.states[-2:] == [result, "IDLE"]
-    for command in (SAVE, DISCARD, 7):
+    for command in (RecorderCommand.SAVE, RecorderCommand.DISCARD, 7):
         rig.recorder.on_command(command, rig.now_ns)
     assert (rig.files(), len(rig.warnings)) == (["episode_0.hdf5"], 5)
 

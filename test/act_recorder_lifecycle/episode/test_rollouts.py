@@ -10,7 +10,7 @@ from act_dataset.selection.mark_index import mark_of
 from act_dataset.selection.marking import write_mark
 from act_dataset.selection.marks import Mark
 from act_dataset.storage import disk
-from act_recorder_lifecycle.episode.recorder import SAVE, SAVE_FAILURE, SAVE_SUCCESS, START_ROLLOUT
+from act_lifecycle.interfaces.codes import RecorderCommand
 from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, SOURCE_OPERATOR, SOURCE_POLICY
 from recorder_rig import Rig
 from recorder_rig_cr5 import Cr5Rig
@@ -29,7 +29,7 @@ def rig(tmp_path):
 
 def roll_out(rig, seconds, **fields):
     rig.step(**NO_HEADSET)
-    rig.recorder.on_command(START_ROLLOUT, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.START_ROLLOUT, rig.now_ns)
     rig.step(**NO_HEADSET)
     rig.grip(seconds, **POLICY, **fields)
 
@@ -44,7 +44,14 @@ def saved_rollout(rig, tmp_path):
         return mark.outcome, file["debug/control/source"][:].tolist()
 
 
-@pytest.mark.parametrize(("command", "outcome"), [(SAVE, None), (SAVE_SUCCESS, "success"), (SAVE_FAILURE, "failure")])
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        (RecorderCommand.SAVE, None),
+        (RecorderCommand.SAVE_SUCCESS, "success"),
+        (RecorderCommand.SAVE_FAILURE, "failure"),
+    ],
+)
 def test_a_short_rollout_that_ends_closed_is_kept_apart_and_marked(rig, tmp_path, command, outcome):
     roll_out(rig, 1, gripper_target=0.0, gripper_state=0.0)
     rig.recorder.on_command(command, rig.now_ns)
@@ -57,7 +64,7 @@ def test_a_short_rollout_that_ends_closed_is_kept_apart_and_marked(rig, tmp_path
 def test_a_takeover_is_kept_with_who_drove_each_sample(rig, tmp_path):
     roll_out(rig, 1)
     rig.grip(0.5)
-    rig.recorder.on_command(SAVE_FAILURE, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.SAVE_FAILURE, rig.now_ns)
     rig.step(3)
     assert saved_rollout(rig, tmp_path) == ("failure", [SOURCE_POLICY] * 30 + [SOURCE_OPERATOR] * 15)
 
@@ -113,7 +120,7 @@ def test_a_command_that_lives_gives_the_outcome_after_the_run_has_ended(either_r
     rig = either_rig
     roll_out(rig, 1)
     rig.release(4)
-    rig.recorder.on_command(SAVE_SUCCESS, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.SAVE_SUCCESS, rig.now_ns)
     rig.step(2)
     assert saved_rollout(rig, tmp_path)[0] == "success"
 
@@ -138,7 +145,7 @@ def test_a_takeover_ends_when_grip_is_released_even_with_no_command(either_rig, 
 )
 def test_a_rollout_that_no_policy_drives_is_cancelled(either_rig, tmp_path, afterwards, why):
     rig = either_rig
-    rig.recorder.on_command(START_ROLLOUT, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.START_ROLLOUT, rig.now_ns)
     afterwards(rig)
     assert rig.states == ["ARMED", "IDLE"] and why in rig.statuses[-1]
     assert not list(tmp_path.rglob("*.hdf5"))
@@ -161,7 +168,7 @@ def test_at_no_step_of_saving_is_a_rollout_named_without_its_outcome(either_rig,
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", copying_after(os.fsync))
         patch.setattr(disk, "_rename_without_replacing", copying_after(disk._rename_without_replacing))
-        rig.recorder.on_command(SAVE_FAILURE, rig.now_ns)
+        rig.recorder.on_command(RecorderCommand.SAVE_FAILURE, rig.now_ns)
         rig.step(2)
     named = [copy / "episode_0.hdf5" for copy in copies if (copy / "episode_0.hdf5").exists()]
     assert 0 < len(named) < len(copies)

@@ -13,8 +13,8 @@ from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.rotations import fixed_xyz_deg, slerp
 from act_dataset.selection.mark_index import mark_of
+from act_lifecycle.interfaces.codes import RecorderCommand
 from act_lifecycle.settings import validate
-from act_recorder_lifecycle.episode.recorder import SAVE, SAVE_SUCCESS, START_ROLLOUT
 from act_recorder_lifecycle.settings import RecorderSettings
 from isolation import wait_for
 from recorder_rig import shade
@@ -93,7 +93,7 @@ def test_the_target_is_held_through_a_pause(rig):
 
 def test_a_take_saved_in_motion_ends_on_the_last_frame_with_readings_on_both_sides(rig):
     rig.activate().begin(2.5)
-    rig.recorder.on_command(SAVE, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.SAVE, rig.now_ns)
     rig.step()
     data, _ = read(saved(rig))
     assert all((data[signal.after_ns] >= data[cr5.IMAGE_NS]).all() for signal in cr5.SIGNALS)
@@ -202,9 +202,9 @@ def test_a_slow_camera_is_refused_by_name(rig):
 def test_a_rollout_is_kept_however_short_and_up_to_the_length_limit(rig, length_s, outcome):
     rig.settings = rig.settings.model_copy(update={"max_duration_s": 3})
     set_fps(rig, 30.4)
-    rig.activate().recorder.on_command(START_ROLLOUT, rig.now_ns)
+    rig.activate().recorder.on_command(RecorderCommand.START_ROLLOUT, rig.now_ns)
     rig.grip(length_s, source=3, run_id=7, teleop_active=False, right_grip=False)
-    rig.recorder.on_command(SAVE_SUCCESS, rig.now_ns)
+    rig.recorder.on_command(RecorderCommand.SAVE_SUCCESS, rig.now_ns)
     rig.step()
     path = rig.settings.for_rollouts.task_folder / "episode_0.hdf5"
     data, attributes = read(path)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from act_dataset.finding import DataError
-from act_recorder_lifecycle.episode.recorder import SAVE_FAILURE, START_ROLLOUT
+from act_lifecycle.interfaces.codes import RecorderCommand
 from disks import mounted_disk
 from isolation import wait_for
 from recorder_rig import Rig
@@ -37,9 +37,9 @@ def test_the_recorders_own_thread_never_touches_the_disk(make, tmp_path, monkeyp
             watch(os, name)
         watch(Path, "open")
         assert rig.activate().record().startswith("SAVED")
-        rig.recorder.on_command(START_ROLLOUT, rig.now_ns)
+        rig.recorder.on_command(RecorderCommand.START_ROLLOUT, rig.now_ns)
         rig.grip(1, **POLICY)
-        rig.recorder.on_command(SAVE_FAILURE, rig.now_ns)
+        rig.recorder.on_command(RecorderCommand.SAVE_FAILURE, rig.now_ns)
         rig.release()
         rig.close()
     assert "_rollouts/episode_0" in rig.result and calls == []

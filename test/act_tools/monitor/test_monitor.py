@@ -8,13 +8,24 @@ import pytest
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.recorder_status import EpisodeOutcome, RecorderState, RecorderStatus
 from act_tools.monitor.board import Board, Health
 from act_tools.monitor.hub import BACKLOG, Hub, Pictures
 from act_tools.monitor.server import Server, require_port
 from act_tools.monitor.settings import MonitorSettings
 from isolation import free_port
 
-SLIP = "RECORDING: will be rejected for camera_frame_stale (top 71 ms, limit 50)"
+IDLE, ARMED, RECORDING, SAVING = (
+    RecorderStatus(RecorderState[name]) for name in ("IDLE", "ARMED", "RECORDING", "SAVING")
+)
+SAVED, REJECTED, DISCARDED = (RecorderStatus(RecorderState.FINISHED, 0, outcome) for outcome in EpisodeOutcome)
+REFUSED = RecorderStatus(RecorderState.IDLE, reason="homing")
+CANCELLED = RecorderStatus(RecorderState.IDLE, reason="cancelled")
+SLIP = RecorderStatus(RecorderState.RECORDING, 0, reason="camera_frame_stale", detail="top 71 ms, limit 50")
+
+
+def unavailable(detail):
+    return RecorderStatus(RecorderState.UNAVAILABLE, reason="not_active", detail=detail)
 
 
 @pytest.fixture
@@ -25,7 +36,7 @@ def cues():
 @pytest.fixture
 def board(cues):
     board = Board("recorder", ["top"], 500, cues.append)
-    board.on_status("IDLE", 0)
+    board.on_status(IDLE, 0)
     return board
 
 
@@ -42,14 +53,14 @@ def play(board, *samples):
 @pytest.mark.parametrize(
     ("statuses", "expected"),
     [
-        (["ARMED", "RECORDING", "SAVING", "SAVED: /a", "IDLE"], ["armed", "recording", "saved"]),
-        (["IDLE: the arm is homing"] * 2, ["refused", "refused"]),
-        (["ARMED", "IDLE: cancelled"], ["armed", "discarded"]),
-        (["ARMED", "DISCARDED", "IDLE"], ["armed", "discarded"]),
-        (["RECORDING", "REJECTED: x", "UNAVAILABLE: x", "UNAVAILABLE: y"], ["recording", "rejected", "unavailable"]),
-        (["RECORDING", SLIP], ["recording", "rejected"]),
-        (["RECORDING", SLIP, "REJECTED: x"], ["recording", "rejected"]),
-        (["RECORDING", SLIP, "SAVING", "REJECTED: x"], ["recording", "rejected", "rejected"]),
+        ([ARMED, RECORDING, SAVING, SAVED, IDLE], ["armed", "recording", "saved"]),
+        ([REFUSED] * 2, ["refused", "refused"]),
+        ([ARMED, CANCELLED], ["armed", "discarded"]),
+        ([ARMED, DISCARDED, IDLE], ["armed", "discarded"]),
+        ([RECORDING, REJECTED, unavailable("x"), unavailable("y")], ["recording", "rejected", "unavailable"]),
+        ([RECORDING, SLIP], ["recording", "rejected"]),
+        ([RECORDING, SLIP, REJECTED], ["recording", "rejected"]),
+        ([RECORDING, SLIP, SAVING, REJECTED], ["recording", "rejected", "rejected"]),
     ],
 )
 def test_statuses_a_second_apart_sound_as_they_happen(board, cues, statuses, expected):
@@ -58,7 +69,7 @@ def test_statuses_a_second_apart_sound_as_they_happen(board, cues, statuses, exp
     assert cues == expected
 
 
-@pytest.mark.parametrize("status", ["ARMED", "RECORDING", SLIP, "IDLE: the arm is homing", "UNAVAILABLE: x"])
+@pytest.mark.parametrize("status", [ARMED, RECORDING, SLIP, REFUSED, unavailable("x")])
 def test_the_status_found_at_start_is_silent_and_has_no_clock(cues, status):
     board = Board("recorder", [], None, cues.append)
     board.on_status(status, 0)
@@ -67,21 +78,21 @@ def test_the_status_found_at_start_is_silent_and_has_no_clock(cues, status):
 
 def test_ten_seconds_left_sounds_once_in_each_take(board, cues):
     for start_s in (0, 100):
-        board.on_status("RECORDING", start_s)
+        board.on_status(RECORDING, start_s)
         cues.clear()
         beat(board, start_s + 49.9)
         assert cues == []
         beat(board, start_s + 50)
         beat(board, start_s + 51)
         assert cues == ["ten_seconds"]
-        board.on_status("IDLE", start_s + 52)
+        board.on_status(IDLE, start_s + 52)
 
 
 def test_a_recorder_that_dies_is_unavailable_once(board, cues):
     beat(board, 0)
     board.tick(1.1)
     assert board.view(1.1)["state"] == "UNAVAILABLE"
-    board.on_status("UNAVAILABLE: the recorder is unconfigured", 3)
+    board.on_status(unavailable("the recorder is unconfigured"), 3)
     assert cues == ["unavailable"]
 
 

@@ -6,11 +6,13 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.recorder_status import RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
@@ -24,9 +26,18 @@ from xr_rm_bringup.processes.ports import free_ports
 from xr_rm_bringup.processes.process import never_wait_for_terminal
 from xr_rm_bringup.processes.process_list import rig_processes
 from xr_rm_sim.client import SimClient
-from xr_rm_sim.operator.scripted import Pick, ScriptedOperator
+from xr_rm_sim.operator.scripted import ScriptedOperator
 
 _BRING_UP_S = 60.0
+
+
+@dataclass(frozen=True)
+class _RecordedPick:
+    in_basket: bool
+    result: RecorderStatus
+
+    def __str__(self) -> str:
+        return f"tomato {'in' if self.in_basket else 'NOT in'} the basket; {self.result.text}"
 
 
 def demo(episodes: int | None, data_root: Path | None, config: Path | None, policy: bool, rig_name: str) -> int:
@@ -40,7 +51,7 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
     options = RigOptions(
         use_sim=True, record_act=True, config=config, data_root=data_root, udp_port=udp_port, rig=rig_name
     )
-    picks: list[Pick] = []
+    picks: list[_RecordedPick] = []
     picked = False
     with ExitStack() as stack:
         run_folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="act-")))
@@ -63,8 +74,8 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
                 say(f"the demo could not go on: {refusal}")
 
     for number, pick in enumerate(picks, start=1):
-        print(f"pick {number}: {_verdict(pick)}")
-    good = len(_good_takes(picks))
+        print(f"pick {number}: {pick}")
+    good = len(_good_episodes(picks))
     print(f"{good} of {episodes} picks saved with the tomato in the basket")
     if policy:
         print(f"the policy's pick: tomato {'in' if picked else 'NOT in'} the basket")
@@ -72,28 +83,35 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
 
 
 def _operate(
-    rig: Rig, status: StatusWatcher, episodes: int, picks: list[Pick], policy_until: threading.Event | None
+    rig: Rig, status: StatusWatcher, episodes: int, picks: list[_RecordedPick], policy_until: threading.Event | None
 ) -> bool:
     """Records into `picks`. Given an event, a policy then has its turn; returns whether that picked."""
     assert rig.sim is not None
-    status.wait_for("IDLE", timeout_s=_BRING_UP_S)
+    status.wait_for(RecorderState.IDLE, timeout_s=_BRING_UP_S)
     limits = rig.arms["right"].limits
     speeds = limits.tcp_speed_m_s, limits.tcp_angular_speed_deg_s
     with SimClient(rig.sim.socket, wait_s=0) as eyes, ScriptedOperator(rig.input.port, eyes, *speeds) as operator:
         operator.rest(0.3)  # a button counts only once teleop has seen it released
         for number in range(1, episodes + 1):
             say(f"pick {number} of {episodes}")
-            picks.append(operator.pick(status.wait_for))
+            picks.append(_record_pick(operator, status))
         if policy_until is None:
             return False
         operator.wait_until_ready()
-        return demo_policy.pick(_good_takes(picks), eyes, policy_until)
+        return demo_policy.pick(_good_episodes(picks), eyes, policy_until)
 
 
-def _good_takes(picks: list[Pick]) -> list[Path]:
-    states = (str(pick.state) for pick in picks if pick.in_basket)
-    return [Path(state.partition(": ")[2]) for state in states if state.startswith("SAVED")]
+def _record_pick(operator: ScriptedOperator, status: StatusWatcher) -> _RecordedPick:
+    awaited: list[RecorderStatus] = []
+
+    def wait_for_state(*states: str) -> str:
+        awaited.append(status.wait_for(*states))
+        return awaited[-1].text
+
+    pick = operator.pick(wait_for_state)
+    return _RecordedPick(pick.in_basket, result=awaited[-1])
 
 
-def _verdict(pick: Pick) -> str:
-    return f"tomato {'in' if pick.in_basket else 'NOT in'} the basket; {pick.state}"
+def _good_episodes(picks: list[_RecordedPick]) -> list[Path]:
+    """The files of the saved episodes whose tomato ended in the basket."""
+    return [pick.result.path for pick in picks if pick.in_basket and pick.result.saved and pick.result.path]
