@@ -6,40 +6,57 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings, UserPath
-from xr_rm_teleop.robots.rm75.model import known_variant
+from xr_rm_sim.robots.catalog import DEFAULT_ROBOT, find_robot
+from xr_rm_sim.robots.description import SimRobot
 
 Side = Literal["left", "right"]
 
 _MAX_SOCKET_PATH_BYTES = 107
-_HOME_DEG = {"rm75": (0, 15, 0, 120, 0, -45, 0), "cr5": (25.1, 18.0, -121.5, 55.7, 72.6, -71.7)}
+
+
+def wrist_camera_name(side: str) -> str:
+    return f"cam_{side}_wrist"
 
 
 class SimArm(Settings):
-    robot: Literal["rm75", "cr5"] = "rm75"
+    robot: str = DEFAULT_ROBOT.name
     port: int = Field(ge=1, le=65535)
     """Where its emulated controller listens, on 127.0.0.1."""
     motion_port: int = Field(0, ge=0, le=65535)
     feedback_port: int = Field(0, ge=0, le=65535)
-    """The CR5's other two ports. 0 takes a free one."""
+    """For a controller with three ports, such as the CR5's. 0 chooses a free port."""
     variant: str = "B"
-    """Of the RM75."""
+    """For a robot that has variants, such as the RM75."""
     tool_length_m: float = Field(0.16, ge=0.1, le=0.3)
     """From the flange to the point between the finger pads."""
     home_deg: tuple[Annotated[float, Field(ge=-360, le=360)], ...] = Field((), validate_default=True)
     """Where the arm starts, and where it must return to for a new tomato. Unset, it points at the plant."""
 
+    @property
+    def description(self) -> SimRobot:
+        return find_robot(self.robot)
+
+    @field_validator("robot")
+    @classmethod
+    def _known_robot(cls, name: str) -> str:
+        return find_robot(name).name
+
     @field_validator("variant")
     @classmethod
-    def _known(cls, variant: str, info: ValidationInfo) -> str:
-        return known_variant(variant) if info.data.get("robot") == "rm75" else variant
+    def _known_variant(cls, variant: str, info: ValidationInfo) -> str:
+        if "robot" in info.data and (check_variant := find_robot(info.data["robot"]).check_variant):
+            check_variant(variant)
+        return variant
 
     @field_validator("home_deg")
     @classmethod
     def _one_for_each_joint(cls, home_deg: tuple[float, ...], info: ValidationInfo) -> tuple[float, ...]:
-        usual = _HOME_DEG[info.data.get("robot", "rm75")]
-        if home_deg and len(home_deg) != len(usual):
-            raise ValueError(f"has {len(home_deg)} angles; give {len(usual)}, one for each joint")
-        return home_deg or usual
+        if "robot" not in info.data:  # The robot is unknown, and that error is reported.
+            return home_deg
+        default_deg = find_robot(info.data["robot"]).home_deg
+        if home_deg and len(home_deg) != len(default_deg):
+            raise ValueError(f"has {len(home_deg)} angles; give {len(default_deg)}, one for each joint")
+        return home_deg or default_deg
 
 
 class SimCameraSettings(Settings):
@@ -56,7 +73,7 @@ class SimSettings(Settings):
     arms: dict[Side, SimArm] = Field(min_length=1)
     """The right arm is the one at the plant."""
     cameras: dict[str, SimCameraSettings] = Field(default_factory=dict)
-    """By view: top, cam_high, or an RM75's cam_right_wrist or cam_left_wrist."""
+    """By view: top, cam_high, or cam_right_wrist or cam_left_wrist on a robot that has a wrist camera."""
     generation: Literal[3, 4] = 3
     """Of the arm controllers."""
     servo_replies: bool = True
@@ -72,7 +89,8 @@ class SimSettings(Settings):
     def _can_be_built(self) -> "SimSettings":
         if (length := len(os.fsencode(self.socket))) > _MAX_SOCKET_PATH_BYTES:
             raise ValueError(f"socket is {length} bytes long, limit {_MAX_SOCKET_PATH_BYTES}; use a shorter path")
-        views = ["top", "cam_high", *(f"cam_{side}_wrist" for side, arm in self.arms.items() if arm.robot == "rm75")]
+        views = ["top", "cam_high"]
+        views += [wrist_camera_name(side) for side, arm in self.arms.items() if arm.description.add_wrist_camera]
         for name in self.cameras:
             if name not in views:
                 raise ValueError(f"the scene has no camera named {name}; use one of {', '.join(views)}")

@@ -16,8 +16,7 @@ from xr_rm_sim.cameras.renderer import Renderer
 from xr_rm_sim.faults import CameraFaults
 from xr_rm_sim.link import Link, Message
 from xr_rm_sim.robots.controller import Controller
-from xr_rm_sim.robots.cr5.controller import Cr5Controller
-from xr_rm_sim.robots.rm75.controller import Rm75Controller
+from xr_rm_sim.robots.description import ControllerOptions
 from xr_rm_sim.robots.servo import ArmState
 from xr_rm_sim.scene.world import World
 from xr_rm_sim.settings import Side, SimSettings
@@ -65,13 +64,17 @@ class Simulator:
 
     def _controller(self, side: Side) -> Controller[Any]:
         settings, arm = self._settings, self._settings.arms[side]
-        common: dict[str, Any] = {"port": arm.port, "plant": _MujocoArm(self._world, side)}
-        common |= settings.model_dump(include={"generation", "lag_s"})
-        if arm.robot == "rm75":
-            return Rm75Controller(arm.home_deg, variant=arm.variant, **common)
-        common |= arm.model_dump(include={"motion_port", "feedback_port"})
-        # Teleop never enables an arm unasked, and nobody is here to do it.
-        return Cr5Controller(arm.home_deg, enabled=True, servo_replies=settings.servo_replies, **common)
+        options = ControllerOptions(
+            home_deg=arm.home_deg,
+            port=arm.port,
+            motion_port=arm.motion_port,
+            feedback_port=arm.feedback_port,
+            variant=arm.variant,
+            generation=settings.generation,
+            servo_replies=settings.servo_replies,
+            lag_s=settings.lag_s,
+        )
+        return arm.description.make_controller(options, _MujocoArm(self._world, side))
 
     def _listen(self, path: Path) -> socketserver.BaseServer:
         if path.is_socket():

@@ -5,8 +5,8 @@ import random
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from xr_rm_sim.mjcf import add, section
 from xr_rm_sim.scene.arm_model import add_arm
-from xr_rm_sim.scene.mjcf import add, section
 from xr_rm_sim.settings import SimSettings
 
 TOMATO_REGION_M = ((0.60, -0.16, 0.22), (0.65, 0.20, 0.36))
