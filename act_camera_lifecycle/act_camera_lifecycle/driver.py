@@ -1,19 +1,16 @@
-"""What a camera driver must do."""
+"""The interface of a camera driver, and how the `driver` setting selects one."""
 
 import pkgutil
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from act_camera_lifecycle.drivers.table import DRIVERS
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
-
-_NAMED_DRIVERS = {
-    "realsense": "act_camera_lifecycle.drivers.realsense.camera:RealSenseCamera",
-    "orbbec": "act_camera_lifecycle.drivers.orbbec.camera:OrbbecCamera",
-}
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class CameraInfo:
     intrinsics: Intrinsics | None = None
     """None if the device holds no calibration that this model can express."""
     exposure_us: float | None = None
-    """As locked on the device. None while it is automatic, as is the next."""
+    """As locked on the device. None while it is automatic. The same holds for `white_balance_k`."""
     white_balance_k: float | None = None
 
 
@@ -74,10 +71,44 @@ class CameraDriver(Protocol):
         """Release the device, even one that is gone."""
 
 
-def make_driver(settings: CameraSettings) -> CameraDriver:
+@dataclass(frozen=True)
+class FoundCamera:
+    """A connected camera, as listed without starting it."""
+
+    model: str
+    serial: str
+    usb: str
+    """The USB version, such as 3.2. Empty if the device does not report it."""
+
+    def __str__(self) -> str:
+        return f"{self.model}, serial {self.serial}, USB {self.usb or 'speed unknown'}"
+
+
+@dataclass(frozen=True)
+class DriverDescription:
+    """What a driver's folder offers to the rest of the toolkit."""
+
+    open_camera: Callable[[CameraSettings], CameraDriver]
+    find_cameras: Callable[[], list[FoundCamera]] = list
+    """Lists the cameras on USB. It starts none, and never searches the network."""
+    sdk_module: str | None = None
+    """The import name of the vendor's SDK, for `act doctor` to test."""
+
+
+def find_driver(name: str) -> DriverDescription:
+    """The driver that a `driver` setting names. The vendor's SDK is not imported yet."""
     try:
-        driver_class = pkgutil.resolve_name(_NAMED_DRIVERS.get(settings.driver, settings.driver))
+        found: Any = pkgutil.resolve_name(DRIVERS.get(name, name))
     except (ImportError, AttributeError) as error:
-        raise Refusal(f"driver {settings.driver} cannot be loaded ({error}); check `driver`") from error
-    driver: CameraDriver = driver_class(settings)
-    return driver
+        raise Refusal(f"driver {name} cannot be loaded ({error}); check `driver`") from error
+    return found if isinstance(found, DriverDescription) else DriverDescription(open_camera=found)
+
+
+def make_driver(settings: CameraSettings) -> CameraDriver:
+    return find_driver(settings.driver).open_camera(settings)
+
+
+def find_cameras(drivers: Iterable[str]) -> list[FoundCamera]:
+    """The connected cameras of these drivers, sorted by serial."""
+    found = [camera for name in set(drivers) & DRIVERS.keys() for camera in find_driver(name).find_cameras()]
+    return sorted(found, key=lambda camera: camera.serial)

@@ -55,10 +55,10 @@ class CameraNode(ManagedNode[CameraSettings]):
         reader.start()
         undo.callback(reader.join, 2.0)
         undo.callback(done.set)
-        undo.callback(self._withdraw)
+        undo.callback(self._clear_feed)
 
         self._warm_up(watch)
-        undo.callback(self.destroy_timer, self.create_timer(TICK_S, lambda: self._judge(watch)))
+        undo.callback(self.destroy_timer, self.create_timer(TICK_S, lambda: self._check_stream(watch)))
         self._feed.problem = None
 
     def health_details(self) -> Mapping[str, str]:
@@ -77,7 +77,7 @@ class CameraNode(ManagedNode[CameraSettings]):
                 raise Refusal(f"{self.get_name()}: the {info.model} cannot lock {key}; remove that key")
         return driver, info
 
-    def _withdraw(self) -> None:
+    def _clear_feed(self) -> None:
         self._feed.problem = self._feed.problem or self._inactive
         self._feed.frames = FrameBuffer(0)
         self._watch = None
@@ -110,7 +110,7 @@ class CameraNode(ManagedNode[CameraSettings]):
                 raise Refusal(f"{self.get_name()}: {what} after {waited_s:.0f} s; check its cable and power")
         raise Refusal(f"{self.get_name()}: shut down during the warm-up")
 
-    def _judge(self, watch: StreamWatch) -> None:
+    def _check_stream(self, watch: StreamWatch) -> None:
         if not self._feed.problem and (problem := self._read_problem or watch.tick()):
             self._feed.problem = problem
             self.latch_fault(problem.detail)

@@ -2,12 +2,13 @@
 
 from pydantic import Field, model_validator
 
+from act_camera_lifecycle.drivers.table import DEFAULT_DRIVER, DRIVERS
 from act_lifecycle.settings import Settings
 
 
 class CameraSettings(Settings):
-    driver: str = Field("realsense", pattern=r"^(realsense|orbbec|[\w.]+:\w+)$")
-    """`realsense`, `orbbec`, or `module:Class` for another CameraDriver."""
+    driver: str = Field(DEFAULT_DRIVER, pattern=rf"^({'|'.join(DRIVERS)}|[\w.]+:\w+)$")
+    """A name in the driver table, such as `realsense` or `orbbec`, or `module:Class` for another CameraDriver."""
     serial: str = Field(min_length=1)
     """The device to open. No other is ever opened in its place."""
     model: str = Field(min_length=1)

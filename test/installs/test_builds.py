@@ -16,12 +16,14 @@ SMOKE = """
 from importlib.resources import files
 import act_lifecycle_msgs.msg as messages
 from rclpy.serialization import deserialize_message, serialize_message
+from xr_rm_bringup.rigs.table import RIGS, find_rig
 from xr_rm_teleop.robots.rm75.model import rm75_urdf
 wire = serialize_message(messages.ActControlSample(control_seq=7))
 assert deserialize_message(wire, messages.ActControlSample).control_seq == 7
 assert "joint7" in rm75_urdf()
 assert all((files("act_lifecycle") / name).is_file() for name in ("loopback.xml", "loopback_pypi.xml"))
-assert (files("xr_rm_bringup") / "config" / "act_tomato_pick.yaml").is_file()
+for rig in map(find_rig, RIGS):
+    assert all(path.is_file() for path in (rig.peripherals_file, rig.recording_file, rig.simulation.settings_file))
 print(messages.__file__)
 """
 

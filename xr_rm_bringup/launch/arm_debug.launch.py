@@ -37,14 +37,16 @@ from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes.domain import claim_domain
 from xr_rm_bringup.processes.process import (
     LOG_ENVIRONMENT,
+    REFUSED_STATUS,
     RESPAWN_DELAY_S,
     STOP_DEADLINE_S,
     Process,
     never_wait_for_terminal,
 )
+from xr_rm_bringup.rigs.table import DEFAULT_RIG, RIGS
 
 ARGUMENTS = {
-    "rig": ("rm75", "rm75 or cr5"),
+    "rig": (DEFAULT_RIG, " or ".join(RIGS)),
     "arm": ("right", "left, right or both"),
     "use_mock": ("", "A mock arm that needs no vendor SDK. True unless use_sim is: a real arm needs use_mock:=false"),
     "use_sim": ("false", "The simulated arm and cameras"),
@@ -87,17 +89,17 @@ def _list_processes(python: str, options: RigOptions, run_folder: str) -> list[P
         listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refusal(f"{python} cannot be run ({error}); {remedy}") from None
-    complaint = listed.stderr.strip()
+    message = listed.stderr.strip()
     if listed.returncode == 0 and listed.stdout.startswith("["):
         return [Process(**entry) for entry in json.loads(listed.stdout)]
-    last_line = complaint.rpartition("\n")[2]
-    if not complaint or "No module named" in last_line or "ImportError" in last_line:
-        raise Refusal(f"{python} cannot run the nodes ({last_line or 'it listed no processes'}); {remedy}")
-    raise Refusal(complaint)
+    if listed.returncode == REFUSED_STATUS:
+        raise Refusal(message)
+    last_line = message.rpartition("\n")[2]
+    raise Refusal(f"{python} cannot run the nodes ({last_line or 'it listed no processes'}); {remedy}")
 
 
-class _StoppedInTurn(ExecuteProcess):
-    """Launch would interrupt every process at once. This keeps only its escalation to SIGTERM and SIGKILL."""
+class _StagedProcess(ExecuteProcess):
+    """A process that gets no SIGINT from launch, which would stop all at once. It still gets SIGTERM and SIGKILL."""
 
     def _shutdown_process(self, context: LaunchContext, *, send_sigint: bool) -> Any:
         return super()._shutdown_process(context, send_sigint=False)
@@ -125,9 +127,9 @@ class _Rig:
                 raise Refusal(notice)  # after a Shutdown action, launch would report success
             return [LogInfo(msg=notice)]
 
-        action = _StoppedInTurn(
+        action = _StagedProcess(
             name=process.name,
-            cmd=["setsid", *process.tied_command],  # out of the terminal's reach, or Ctrl+C would hit all at once
+            cmd=["setsid", *process.tied_command],  # its own session, so that Ctrl+C does not reach it directly
             additional_env={name: os.environ.get(name, value) for name, value in LOG_ENVIRONMENT.items()},
             output="screen",
             respawn=process.on_exit == "respawn",
@@ -154,7 +156,7 @@ class _Rig:
 
 
 def _refuse_unknown_arguments(command_line: list[str]) -> None:
-    """Launch would ignore them. A file that includes this one may have arguments of its own."""
+    """Launch ignores unknown arguments. They are allowed only if another launch file includes this one."""
     if not any(word.endswith(Path(__file__).name) for word in command_line):
         return
     for name, separator, _ in (word.partition(":=") for word in command_line):

@@ -11,7 +11,8 @@ from act_policy_lifecycle.serve_cli import add_serve
 from act_policy_lifecycle.trials.cli import add_policy
 from act_tools.calibration.cli import add_calibrate
 from xr_rm_bringup.commands.doctor_cli import add_doctor
-from xr_rm_bringup.options import ARMS, RIGS, RigOptions
+from xr_rm_bringup.options import ARMS, RigOptions
+from xr_rm_bringup.rigs.table import DEFAULT_RIG, RIGS
 from xr_rm_teleop.input.keyboard.cli import add_keyboard
 from xr_rm_teleop.nodes.arm_cli import add_arm
 
@@ -76,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="act", description="Run the rig. `act-data` works on its episodes.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     rig = argparse.ArgumentParser(add_help=False)
-    rig.add_argument("--rig", choices=RIGS, default="rm75", help="(default: rm75)")
+    rig.add_argument("--rig", choices=RIGS, default=DEFAULT_RIG, help=f"(default: {DEFAULT_RIG})")
     rig.add_argument("--config", type=_path, metavar="FILE", help="your settings, laid over the packaged ones")
     rig.add_argument("--data-root", type=_path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
 
@@ -103,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     add_doctor(commands, rig)
     add_arm(commands)
     add_keyboard(commands)
-    label = commands.add_parser("label", help="set or show the operator and scene that the next takes carry")
+    label = commands.add_parser("label", help="set or show the operator and scene that the next episodes carry")
     label.add_argument("--operator", type=_text, metavar="NAME")
     label.add_argument("--scene", type=_text, metavar="TEXT")
     label.set_defaults(run=_label)
@@ -115,7 +116,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _expanded(value: object) -> object:
-    """The shell leaves a path as it is after `=`, in quotes, and where the tilde is full-width."""
+    """Expands `~` in paths. The shell does not after `=`, in quotes, or if the tilde is full-width."""
     if isinstance(value, list):
         return [_expanded(item) for item in value]
     return expand_path(value) if isinstance(value, Path) else value

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
+from xr_rm_bringup.rigs.description import RigDescription
+from xr_rm_bringup.rigs.table import DEFAULT_RIG, find_rig
 
-RIGS = ("rm75", "cr5")
 ARMS = ("left", "right", "both")
 
 
@@ -18,16 +19,20 @@ class RigOptions:
     config: Path | None = None
     data_root: Path | None = None
     udp_port: int | None = None
-    rig: str = "rm75"
+    rig: str = DEFAULT_RIG
     monitor: bool = False
 
     def __post_init__(self) -> None:
-        if self.rig not in RIGS:
-            raise Refusal(f"rig is {self.rig!r}; use {' or '.join(RIGS)}")
-        if self.rig == "cr5" and self.arm != "right":
-            raise Refusal(f"the CR5 rig has one arm, driven by the right hand, but arm is {self.arm}; use right")
+        description = self.description
         if self.arm not in ARMS:
             raise Refusal(f"arm is {self.arm!r}; use left, right or both")
+        if not set(self.sides) <= set(description.sides):
+            [side] = description.sides
+            raise Refusal(
+                f"the {self.rig} rig has one arm, driven by the {side} hand, but arm is {self.arm}; use {side}"
+            )
+        if self.use_sim and description.simulation is None:
+            raise Refusal(f"the simulator has no model of the {self.rig} rig; start it without the simulator")
         if self.use_mock and self.use_sim:
             raise Refusal("the mock arm and the simulator cannot both be used; choose one")
         if self.record_act and self.arm != "right":
@@ -38,6 +43,10 @@ class RigOptions:
             )
         if self.monitor and not self.record_act:
             raise Refusal("the monitor follows the recorder, which is off; record too, or leave the monitor out")
+
+    @property
+    def description(self) -> RigDescription:
+        return find_rig(self.rig)
 
     @property
     def sides(self) -> tuple[str, ...]:

@@ -15,12 +15,11 @@ _DEADLINE_S = 60.0
 
 
 class CrashError(Refusal):
-    """The process did not end cleanly. `said` is the last line that it printed."""
+    """The process did not end cleanly. `last_line` is the last line that it printed."""
 
-    def __init__(self, how: str, said: str = "") -> None:
-        super().__init__(
-            f"{how}{f' ({said})' if said else ''}; delete .venv and use ./run again, or see docs/install.md"
-        )
+    def __init__(self, how: str, last_line: str = "") -> None:
+        detail = f" ({last_line})" if last_line else ""
+        super().__init__(f"{how}{detail}; delete .venv and use ./run again, or see docs/install.md")
 
 
 def in_child(function: Callable[..., T], *arguments: object) -> T:
@@ -31,8 +30,8 @@ def in_child(function: Callable[..., T], *arguments: object) -> T:
     except subprocess.TimeoutExpired:
         raise CrashError(f"no result within {_DEADLINE_S:g} s") from None
     if code := ended.returncode:
-        said = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
-        raise CrashError(f"crashed: {signal.strsignal(-code)}" if code < 0 else "failed", said)
+        last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+        raise CrashError(f"crashed: {signal.strsignal(-code)}" if code < 0 else "failed", last_line)
     result, refusal = pickle.loads(ended.stdout)
     if refusal:
         raise Refusal(refusal)

@@ -1,4 +1,4 @@
-"""Whether the disk that takes go to has room and keeps up. No folder is made."""
+"""Whether the disk for episodes has room and keeps up. No folder is made."""
 
 import os
 import time
@@ -23,16 +23,16 @@ def check_disk(recorder: RecorderSettings, bytes_per_s: float, *, write: bool) -
     except DataError as error:
         yield Line("FAIL", "disk room", error.finding.detail)
         return
-    takes = int((free - needed) / (bytes_per_s * recorder.max_duration_s))
-    text = f"{folder}: {free / disk.GIB:.1f} GiB free, room for {takes} takes of {recorder.max_duration_s:g} s"
-    yield Line("ok", "disk room", text) if takes else Line("warn", "disk room", f"{text}; make room")
+    episodes = int((free - needed) / (bytes_per_s * recorder.max_duration_s))
+    text = f"{folder}: {free / disk.GIB:.1f} GiB free, room for {episodes} episodes of {recorder.max_duration_s:g} s"
+    yield Line("ok", "disk room", text) if episodes else Line("warn", "disk room", f"{text}; make room")
 
     if not write:
-        yield Line("skip", "disk speed", "a test write could spoil a take; stop the rig to measure it")
+        yield Line("skip", "disk speed", "a test write could spoil an episode; stop the rig to measure it")
         return
     began_s = time.monotonic()
     try:
-        SpeedCheck(bytes_per_s).require(place)  # writes one second of a take
+        SpeedCheck(bytes_per_s).require(place)  # writes one second of an episode
     except DataError as error:
         yield Line("FAIL", "disk speed", error.finding.detail)
     else:

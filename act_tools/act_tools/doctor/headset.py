@@ -16,7 +16,7 @@ from xr_rm_teleop.settings import ReceiverSettings
 
 _HANDS = ("right", "left")
 _CONNECT_S, _LISTEN_S = 3.0, 1.0
-_LEAST_HZ = 30  # a packet for each row of a take
+_MIN_RATE_HZ = 30  # a packet for each row of an episode
 
 
 def check_headset(receiver: ReceiverSettings, bridge: BridgeSettings | None) -> Line:
@@ -38,8 +38,8 @@ def judge_rates(rates_hz: Mapping[str, float]) -> Line:
     text = ", ".join(f"{hand} {rates_hz.get(hand, 0):.0f} Hz" for hand in _HANDS)
     if silent := " and ".join(hand for hand in _HANDS if not rates_hz.get(hand)):
         return Line("FAIL", "controllers", f"{text}; wake the {silent} controller, in view of a connected headset")
-    if min(rates_hz.values()) < _LEAST_HZ:
-        return Line("FAIL", "controllers", f"{text}, need {_LEAST_HZ}; use 5 GHz Wi-Fi, near its access point")
+    if min(rates_hz.values()) < _MIN_RATE_HZ:
+        return Line("FAIL", "controllers", f"{text}, need {_MIN_RATE_HZ}; use 5 GHz Wi-Fi, near its access point")
     return Line("ok", "controllers", text)
 
 

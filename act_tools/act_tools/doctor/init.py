@@ -9,19 +9,20 @@ from typing import Any
 
 import yaml
 
+from act_camera_lifecycle.driver import FoundCamera, find_cameras
+from act_camera_lifecycle.drivers.table import DEFAULT_DRIVER
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting, validate
 from act_lifecycle.typed_text import half_width
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace, singularity
 from act_tools.doctor.arm_probe import read_arm
-from act_tools.doctor.cameras import Found, find_cameras
 from act_tools.doctor.questions import ask, numbers
 from xr_rm_teleop.robots.gripper_maps import PRESETS
 from xr_rm_teleop.settings import TeleopSettings
 
 _HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"
-# These let each answer be validated before the later ones are given. None reaches the file.
+# Placeholders, so that each answer can be validated before the later ones are given. They are never written.
 _UNANSWERED: dict[str, Any] = {
     "mounting_rpy_deg": [0, 0, 0],
     "tool_length_m": 0,
@@ -32,12 +33,11 @@ _UNANSWERED: dict[str, Any] = {
 
 def write_config(path: Path, given: Namespace, packaged: Mapping[str, Any], load: Callable[[Path], object]) -> None:
     """`packaged` is the rig's recording file, and `load` raises Refusal for a file that `act up` would refuse."""
-    taken = Refusal(f"{path} exists and is never overwritten; name a new file with --config")
     if os.path.lexists(path):
-        raise taken
+        raise Refusal(f"{path} exists and is never overwritten; name a new file with --config")
     if not (os.access(path.parent, os.W_OK | os.X_OK) and path.parent.is_dir()):
         raise Refusal(f"{path.parent} is not a writable folder; name another file with --config")
-    # Whatever can refuse a whole session comes first, so that few answers are typed in vain.
+    # The steps that can end the command come first, so that few answers are lost.
     arm = _Arm(given)
     arm.read()
     cameras = _choose_cameras(packaged["cameras"], given.camera)
@@ -49,7 +49,8 @@ def write_config(path: Path, given: Namespace, packaged: Mapping[str, Any], load
         document["input"] = {"port": given.udp_port}
     text = _HEADER + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     with tempfile.TemporaryDirectory(prefix="act-") as folder:
-        (draft := Path(folder, path.name)).write_text(text, encoding="utf-8")
+        draft = Path(folder, path.name)
+        draft.write_text(text, encoding="utf-8")
         load(draft)
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -117,14 +118,14 @@ def _choose_cameras(roles: Mapping[str, Any], options: Sequence[str]) -> dict[st
     given = {name: serial for name, _, serial in (half_width(option).partition("=") for option in options)}
     if unknown := sorted(given.keys() - roles.keys()):
         raise Refusal(f"--camera: this rig has no {unknown[0]!r}; write NAME=SERIAL for {' and '.join(roles)}")
-    found = find_cameras(next(iter(roles.values())).get("driver", "realsense"))
+    found = find_cameras(role.get("driver", DEFAULT_DRIVER) for role in roles.values())
     for number, camera in enumerate(found, start=1):
         print(f"Camera {number}: {camera}")
     if len(found) < len(roles):
         raise Refusal(f"cameras found: {len(found)}, need {len(roles)}; plug each into a USB 3 port, and try again")
-    chosen: dict[str, Found] = {}
+    chosen: dict[str, FoundCamera] = {}
 
-    def take(text: str) -> Found:
+    def choose(text: str) -> FoundCamera:
         camera = next((each for number, each in enumerate(found, 1) if text in (str(number), each.serial)), None)
         if camera is None:
             raise Refusal(f"got {text!r:.60}; give a number or a serial from the list")
@@ -133,7 +134,7 @@ def _choose_cameras(roles: Mapping[str, Any], options: Sequence[str]) -> dict[st
         return camera
 
     for name in roles:
-        chosen[name] = ask(f"Which camera is {name}", f"--camera {name}=SERIAL", given.get(name), take)
+        chosen[name] = ask(f"Which camera is {name}", f"--camera {name}=SERIAL", given.get(name), choose)
     return {name: {"model": camera.model, "serial": camera.serial} for name, camera in chosen.items()}
 
 

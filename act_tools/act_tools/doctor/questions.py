@@ -11,17 +11,18 @@ T = TypeVar("T")
 _ATTEMPTS = 10
 
 
-def ask(question: str, option: str, given: str | None, take: Callable[[str], T], default: str = "") -> T:
-    """`take` converts an answer, or refuses it. A person is then asked again; a script is not."""
+def ask(question: str, option: str, given: str | None, convert: Callable[[str], T], default: str = "") -> T:
+    """The converted answer. If `convert` refuses a typed answer, the question is asked again."""
+    prompt = f"{question} [{default}]: " if default else f"{question}: "
     for _ in range(_ATTEMPTS):
         try:
-            text = input(f"{question}{default and f' [{default}]'}: ").strip() if given is None else given
+            text = input(prompt).strip() if given is None else given
         except EOFError:
             if not default:
                 raise Refusal(f"no answer to {question!r}; give {option}") from None
             text = given = default
         try:
-            return take(half_width(unquoted(text)) or default)
+            return convert(half_width(unquoted(text)) or default)
         except (BadSetting, Refusal) as bad:
             if given is not None:
                 raise Refusal(f"{option}: {bad}") from None

@@ -10,6 +10,7 @@ from act_lifecycle_msgs.msg import ActControlSample, NodeHealth, XrController
 from rclpy.node import Node
 
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.names import HEALTH_TOPIC, RECORDER_NODE, controller_topic
 from act_lifecycle.process import ros_process
 from act_tools.doctor.headset import judge_rates
 from act_tools.doctor.line import Line
@@ -29,12 +30,10 @@ def check_running(sample_topic: str, nodes: Sequence[str]) -> Iterator[Line]:
     with ros_process() as stop:
         node = Node(f"act_doctor_{os.getpid()}")
         node.create_subscription(ActControlSample, sample_topic, on_sample, qos.SAMPLES)
-        node.create_subscription(
-            NodeHealth, qos.HEALTH_TOPIC, lambda each: health.update({each.node: each}), qos.HEALTH
-        )
+        node.create_subscription(NodeHealth, HEALTH_TOPIC, lambda each: health.update({each.node: each}), qos.HEALTH)
         for hand in HANDS:
             node.create_subscription(
-                XrController, f"/xr/{hand}_controller", lambda each: packets.update([each.hand]), qos.SAMPLES
+                XrController, controller_topic(hand), lambda each: packets.update([each.hand]), qos.SAMPLES
             )
         end_s = time.monotonic() + _DISCOVERY_S
         while time.monotonic() < end_s and not (stop.is_set() or (samples and health.keys() >= set(nodes))):
@@ -63,7 +62,7 @@ def _arm(samples: Sequence[ActControlSample], topic: str) -> Line:
 
 
 def _node(name: str, health: NodeHealth | None) -> Line:
-    check = "recorder" if name.endswith("recorder") else name
+    check = "recorder" if name == RECORDER_NODE else name
     if health is None:
         return Line("FAIL", check, "is not running; start the rig with recording on, or see its log")
     if health.fault or health.state != "active":

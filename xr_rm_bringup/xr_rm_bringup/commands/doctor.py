@@ -12,13 +12,15 @@ from pathlib import Path
 
 from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.names import RECORDER_NODE
 from act_tools.doctor.imports import check_imports
 from act_tools.doctor.line import Line
-from xr_rm_bringup.commands.doctor_cli import INIT_OPTIONS
-from xr_rm_bringup.configuration.load import KINDS, PACKAGED, RECORDER, Rig, load_rig
+from xr_rm_bringup.commands.doctor_options import INIT_OPTIONS
+from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.configuration.yaml_file import read_yaml
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.processes.domain import claim_domain
+from xr_rm_bringup.processes.domain import DomainInUse, claim_domain
+from xr_rm_bringup.rigs.table import DEFAULT_RIG
 
 _USUAL_DRIVERS = {"rm75": ("realman", "realsense"), "cr5": ("dobot", "orbbec")}
 
@@ -52,9 +54,9 @@ def _init(options: RigOptions, given: Namespace) -> int:
     from act_tools.doctor.init import write_config
 
     path = options.config or Path("my_rig.yaml")
-    packaged = read_yaml(PACKAGED / KINDS[options.rig].recording_file)
+    packaged = read_yaml(options.description.recording_file)
     write_config(path, given, packaged, lambda draft: _load(replace(options, config=draft)))
-    rig = "" if options.rig == "rm75" else f" --rig {options.rig}"
+    rig = "" if options.rig == DEFAULT_RIG else f" --rig {options.rig}"
     print(f"Wrote {path}. Next: act doctor{rig} --config {shlex.quote(str(path))}")
     return 0
 
@@ -77,9 +79,10 @@ def _checks(options: RigOptions) -> Iterator[Line]:
         yield from _rig_checks(rig)
         return
     if imports.verdict == "ok" and not options.use_sim:
-        from act_tools.doctor.cameras import check_found, find_cameras
+        from act_camera_lifecycle.driver import find_cameras
+        from act_tools.doctor.cameras import check_found
 
-        yield check_found(find_cameras(drivers[1]))
+        yield check_found(find_cameras(drivers[1:]))
     yield Line("skip", "the rest", "needs the config and the imports")
 
 
@@ -95,11 +98,9 @@ def _rig_checks(rig: Rig) -> Iterator[Line]:
     yield check_home(arm)
     try:
         claim = claim_domain(current_domain())  # held, so that no rig starts while its devices are being tried
-    except Refusal as refusal:
-        if "already running" not in str(refusal):
-            raise
+    except DomainInUse:
         yield Line("ok", "rig", f"running in ROS domain {current_domain()}; reading what it publishes")
-        yield from check_running(rig.recorder.sample_topic, [*rig.cameras, RECORDER])
+        yield from check_running(rig.recorder.sample_topic, [*rig.cameras, RECORDER_NODE])
     else:
         with claim:
             idle = arm.driver == "mock" or not in_use(arm)

@@ -3,17 +3,7 @@
 import argparse
 from typing import Any
 
-_ANSWERS = {
-    "--address": ("IP", "the arm controller's; it is never searched for"),
-    "--mounting": ("'R P Y'", "the base's roll, pitch and yaw in degrees"),
-    "--gripper": ("MODEL", "such as dh_ag95, or none"),
-    "--tool-length": ("M", "from the flange to the TCP, in metres"),
-    "--workspace-min": ("'X Y Z'", "the box's lowest corner, in metres in the base frame"),
-    "--workspace-max": ("'X Y Z'", "its highest corner"),
-    "--task": ("NAME", "the task's folder"),
-}
-_PORTS = ("--port", "--motion-port", "--feedback-port")
-INIT_OPTIONS = (*_ANSWERS, *_PORTS, "--camera")
+from xr_rm_bringup.commands.doctor_options import ANSWERS, PORTS
 
 
 def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
@@ -22,10 +12,10 @@ def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
     parser.add_argument("--udp-port", type=int, metavar="N", help="where controller packets arrive (default: 15000)")
     parser.add_argument("--init", action="store_true", help="write a new --config file (default: my_rig.yaml)")
     answers = parser.add_argument_group("answers for --init, which asks for those that are left out")
-    for option, (metavar, meaning) in _ANSWERS.items():
+    for option, (metavar, meaning) in ANSWERS.items():
         answers.add_argument(option, metavar=metavar, help=meaning)
     answers.add_argument("--camera", action="append", default=[], metavar="NAME=SERIAL", help="once for each camera")
-    for option in _PORTS:
+    for option in PORTS:
         answers.add_argument(option, type=int, metavar="N", help="only if the arm's is not the usual one")
     parser.set_defaults(run=_run)
 

@@ -1,4 +1,4 @@
-"""Config files laid over one another, remembering which said what."""
+"""Merges settings files key by key, and remembers which file set each key."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,9 +35,9 @@ class Layers:
         except MissingSetting as missing:
             raise IncompleteSection(self._ask_to_add((*key, *missing.key), missing.problem)) from None
         except BadSetting as bad:
-            raise self.blame((*key, *bad.key), bad.problem) from None
+            raise self.error_at((*key, *bad.key), bad.problem) from None
 
-    def blame(self, key: tuple[str, ...], problem: str) -> Refusal:
+    def error_at(self, key: tuple[str, ...], problem: str) -> Refusal:
         """One line naming the file, the key and the fix."""
         origin = next((origin for origin, values in reversed(self._layers) if _holds(values, key)), None)
         if origin is None:

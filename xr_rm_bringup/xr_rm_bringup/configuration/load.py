@@ -3,11 +3,14 @@
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
+from typing import Any
+
+from pydantic import create_model
 
 from act_camera_lifecycle.settings import CameraSettings
 from act_dataset.gripper import OPEN_FROM
+from act_lifecycle.interfaces.names import RECORDER_NODE
 from act_lifecycle.management.settings import ManagerSettings
 from act_lifecycle.settings import Settings, UserPath
 from act_lifecycle.typed_text import expand_path
@@ -17,43 +20,15 @@ from act_tools.monitor.settings import MonitorSettings
 from xr_rm_bringup.configuration.layers import IncompleteSection, Layers, Section
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes.ports import free_ports
+from xr_rm_bringup.rigs.description import Simulation
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
 from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
-
-RECORDER = "act_episode_recorder"
-PACKAGED = Path(str(files("xr_rm_bringup") / "config"))
 
 
 class _Arms(Settings):
     left: Section = {}  # noqa: RUF012 - pydantic copies defaults
     right: Section = {}  # noqa: RUF012
-
-
-class _Rm75Cameras(Settings):
-    cam_high: Section
-    cam_right_wrist: Section
-
-
-class _Cr5Cameras(Settings):
-    top: Section
-
-
-@dataclass(frozen=True)
-class _Kind:
-    """What sets one rig apart from another."""
-
-    recording_file: str
-    cameras: type[Settings]
-    driver: str
-    tcp_ports: tuple[str, ...]
-    udp_ports: tuple[str, ...] = ()
-
-
-KINDS = {
-    "rm75": _Kind("act_tomato_pick.yaml", _Rm75Cameras, "realman", ("port",), ("feedback_port",)),
-    "cr5": _Kind("act_cr5.yaml", _Cr5Cameras, "dobot", ("port", "motion_port", "feedback_port")),
-}
 
 
 class _Bridge(BridgeSettings):
@@ -99,27 +74,22 @@ class Rig:
 def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     """Check everything before any device opens. Raises Refusal."""
     user_file = options.config and expand_path(options.config)
-    kind = KINDS[options.rig]
-    paths = [PACKAGED / f"peripherals_{options.rig}.yaml", PACKAGED / kind.recording_file]
-    paths += [PACKAGED / f"sim_{options.rig}.yaml"] if options.use_sim or options.use_mock else []
+    description = options.description
+    paths = [description.peripherals_file, description.recording_file]
+    if description.simulation and (options.use_sim or options.use_mock):
+        paths.append(description.simulation.settings_file)
     layers = Layers([*paths, user_file] if user_file else paths, user_file)
     outline = layers.section(_Outline)
-    layers.section(kind.cameras, "cameras")
     if options.data_root is not None:
         layers.add("the data root option", {"recorder": {"data_root": options.data_root}})
     if options.udp_port is not None:
         layers.add("the UDP port option", {"input": {"port": options.udp_port}})
 
     sim_socket = str(layers.section(_SimSocket, "sim").socket or run_folder / "sim.sock")
-    in_sim = {"driver": "xr_rm_sim.cameras.driver:SimCamera", "address": sim_socket} if options.use_sim else {}
-    locks = dict.fromkeys(("exposure_us", "white_balance_k") if options.use_sim else ())  # a render has neither
-    cameras = {
-        name: layers.section(CameraSettings, "cameras", name, **in_sim, **locks) for name in kind.cameras.model_fields
-    }
-    _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
+    cameras = _load_cameras(layers, options, sim_socket)
     arms = _load_arms(layers, options)
     recorder = layers.section(RecorderSettings, "recorder", robot=options.rig)
-    stages = (" ".join(cameras), RECORDER)
+    stages = (" ".join(cameras), RECORDER_NODE)
     given = {"stages": stages, "sample_topic": recorder.sample_topic, "choices_file": str(run_folder / "choices.json")}
     manager = layers.section(ManagerSettings, "manager", **given)
     # The cameras belong to the right arm's task.
@@ -142,12 +112,28 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     )
 
 
+def _load_cameras(layers: Layers, options: RigOptions, sim_socket: str) -> dict[str, CameraSettings]:
+    names = options.description.cameras
+    sections: dict[str, Any] = dict.fromkeys(names, (Section, ...))
+    layers.section(create_model("Cameras", __base__=Settings, **sections), "cameras")  # refuses other names
+    fixed: Section = {}
+    if options.use_sim:
+        fixed = {"driver": "xr_rm_sim.cameras.driver:SimCamera", "address": sim_socket}
+        fixed |= {"exposure_us": None, "white_balance_k": None}  # a rendered image has neither
+    cameras = {name: layers.section(CameraSettings, "cameras", name, **fixed) for name in names}
+    _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
+    return cameras
+
+
 def _load_bridge(layers: Layers, options: RigOptions, receiver: ReceiverSettings) -> BridgeSettings | None:
     bridge = layers.section(_Bridge, "bridge")
-    for key in sorted(bridge.model_fields_set & {"host", "port"}):
-        raise layers.blame(("bridge", key), f"the bridge sends to the receiver; remove this key and set input.{key}")
+    for key in ("host", "port"):
+        if key in bridge.model_fields_set:
+            problem = f"the bridge sends to the receiver; remove this key and set input.{key}"
+            raise layers.error_at(("bridge", key), problem)
     real_rig = not (options.use_sim or options.use_mock)
-    if not (real_rig if bridge.enabled is None else bridge.enabled):
+    enabled = real_rig if bridge.enabled is None else bridge.enabled
+    if not enabled:
         return None
     host = "127.0.0.1" if receiver.host == "0.0.0.0" else receiver.host
     return BridgeSettings(**bridge.model_dump(exclude={"enabled", "host", "port"}), host=host, port=receiver.port)
@@ -155,17 +141,15 @@ def _load_bridge(layers: Layers, options: RigOptions, receiver: ReceiverSettings
 
 def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]:
     arms = {}
-    kind = KINDS[options.rig]
-    tcp_ports = free_ports(2 * len(kind.tcp_ports), socket.SOCK_STREAM)
-    udp_ports = free_ports(2 * len(kind.udp_ports), socket.SOCK_DGRAM)
+    simulation = options.description.simulation if options.use_sim else None
+    simulated_links = _simulated_links(simulation) if simulation else {}
     for side in _Arms.model_fields:
         # Whatever a file says, a mock or simulated rig must not reach a real arm.
-        fixed: Section = {"side": side, "robot": options.rig, "gripper_open_from": OPEN_FROM}
+        fixed: Section = {"side": side, "robot": options.description.robot, "gripper_open_from": OPEN_FROM}
         if options.use_mock:
             fixed |= {"driver": "mock"}
-        elif options.use_sim:
-            fixed |= {"driver": kind.driver, "address": "127.0.0.1"}
-            fixed |= {key: tcp_ports.pop() for key in kind.tcp_ports} | {key: udp_ports.pop() for key in kind.udp_ports}
+        elif simulation:
+            fixed |= simulated_links[side]
         try:
             arms[side] = layers.section(TeleopSettings, "arms", side, **fixed)
         except IncompleteSection:
@@ -179,13 +163,25 @@ def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]
     return arms
 
 
+def _simulated_links(simulation: Simulation) -> dict[str, Section]:
+    """For each side, the settings that connect its driver to an emulated controller on free loopback ports."""
+    links: dict[str, Section] = {
+        side: {"driver": simulation.driver, "address": "127.0.0.1"} for side in _Arms.model_fields
+    }
+    for keys, kind in ((simulation.tcp_ports, socket.SOCK_STREAM), (simulation.udp_ports, socket.SOCK_DGRAM)):
+        ports = free_ports(len(links) * len(keys), kind)
+        for link in links.values():
+            link.update({key: ports.pop() for key in keys})
+    return links
+
+
 def _load_sim(
     layers: Layers,
     sim_socket: str,
     arms: Mapping[str, TeleopSettings],
     cameras: Mapping[str, CameraSettings],
 ) -> SimSettings:
-    """The simulator plays the very devices that the other sections describe."""
+    """The simulator emulates the devices that the other sections describe."""
     arm_keys, camera_keys = set(SimArm.model_fields), set(SimCameraSettings.model_fields)
     return layers.section(
         SimSettings,
@@ -197,8 +193,9 @@ def _load_sim(
 
 
 def _refuse_shared(layers: Layers, section: str, key: str, values: Mapping[str, object]) -> None:
+    """Refuses two devices that have the same value for `key`."""
     owners: dict[object, str] = {}
     for name, value in values.items():
         if owners.setdefault(value, name) != name:
             problem = f"{owners[value]} and {name} both have {key} {value}; give each its own"
-            raise layers.blame((section,), problem)
+            raise layers.error_at((section,), problem)

@@ -1,6 +1,8 @@
-"""Reads a YAML file the way its writer meant it."""
+"""Reads a YAML settings file without guessing types, and explains its syntax errors."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +21,10 @@ _LOOKALIKES = {
     "`": "a backtick; remove the Markdown around the settings",
 }
 _TEXT_WITH_SYNTAX = re.compile(rf" *({'|'.join(TEXT_KEYS)}): +([-?*&!|>%@`'\"\[\]{{}},]|.*:( |$))")
+
+
+class _TooManyValues(Exception):
+    pass
 
 
 class _Loader(yaml.SafeLoader):
@@ -53,32 +59,34 @@ def read_yaml(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise Refusal(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB; is this the config file?")
-        values = _without_blanks(yaml.load(content, _Loader) or {}, iter(range(MAX_VALUES)))
+        values = _without_blanks(yaml.load(content, _Loader) or {}, itertools.count(1))
     except OSError as error:
         raise Refusal(f"{path}: cannot be read ({error.strerror}); check the path") from None
     except yaml.reader.ReaderError as error:
         raise Refusal(f"{path}: not UTF-8 text at byte {error.position}; save it as UTF-8") from None
     except yaml.MarkedYAMLError as error:
         raise Refusal(f"{path}: {_explain(error)}") from None
-    except (RecursionError, StopIteration):
+    except (RecursionError, _TooManyValues):
         raise Refusal(f"{path}: more than {MAX_VALUES} values, or nested without end; remove its aliases") from None
     if not isinstance(values, dict):
         raise Refusal(f"{path}: holds no sections; write `key: value` lines, with an ASCII colon and a space")
     return values
 
 
-def _without_blanks(value: Any, budget: Any) -> Any:
-    next(budget)
+def _without_blanks(value: Any, counter: Iterator[int]) -> Any:
+    """A copy without the keys that have no value. `counter` counts the values, since aliases can multiply them."""
+    if next(counter) > MAX_VALUES:
+        raise _TooManyValues
     if isinstance(value, dict):
-        return {str(key): _without_blanks(inner, budget) for key, inner in value.items() if inner is not None}
-    return [_without_blanks(item, budget) for item in value] if isinstance(value, list) else value
+        return {str(key): _without_blanks(inner, counter) for key, inner in value.items() if inner is not None}
+    return [_without_blanks(item, counter) for item in value] if isinstance(value, list) else value
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
     where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
     if type(error) is yaml.MarkedYAMLError:
         return f"{where}{error.problem}"
-    # The parser stumbles on the line with the lookalike, or on the next.
+    # The parser fails on the line with the wrong character, or on the next.
     mark = error.problem_mark
     lines = (mark.buffer or "").splitlines() if mark else []
     for place in filter(None, (error.context_mark, mark)):

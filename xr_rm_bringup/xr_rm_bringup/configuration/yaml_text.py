@@ -17,11 +17,11 @@ def quote_it(key: str) -> str:
 
 
 def keep_text(mapping: yaml.MappingNode, source: str) -> None:
-    """Mend the values of one mapping, or raise MarkedYAMLError where the writer may have meant either of two things."""
+    """Corrects the text values of one mapping. Raises MarkedYAMLError if a value is ambiguous."""
     for key, value in mapping.value:
         if not isinstance(value, yaml.ScalarNode) or not isinstance(key, yaml.ScalarNode):
             continue
-        if problem := _cut_short(key, value, source, bool(mapping.flow_style)):
+        if problem := _truncation_problem(key, value, source, bool(mapping.flow_style)):
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
         if value.style is None:
             value.value = unquoted(value.value)
@@ -29,7 +29,7 @@ def keep_text(mapping: yaml.MappingNode, source: str) -> None:
             value.tag = "tag:yaml.org,2002:str"
 
 
-def _cut_short(key: yaml.ScalarNode, value: yaml.ScalarNode, source: str, in_braces: bool) -> str | None:
+def _truncation_problem(key: yaml.ScalarNode, value: yaml.ScalarNode, source: str, in_braces: bool) -> str | None:
     if in_braces and not source[key.end_mark.index :].lstrip().startswith(":"):
         return f"{key.value!r:.60} has no value; inside braces a comma ends a text, so put that text in plain quotes"
     is_alias = value.start_mark.index < key.start_mark.index
@@ -41,7 +41,7 @@ def _cut_short(key: yaml.ScalarNode, value: yaml.ScalarNode, source: str, in_bra
     if written.startswith(("&", "!")) and first_word != "!!str" and not is_used_anchor:
         return f"{key.value} would lose {first_word!r:.60}, which YAML reads as a mark; {quote_it(key.value)}"
     rest = re.match(r"([ \t]+)#(.*)", source[value.end_mark.index :])
-    if rest and not _is_comment(key.value, value.value, gap=rest[1], remark=rest[2].rstrip()):
+    if rest and not _is_comment(key.value, value.value, gap=rest[1], comment=rest[2].rstrip()):
         return (
             f"{key.value} would end before {rest[0].strip()!r:.60}, since # starts a comment; {quote_it(key.value)}, "
             "or for a comment put two spaces before the # and one after it"
@@ -49,9 +49,9 @@ def _cut_short(key: yaml.ScalarNode, value: yaml.ScalarNode, source: str, in_bra
     return None
 
 
-def _is_comment(key: str, text: str, gap: str, remark: str) -> bool:
-    spaced = not remark or remark[0].isspace()
-    numbered = remark.strip()[:1].isdigit()
+def _is_comment(key: str, text: str, gap: str, comment: str) -> bool:
+    spaced = not comment or comment[0].isspace()
+    numbered = comment.strip()[:1].isdigit()
     if gap != " ":
         return spaced or not numbered
     mid_sentence = key in _SENTENCES and bool(text) and not text.endswith(_SENTENCE_ENDS)

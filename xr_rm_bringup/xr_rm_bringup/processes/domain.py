@@ -1,4 +1,4 @@
-"""One rig to a DDS domain. Only the standard library, for the launch file's sake.
+"""Allows one rig in each DDS domain. The launch file imports this, so it uses only the standard library.
 
 Two rigs in one domain would share the controller topics: a simulated operator would move a real arm.
 """
@@ -20,6 +20,10 @@ DISCOVERY_PORTS = range(10, 138, 2)
 _RIG_PROCESSES = 16  # the nodes, with room for commands
 
 
+class DomainInUse(Refusal):
+    """Another rig is running in the domain."""
+
+
 def claim_domain(domain_id: str, python: str = sys.executable) -> contextlib.ExitStack:
     """Holds the domain until the result is closed or this process ends, however it ends. `python` runs the nodes."""
     require_fast_dds(os.environ.get("RMW_IMPLEMENTATION", ""))
@@ -28,7 +32,8 @@ def claim_domain(domain_id: str, python: str = sys.executable) -> contextlib.Exi
         try:
             claim.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0act-rig-domain-{number}")
         except OSError:
-            raise Refusal(f"a rig is already running in ROS domain {number}; stop it, or set ROS_DOMAIN_ID") from None
+            message = f"a rig is already running in ROS domain {number}; stop it, or set ROS_DOMAIN_ID"
+            raise DomainInUse(message) from None
         _require_room(number)
         claim.enter_context(announce_rig(number, *_act_commands(python)))
         return claim.pop_all()

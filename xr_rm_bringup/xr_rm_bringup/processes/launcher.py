@@ -61,7 +61,7 @@ class Launcher:
 
     def _stop(self) -> bool:
         clean = True
-        dispensable = {process.name for process in self._processes if process.on_exit == "do_without"}
+        optional = {process.name for process in self._processes if process.on_exit == "do_without"}
         for stage in sorted({process.stop_stage for process in self._processes}):
             names = [process.name for process in self._processes if process.stop_stage == stage]
             children = {name: self._running.pop(name) for name in names if name in self._running}
@@ -77,8 +77,8 @@ class Launcher:
                     say(f"{name} did not stop within {STOP_DEADLINE_S:g} s and was killed")
                     clean = False
                     continue
-                # One that was still importing had no handler yet, and nothing to stop.
-                if status not in (0, -signal.SIGINT) and name not in dispensable:
+                # A process that is still importing has no handler yet, so SIGINT ends it. That is a clean stop.
+                if status not in (0, -signal.SIGINT) and name not in optional:
                     say(f"{name} stopped with status {status}")
                     clean = False
         say("stopped")

@@ -1,4 +1,4 @@
-"""Ports for a simulated rig, which must meet no other."""
+"""Free ports for a simulated rig, so that it cannot reach another rig."""
 
 import socket
 

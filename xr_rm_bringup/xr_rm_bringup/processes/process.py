@@ -1,4 +1,4 @@
-"""One entry of the process list. Only the standard library, for the launch file's sake."""
+"""One entry of the process list. The launch file imports this, so it uses only the standard library."""
 
 import os
 import shlex
@@ -9,8 +9,10 @@ from typing import Literal
 from act_lifecycle.log_relay import relay_output
 
 RESPAWN_DELAY_S = 0.5
-# How long a process may take to end after SIGINT. A take that is being saved needs the most.
+# How long a process may take to end after SIGINT. An episode that is being saved needs the most.
 STOP_DEADLINE_S = 15.0
+# The exit status with which process_list.py refuses the options or settings. Python itself uses 1 and 2.
+REFUSED_STATUS = 3
 LOG_ENVIRONMENT = {
     "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {message}",
     "PYTHONUNBUFFERED": "1",
@@ -19,7 +21,7 @@ LOG_ENVIRONMENT = {
 
 
 def never_wait_for_terminal() -> None:
-    """For a launcher, which must go on restarting and stopping processes whatever its terminal does."""
+    """Keeps a launcher running when its terminal blocks or sends Ctrl+Z, so that it can still stop the rig."""
     relay_output()
     # Ctrl+Z would suspend the launcher alone, and leave the arm live.
     signal.signal(signal.SIGTSTP, lambda *_: os.write(2, b"[act] the rig cannot be suspended; Ctrl+C stops it\n"))

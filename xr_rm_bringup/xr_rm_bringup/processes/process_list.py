@@ -13,13 +13,13 @@ import yaml
 from pydantic_core import to_json
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.names import POLICY_NODE, RECORDER_NODE
 from act_lifecycle.settings import Settings, flatten
-from act_policy_lifecycle.inference.settings import NODE as POLICY
 from act_tools.monitor.server import require_port
 from act_tools.monitor.settings import Plan
-from xr_rm_bringup.configuration.load import RECORDER, Rig, load_rig
+from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.options import RigOptions
-from xr_rm_bringup.processes.process import Process
+from xr_rm_bringup.processes.process import REFUSED_STATUS, Process
 from xr_rm_bringup.processes.version import software_version
 
 
@@ -57,11 +57,11 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
 
     if rig.options.record_act:
         components = [f"{name}=act_camera_lifecycle.node:CameraNode" for name in rig.cameras]
-        components.append(f"{RECORDER}=act_recorder_lifecycle.node:RecorderNode")
-        components.append(f"{POLICY}=act_policy_lifecycle.inference.node:PolicyNode")
+        components.append(f"{RECORDER_NODE}=act_recorder_lifecycle.node:RecorderNode")
+        components.append(f"{POLICY_NODE}=act_policy_lifecycle.inference.node:PolicyNode")
         components += ["--remember", str(run_folder)]
         command = module(
-            "act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER: _with_provenance(rig)})
+            "act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER_NODE: _with_provenance(rig)})
         )
         processes.append(Process("container", command, "respawn", 1))
         command = module("act_lifecycle.management.manager", *parameters(lifecycle_manager=rig.manager))
@@ -71,7 +71,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         require_port(rig.monitor)
         plan = Plan(
             monitor=rig.monitor,
-            recorder=RECORDER,
+            recorder=RECORDER_NODE,
             status_topic=rig.recorder.status_topic,
             sample_topic=rig.recorder.sample_topic,
             topic_prefixes={name: camera.topic_prefix for name, camera in rig.cameras.items()},
@@ -112,7 +112,8 @@ def main() -> None:
     try:
         processes = rig_processes(load_rig(RigOptions(**{**given, **paths}), run_folder), run_folder)
     except Refusal as refusal:
-        sys.exit(str(refusal))
+        print(refusal, file=sys.stderr)
+        sys.exit(REFUSED_STATUS)
     print(json.dumps([dataclasses.asdict(process) for process in processes]))
 
 

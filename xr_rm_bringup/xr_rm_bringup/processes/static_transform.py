@@ -1,4 +1,4 @@
-"""Becomes tf2_ros's static_transform_publisher, on loopback like the rest of the rig.
+"""Replaces this process with tf2_ros's static_transform_publisher, on loopback like the rest of the rig.
 
 `ros2 run` would stay on as its parent, and does not pass a SIGINT on.
 """

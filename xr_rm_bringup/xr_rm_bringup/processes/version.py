@@ -1,4 +1,4 @@
-"""Which software this is, for the record."""
+"""The software version that is stored in each episode."""
 
 import shutil
 import subprocess

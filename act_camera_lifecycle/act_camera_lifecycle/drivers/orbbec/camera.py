@@ -1,15 +1,14 @@
 """Colour and depth frames from an Orbbec camera on USB."""
 
 import contextlib
-import functools
 import time
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
+from act_camera_lifecycle.drivers.orbbec.discovery import import_sdk, usb_context
 from act_camera_lifecycle.drivers.pixels import COLOUR_FORMATS, to_millimetres, to_rgb
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
@@ -17,27 +16,15 @@ from act_lifecycle.errors import Refusal
 _OPENCV_LENS_MODELS = ("NONE", "BROWN_CONRADY", "BROWN_CONRADY_K6")
 
 
-@functools.cache
-def sdk_context(context_class: Any) -> Any:
-    """One for the life of the process: stalls of 60 s have been seen between dropping one and making the next."""
-    # Only this file turns network discovery off in time: the SDK's switch acts after the first search.
-    return context_class(str(files("act_camera_lifecycle.drivers.orbbec") / "orbbec.xml"))
-
-
 class OrbbecCamera:
     """A CameraDriver on pyorbbecsdk2."""
 
     def __init__(self, settings: CameraSettings) -> None:
-        try:
-            import pyorbbecsdk
-        except ImportError as error:
-            remedy = "run: pip install --no-deps -r packaging/requirements-orbbec.txt"
-            raise Refusal(f"the Orbbec SDK does not import ({error}); {remedy}") from error
-        self._ob = pyorbbecsdk
-        self._errors = (pyorbbecsdk.OBError, RuntimeError)
+        self._ob = ob = import_sdk()
+        self._errors = (ob.OBError, RuntimeError)
         self._settings = settings
-        self._context = sdk_context(pyorbbecsdk.Context)
-        self._aligner = pyorbbecsdk.AlignFilter(pyorbbecsdk.OBStreamType.COLOR_STREAM) if settings.depth else None
+        self._context = usb_context(ob.Context)
+        self._aligner = ob.AlignFilter(ob.OBStreamType.COLOR_STREAM) if settings.depth else None
         self._pipeline: Any = None
 
     def start(self) -> CameraInfo:
@@ -54,8 +41,8 @@ class OrbbecCamera:
                 config.enable_stream(self._depth_profile(pipeline, name))
                 config.set_frame_aggregate_output_mode(self._ob.OBFrameAggregateOutputMode.FULL_FRAME_REQUIRE)
                 pipeline.enable_frame_sync()
-            self._hold_frame_rate(device)
-            locks = self._lock_or_free(device)
+            self._fix_frame_rate(device)
+            locks = self._apply_locks(device)
             pipeline.start(config)
         except self._errors as error:
             remedy = "close any other program that uses it, and install Orbbec's udev rules"
@@ -87,7 +74,7 @@ class OrbbecCamera:
                 pipeline.stop()
 
     def _open(self) -> Any:
-        """Serials are read from the list, so that no other camera is opened."""
+        """Opens the configured camera. Serials are read from the list, so that no other camera is opened."""
         listed, serial = self._context.query_devices(), self._settings.serial
         names = {
             listed.get_device_serial_number_by_index(index): listed.get_device_name_by_index(index)
@@ -119,7 +106,7 @@ class OrbbecCamera:
         raise Refusal(f"the {name} offers no {asked}, only {others}; use a USB 3 port and cable, or another mode")
 
     def _depth_profile(self, pipeline: Any, name: str) -> Any:
-        """The first at the colour's rate: the SDK lists its default first."""
+        """The first depth profile at the colour stream's rate. The SDK lists its default first."""
         for profile in self._profiles(pipeline, self._ob.OBSensorType.DEPTH_SENSOR):
             if profile.get_fps() == self._settings.fps:
                 return profile
@@ -144,22 +131,26 @@ class OrbbecCamera:
         distortion = (lens.k1, lens.k2, lens.p1, lens.p2, lens.k3, lens.k4, lens.k5, lens.k6)
         return Intrinsics(pinhole.fx, pinhole.fy, pinhole.cx, pinhole.cy, distortion)
 
-    def _lock_or_free(self, device: Any) -> dict[str, Any]:
-        """Returns what is locked, as read back. A device keeps its last setting, so automatic is asked for too."""
+    def _apply_locks(self, device: Any) -> dict[str, Any]:
+        """Locks the exposure and white balance that are set, and returns their values as read back.
+
+        A device keeps its last setting, so the others are switched back to automatic.
+        """
         ids, locked = self._ob.OBPropertyID, {}
         for key, automatic, manual, unit in (
             ("exposure_us", ids.OB_PROP_COLOR_AUTO_EXPOSURE_BOOL, ids.OB_PROP_COLOR_EXPOSURE_INT, 100.0),
             ("white_balance_k", ids.OB_PROP_COLOR_AUTO_WHITE_BALANCE_BOOL, ids.OB_PROP_COLOR_WHITE_BALANCE_INT, 1.0),
         ):
             if device.is_property_supported(automatic, self._ob.OBPermissionType.PERMISSION_WRITE):
-                device.set_bool_property(automatic, (value := getattr(self._settings, key)) is None)
+                value = getattr(self._settings, key)
+                device.set_bool_property(automatic, value is None)
                 if value is not None:
                     device.set_int_property(manual, max(round(value / unit), 1))
                     locked[key] = device.get_int_property(manual) * unit
         return locked
 
-    def _hold_frame_rate(self, device: Any) -> None:
-        """With this on, auto-exposure lowers the frame rate in dim light."""
+    def _fix_frame_rate(self, device: Any) -> None:
+        """Turns auto-exposure priority off, because it lowers the frame rate in dim light."""
         priority = self._ob.OBPropertyID.OB_PROP_COLOR_AUTO_EXPOSURE_PRIORITY_INT
         if device.is_property_supported(priority, self._ob.OBPermissionType.PERMISSION_WRITE):
             device.set_int_property(priority, 0)

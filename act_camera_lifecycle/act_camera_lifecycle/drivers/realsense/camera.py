@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
+from act_camera_lifecycle.drivers.realsense.discovery import import_sdk, list_devices, usb_context
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 
@@ -15,27 +16,21 @@ class RealSenseCamera:
     """A CameraDriver on pyrealsense2. `context` is for devices that only one context can see."""
 
     def __init__(self, settings: CameraSettings, context: Any = None) -> None:
-        # Imported here: before rclpy, it makes the process crash at exit.
-        try:
-            import pyrealsense2
-        except ImportError as error:
-            raise Refusal(f"pyrealsense2 does not import ({error}); install it for this Python") from error
-        self._rs = pyrealsense2
+        self._rs = import_sdk()
         self._settings = settings
-        # With DDS on, the SDK would search the LAN for cameras.
-        self._context = context or pyrealsense2.context({"dds": {"enabled": False}})
+        self._context = context or usb_context(self._rs)
         self._pipeline: Any = None
         self._exposure_unit_us = 1.0
 
     def start(self) -> CameraInfo:
         rs, wanted = self._rs, self._settings
         # Look first: starting on an absent serial blocks for 15 s, holding the GIL.
-        devices = self._devices()
-        if wanted.serial not in devices:
-            found = ", ".join(f"{serial} ({self._name(device)})" for serial, device in devices.items()) or "none"
+        devices = list_devices(rs, self._context)
+        camera = next((camera for camera in devices if camera.serial == wanted.serial), None)
+        if camera is None:
+            found = ", ".join(f"{other.serial} ({other.model})" for other in devices) or "none"
             raise Refusal(f"no RealSense has serial {wanted.serial}; found {found}; plug it in or correct `serial`")
-        device = devices[wanted.serial]
-        name = self._name(device)
+        device, name = devices[camera], camera.model
         if wanted.model.lower() not in name.lower():
             raise Refusal(f"serial {wanted.serial} is an {name}, not a {wanted.model}; are the serials swapped?")
 
@@ -44,13 +39,12 @@ class RealSenseCamera:
         config.enable_stream(rs.stream.color, wanted.width, wanted.height, rs.format.rgb8, wanted.fps)
         pipeline = rs.pipeline(self._context)
         if not config.can_resolve(pipeline):
-            usb = rs.camera_info.usb_type_descriptor
-            link = f" on USB {device.get_info(usb)}" if device.supports(usb) else ""
+            link = f" on USB {camera.usb}" if camera.usb else ""
             mode = f"{wanted.width}x{wanted.height} RGB at {wanted.fps} fps"
             raise Refusal(f"the {name}{link} offers no {mode}; use a USB 3 port and cable, or another mode")
         try:
-            self._hold_frame_rate(device)
-            locks = self._lock_or_free(device)
+            self._fix_frame_rate(device)
+            locks = self._apply_locks(device)
             started = pipeline.start(config)
         except RuntimeError as error:
             cause = " ".join(str(error).split())
@@ -80,17 +74,6 @@ class RealSenseCamera:
             with contextlib.suppress(RuntimeError):  # it has already stopped if the device is gone
                 pipeline.stop()
 
-    def _devices(self) -> dict[str, Any]:
-        serial, devices, listed = self._rs.camera_info.serial_number, {}, self._context.query_devices()
-        for index in range(len(listed)):
-            with contextlib.suppress(RuntimeError):  # one that is resetting must not hide the others
-                if (device := listed[index]).supports(serial):
-                    devices[device.get_info(serial)] = device
-        return devices
-
-    def _name(self, device: Any) -> str:
-        return str(device.get_info(self._rs.camera_info.name))
-
     def _intrinsics(self, profile: Any) -> Intrinsics | None:
         try:
             lens = profile.get_intrinsics()
@@ -101,8 +84,11 @@ class RealSenseCamera:
             return None
         return Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs))
 
-    def _lock_or_free(self, device: Any) -> dict[str, Any]:
-        """Returns what is locked, as read back. A device keeps its last setting, so automatic is asked for too."""
+    def _apply_locks(self, device: Any) -> dict[str, Any]:
+        """Locks the exposure and white balance that are set, and returns their values as read back.
+
+        A device keeps its last setting, so the others are switched back to automatic.
+        """
         rs, wanted, locked = self._rs, self._settings, {}
         streams = {sensor: {each.stream_type() for each in sensor.profiles} for sensor in device.query_sensors()}
         sensor = next(sensor for sensor, types in streams.items() if rs.stream.color in types)
@@ -114,7 +100,8 @@ class RealSenseCamera:
         ):
             if not (sensor.supports(automatic) and sensor.supports(option)):
                 continue
-            sensor.set_option(automatic, (value := getattr(wanted, key)) is None)
+            value = getattr(wanted, key)
+            sensor.set_option(automatic, value is None)
             if value is not None:
                 span = sensor.get_option_range(option)
                 if not span.min <= value / unit <= span.max:
@@ -123,8 +110,8 @@ class RealSenseCamera:
                 locked[key] = sensor.get_option(option) * unit
         return locked
 
-    def _hold_frame_rate(self, device: Any) -> None:
-        """By default, auto-exposure lowers the frame rate in dim light."""
+    def _fix_frame_rate(self, device: Any) -> None:
+        """Turns auto-exposure priority off, because it lowers the frame rate in dim light."""
         for sensor in device.query_sensors():
             if sensor.supports(self._rs.option.auto_exposure_priority):
                 sensor.set_option(self._rs.option.auto_exposure_priority, 0)

@@ -1,4 +1,4 @@
-# Recording: the cameras, the task and what makes a take good.
+# Recording: the cameras, the task and what makes an episode good.
 # To change a value, put the same key in your own file and pass it with --config or config:=.
 
 cameras:

@@ -1,0 +1,33 @@
+"""Loads the Orbbec SDK and lists the cameras on USB."""
+
+import functools
+from importlib.resources import files
+from typing import Any
+
+from act_camera_lifecycle.driver import FoundCamera
+from act_lifecycle.errors import Refusal
+
+
+def import_sdk() -> Any:
+    try:
+        import pyorbbecsdk
+    except ImportError as error:
+        remedy = "run: pip install --no-deps -r packaging/requirements-orbbec.txt"
+        raise Refusal(f"the Orbbec SDK does not import ({error}); {remedy}") from error
+    return pyorbbecsdk
+
+
+@functools.cache
+def usb_context(context_class: Any) -> Any:
+    """The process's one SDK context. Making a new one after dropping the old one can stall for 60 s."""
+    # Only this file turns network discovery off in time: the SDK's switch acts after the first search.
+    return context_class(str(files("act_camera_lifecycle.drivers.orbbec") / "orbbec.xml"))
+
+
+def find_cameras() -> list[FoundCamera]:
+    listed, found = usb_context(import_sdk().Context).query_devices(), []
+    for index in range(listed.get_count()):
+        if serial := listed.get_device_serial_number_by_index(index):
+            usb = listed.get_device_connection_type_by_index(index).removeprefix("USB")
+            found.append(FoundCamera(listed.get_device_name_by_index(index), serial, usb))
+    return found

@@ -1,0 +1,1 @@
+"""One folder for each rig. table.py lists them."""

@@ -1,0 +1,1 @@
+"""The Dobot CR5 rig: one arm, and one Orbbec camera."""

@@ -1,0 +1,1 @@
+"""The RealMan RM75 rig: one or two arms, and two RealSense cameras."""
