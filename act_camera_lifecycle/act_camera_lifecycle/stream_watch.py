@@ -1,4 +1,4 @@
-"""Judges whether a camera's stream is healthy. The recorder judges each take by stricter rules of its own."""
+"""Judges whether a camera's stream is healthy. The recorder judges each episode by stricter rules of its own."""
 
 import math
 from collections import deque
@@ -8,8 +8,8 @@ from act_camera_lifecycle.settings import CameraSettings
 
 TICK_S = 0.1
 _RATE_WINDOW_S = 2.0
-# A paused host also leaves gaps between frames. Those are few, where a slow camera's are many.
-_GAPS_FORGIVEN = 3
+# A paused host also leaves gaps between frames. There are only a few, so the longest gaps are ignored.
+_IGNORED_GAPS = 3
 
 
 class StreamWatch:
@@ -18,7 +18,7 @@ class StreamWatch:
     def __init__(self, name: str, settings: CameraSettings) -> None:
         self._name = name
         self._settings = settings
-        self._gaps_ns: deque[int] = deque(maxlen=math.ceil(_RATE_WINDOW_S * settings.min_fps) + _GAPS_FORGIVEN)
+        self._gaps_ns: deque[int] = deque(maxlen=math.ceil(_RATE_WINDOW_S * settings.min_fps) + _IGNORED_GAPS)
         self._last: tuple[int, int] | None = None
         self._steady_since_ns = 0
         self._idle_ticks = 0
@@ -32,7 +32,7 @@ class StreamWatch:
 
     @property
     def fps(self) -> float:
-        gaps_ns = sorted(self._gaps_ns.copy())[:-_GAPS_FORGIVEN]
+        gaps_ns = sorted(self._gaps_ns.copy())[:-_IGNORED_GAPS]
         return len(gaps_ns) * 1e9 / sum(gaps_ns) if any(gaps_ns) else 0.0
 
     def frame(self, number: int, host_ns: int) -> None:
@@ -54,7 +54,7 @@ class StreamWatch:
         if not self.streaming:
             return None
         # Silence is counted in ticks, not read off a clock: while this process is paused, or the SDK holds
-        # the GIL to start another camera, no ticks come, and this camera is not blamed.
+        # the GIL to start another camera, no ticks come, and this camera is not reported as silent.
         self._idle_ticks += 1
         if (self._idle_ticks - 1) * TICK_S >= self._settings.silence_s:
             return self._problem("camera_silent", f"no frame for {self._settings.silence_s:g} s; check its cable")

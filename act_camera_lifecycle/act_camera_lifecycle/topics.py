@@ -29,7 +29,7 @@ def _colour_prefix(camera: str, topic_prefix: str) -> str:
 
 
 def preview_topic(camera: str, topic_prefix: str) -> str:
-    """Small and slow, since every byte that is published holds the GIL."""
+    """The topic of a small image at a low rate, since every byte that is published holds the GIL."""
     return f"{_colour_prefix(camera, topic_prefix)}/preview"
 
 
@@ -37,10 +37,12 @@ def describe(info: CameraInfo) -> msg.CameraInfo:
     """Without intrinsics the matrices stay zero, which in ROS means uncalibrated."""
     message = msg.CameraInfo(width=info.width, height=info.height)
     if lens := info.intrinsics:
-        terms = [float(term) for term in (*lens.distortion, *[0] * 8)[:8]]
-        message.distortion_model, message.d = (
-            ("rational_polynomial", terms) if any(terms[5:]) else ("plumb_bob", terms[:5])
-        )
+        terms = [float(term) for term in lens.distortion[:8]]
+        terms += [0.0] * (8 - len(terms))
+        if any(terms[5:]):
+            message.distortion_model, message.d = "rational_polynomial", terms
+        else:
+            message.distortion_model, message.d = "plumb_bob", terms[:5]
         matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], np.float64)
         message.k, message.r, message.p = matrix.ravel(), np.eye(3).ravel(), (matrix @ np.eye(3, 4)).ravel()
     return message
