@@ -16,7 +16,7 @@ from pathlib import Path
 import h5py
 from std_msgs.msg import Int32
 
-from act_dataset.layouts.act_layout import CONTROL_NS
+from act_dataset.layouts.joint import CONTROL_NS
 from act_dataset.quality.check import check_file
 from act_dataset.storage.salvage import HDF5_ERRORS
 from act_lifecycle.dds import use_loopback

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.finding import DataError
-from act_dataset.layouts.act_layout import FORMAT_VERSION
+from act_dataset.layouts.common import NEWEST_FORMAT_VERSION
 from act_dataset.layouts.detection import ANY_FLOAT, layout_of
 from act_dataset.layouts.table import Image
 from act_dataset.storage.hdf5 import Attributes, Dataset, Frames, reading
@@ -31,8 +31,10 @@ class Episode:
     def __init__(self, path: Path, file: h5py.File) -> None:
         self.path, self.file = path, file
         self.attributes: Mapping[str, Any] = Attributes(file)
-        if (version := self.attributes.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
-            raise DataError("newer_format", f"format_version {version}, this reads {FORMAT_VERSION}; upgrade act-data")
+        if (version := self.attributes.get("format_version", 1)) > NEWEST_FORMAT_VERSION:
+            raise DataError(
+                "newer_format", f"format_version {version}, this reads {NEWEST_FORMAT_VERSION}; upgrade act-data"
+            )
         self.layout = layout = layout_of(file, self.attributes)
         self.robot = layout.robot
         self._file_bytes: int = file.id.get_filesize()

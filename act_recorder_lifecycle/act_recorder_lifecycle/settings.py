@@ -2,21 +2,28 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
 from act_dataset.quality.limits import QualityLimits
+from act_dataset.robots import RM75
+from act_dataset.robots.arms import default_cameras
+from act_dataset.robots.description import NAME_PATTERN
+from act_lifecycle.interfaces.names import RECORDER_COMMAND_TOPIC, RECORDER_TEXT_TOPIC, ArmNames
 from act_lifecycle.settings import Settings, UserPath, UserText
 
 _DEFAULT = QualityLimits()
-_RM75_SAMPLES = "/xr_rm/right_rm75/act_control_sample"
+_DEFAULT_ROBOT = RM75.name
+_DEFAULT_SAMPLES = ArmNames.of("right", _DEFAULT_ROBOT).sample_topic
 _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
 
 class RecorderSettings(Settings):
-    robot: Literal["rm75", "cr5"] = "rm75"
-    """rm75: the ACT layout, a row every `stride` cycles. cr5: the Cartesian layout, a row for each frame of `top`."""
+    robot: str = Field(_DEFAULT_ROBOT, pattern=NAME_PATTERN)
+    """The robot's name, which gives the defaults of `sample_topic` and `cameras`. The layout follows the arm itself."""
+    cameras: tuple[Annotated[str, Field(pattern=NAME_PATTERN)], ...] = ()
+    """The cameras to record, by name. Unset, the robot's usual ones. An arm that takes poses records only one."""
     data_root: UserPath = Path("~/ACT_Data")
     """The folder that holds one folder per task."""
     task_name: UserText = "tomato_pick"
@@ -33,7 +40,7 @@ class RecorderSettings(Settings):
     """The other nodes' settings as JSON. The same."""
 
     stride: int = Field(3, ge=1, le=30)
-    """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz. RM75 only."""
+    """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz. Joint layout only."""
     min_duration_s: float = Field(_DEFAULT.min_duration_s, gt=0)
     """A shorter take is rejected."""
     max_duration_s: float = Field(_DEFAULT.max_duration_s, gt=0, le=600)
@@ -71,21 +78,28 @@ class RecorderSettings(Settings):
     sample_timeout_s: float = Field(0.5, ge=0.1, le=10)
     """No control sample for this long is a fault."""
 
-    sample_topic: str = Field(_RM75_SAMPLES, pattern=_TOPIC)
+    sample_topic: str = Field(_DEFAULT_SAMPLES, pattern=_TOPIC)
     """Where teleop publishes ActControlSample. The default follows `robot`."""
-    status_topic: str = Field("/act/recording_status", pattern=_TOPIC)
+    status_topic: str = Field(RECORDER_TEXT_TOPIC, pattern=_TOPIC)
     """Where the recorder publishes its state as text. Fixed when the node starts."""
-    command_topic: str = Field("/recorder/command", pattern=_TOPIC)
+    command_topic: str = Field(RECORDER_COMMAND_TOPIC, pattern=_TOPIC)
     """Where Int32 commands arrive: 1 start, 2 save, 0 discard."""
 
     @model_validator(mode="before")
     @classmethod
     def _topic_of_the_robot(cls, values: Any) -> Any:
-        # A node gives every default as if it had been typed, so the RM75's topic counts as unset.
-        is_cr5 = isinstance(values, dict) and values.get("robot") == "cr5"
-        if is_cr5 and values.get("sample_topic", _RM75_SAMPLES) == _RM75_SAMPLES:
-            return {**values, "sample_topic": "/xr_rm/right_cr5/act_control_sample"}
-        return values
+        # A node gives every default as if it had been typed, so the default robot's topic counts as unset.
+        if not isinstance(values, dict) or values.get("sample_topic", _DEFAULT_SAMPLES) != _DEFAULT_SAMPLES:
+            return values
+        return {**values, "sample_topic": ArmNames.of("right", values.get("robot", _DEFAULT_ROBOT)).sample_topic}
+
+    @field_validator("cameras")
+    @classmethod
+    def _each_camera_once(cls, cameras: tuple[str, ...]) -> tuple[str, ...]:
+        for name in cameras:
+            if cameras.count(name) > 1:
+                raise ValueError(f"{name} is listed {cameras.count(name)} times; list each camera once")
+        return cameras
 
     @field_validator("task_name")
     @classmethod
@@ -107,6 +121,10 @@ class RecorderSettings(Settings):
                 "every take would be rejected"
             )
         return self
+
+    @property
+    def camera_names(self) -> tuple[str, ...]:
+        return self.cameras or default_cameras(self.robot)
 
     @property
     def task_folder(self) -> Path:

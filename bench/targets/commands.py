@@ -8,7 +8,7 @@ import time
 import h5py
 import numpy as np
 
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
 from episode_layouts import write_rm75
 from sim_rig import WARM_UP_S, SimRig
 from targets.footage import SAMPLES, write_take
@@ -37,8 +37,8 @@ def check(folder, few=500, many=5000):
     def checked_after_adding(numbers):
         for number in numbers:
             with h5py.File(shutil.copy(model, task / f"episode_{number}.hdf5"), "r+") as file:
-                offsets = np.append(random.normal(0, 0.02, act.JOINT_COUNT), 0)
-                for path in (act.QPOS, act.ACTION):
+                offsets = np.append(random.normal(0, 0.02, joint.JOINT_COUNT), 0)
+                for path in (joint.QPOS, joint.ACTION):
                     file[path][:] += offsets
         return seconds("act-data", "check", task)
 

@@ -8,8 +8,8 @@ import av
 import cv2
 import numpy as np
 
-from act_dataset.layouts.act_layout import CAMERAS
 from consumers import run_offline
+from episodes_model import CAMERAS
 from targets.commands import seconds
 from targets.footage import SAMPLES, frame, write_take
 from targets.row import Row, figure

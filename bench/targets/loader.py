@@ -7,8 +7,9 @@ from functools import partial
 import h5py
 import numpy as np
 
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
 from act_dataset.training.act import ActDataset
+from episodes_model import CAMERAS
 from targets.footage import SAMPLES, write_take
 from targets.row import Row, figure
 
@@ -17,8 +18,8 @@ CHUNK = 60
 
 def reopening(path, stats, float_images, row):
     with h5py.File(path, "r") as file:
-        qpos, chunk = file[act.QPOS][row], file[act.ACTION][row : row + CHUNK]
-        images = np.stack([file[camera.image][row] for camera in act.CAMERAS]).transpose(0, 3, 1, 2)
+        qpos, chunk = file[joint.QPOS][row], file[joint.ACTION][row : row + CHUNK]
+        images = np.stack([file[camera.image][row] for camera in CAMERAS]).transpose(0, 3, 1, 2)
     actions = np.zeros((CHUNK, chunk.shape[1]), np.float32)
     actions[: len(chunk)] = (chunk - stats["action_mean"]) / stats["action_std"]
     qpos = (qpos - stats["qpos_mean"]) / stats["qpos_std"]

@@ -9,16 +9,17 @@ from functools import partial
 import h5py
 import numpy as np
 
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
+from act_dataset.robots import RM75
 from act_dataset.storage.episode_file import COMMIT_ROWS
 from act_dataset.storage.store import TaskFolder
 from act_dataset.storage.writer import EpisodeWriter
-from episodes_model import ATTRIBUTES, healthy_rows
+from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
 from targets.export import lerobot_cost
 from targets.footage import HEIGHT, SAMPLES, WIDTH, frame, write_take
 from targets.row import Row, figure
 
-LAYOUT = act.act_layout({camera.name: (HEIGHT, WIDTH) for camera in act.CAMERAS})
+LAYOUT = joint.joint_layout(RM75, {camera.name: (HEIGHT, WIDTH) for camera in CAMERAS})
 
 
 def ours(folder, rows, images):

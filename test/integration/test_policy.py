@@ -12,6 +12,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 
 from act_dataset.observation import IMAGE_KEYS, PROMPT
 from act_dataset.reader import open_episode
+from act_dataset.samples import robot_of
 from act_dataset.selection.mark_index import mark_of
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.inference.settings import PolicySettings
@@ -19,7 +20,6 @@ from act_policy_lifecycle.session.arm_link import ArmLink
 from act_policy_lifecycle.session.arm_session import Session
 from act_policy_lifecycle.session.between_trials import let_go
 from act_policy_lifecycle.session.keyboard import Keyboard
-from act_policy_lifecycle.session.state import robot_of
 from act_policy_lifecycle.trials.pick_end import PICKED
 from act_policy_lifecycle.trials.sequence import Plan, run_trials
 from isolation import wait_for

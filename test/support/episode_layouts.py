@@ -11,9 +11,10 @@ import h5py
 import numpy as np
 import PIL.Image
 
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
+from act_dataset.robots import RM75
 from act_dataset.selection.select import select
-from episodes_model import ATTRIBUTES, healthy_rows
+from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
 
 SIZE = (48, 64)
 ALOHA_CAMERAS = ("cam_high", "cam_left_wrist", "cam_low", "cam_right_wrist")
@@ -46,14 +47,14 @@ def cr5_motion(count, lead=0):
 
 def write_rm75(path, count=60, *, image=numbered, state=None, action=None, **attributes):
     rows = healthy_rows(count)
-    rows[act.QPOS] = motion(count, 8, [7]) if state is None else state
-    rows[act.ACTION] = motion(count, 8, [7], 1) if action is None else action
+    rows[joint.QPOS] = motion(count, 8, [7]) if state is None else state
+    rows[joint.ACTION] = motion(count, 8, [7], 1) if action is None else action
     with _create(
         path, ATTRIBUTES | {"episode_status": "saved", "interrupted": False, "complete": True} | attributes
     ) as file:
-        for column in act.COLUMNS:
+        for column in joint.columns_of(RM75):
             file[column.path] = rows[column.path]
-        for number, camera in enumerate(act.CAMERAS):
+        for number, camera in enumerate(CAMERAS):
             _write_raw(file, camera.image, count, partial(image, number))
     return path
 

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
+from act_dataset.layouts.common import CONTROL_SEQ
+from act_dataset.robots import RM75
 from act_dataset.storage.writer import EpisodeWriter
 
 SIZE = (12, 16)
-LAYOUT = act.act_layout({camera.name: SIZE for camera in act.CAMERAS})
+CAMERAS = joint.cameras_of(RM75)
+LAYOUT = joint.joint_layout(RM75, {camera.name: SIZE for camera in CAMERAS})
 ATTRIBUTES = {
-    **act.FIXED_ATTRIBUTES,
+    **joint.FIXED_ATTRIBUTES,
+    "format_version": 1,
     "sim": False,
     "task_name": "tomato_pick",
     "prompt": "Pick the tomato.",
@@ -26,16 +30,16 @@ ATTRIBUTES = {
 def healthy_rows(count):
     rows, index = LAYOUT.empty_rows(count), np.arange(count)
     control_ns = 10**12 + index * 33_333_333
-    rows[act.CONTROL_SEQ] = 7 + 3 * index
-    rows[act.CONTROL_NS] = control_ns
-    rows[act.FEEDBACK_NS] = control_ns - 2_000_000
-    rows[act.ACTION_NS] = control_ns + 500_000
-    for path in (act.QPOS, act.ACTION):
+    rows[CONTROL_SEQ] = 7 + 3 * index
+    rows[joint.CONTROL_NS] = control_ns
+    rows[joint.FEEDBACK_NS] = control_ns - 2_000_000
+    rows[joint.ACTION_NS] = control_ns + 500_000
+    for path in (joint.QPOS, joint.ACTION):
         rows[path] = index[:, None] * 1e-4
         rows[path][:, 7] = 1
     for flag in ("action_valid", "command_sent", "teleop_active"):
         rows[f"debug/control/{flag}"] = 1
-    for camera in act.CAMERAS:
+    for camera in CAMERAS:
         rows[camera.host_ns] = control_ns - 10_000_000
         rows[camera.frame_number] = 100 + index
         rows[camera.received_count] = 1 + index

@@ -38,6 +38,7 @@ class Teleop:
         self._has_sent = False
         self.held = {
             "boot_id": 1, "control_period_s": 1 / 90, "arm": "right_rm75", "simulated": False,
+            "takes_poses": False, "measures_gripper": False,
             "joint_names": [f"joint{n}" for n in range(1, 8)],
             "joint_lower_limits": [-3.0] * 7, "joint_upper_limits": [3.0] * 7,
             "max_joint_speed": 1.5, "max_tcp_speed": 0.4,

@@ -57,7 +57,7 @@ class Cr5Rig(Rig):
         self.gripper_period_ns = 95_000_000
         self._command = true_pose(START_NS)
         self.teleop.held |= {
-            "control_period_s": PERIOD_NS / 1e9, "arm": "right_cr5",
+            "control_period_s": PERIOD_NS / 1e9, "arm": "right_cr5", "takes_poses": True, "measures_gripper": True,
             "joint_names": [f"joint{n}" for n in range(1, 7)],
             "joint_lower_limits": [-3.0] * 6, "joint_upper_limits": [3.0] * 6,
         }  # fmt: skip

@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from act_dataset.finding import DataError, Finding
+from act_dataset.layouts.detection import LayoutKind
 from act_dataset.quality.check_images import image_warnings
 from act_dataset.quality.check_motion import MotionLimits, motion_warnings
 from act_dataset.quality.episode_figures import Figures, measure
@@ -19,7 +20,6 @@ from act_dataset.quality.figures import qp_failures
 from act_dataset.quality.file_rules import rules_of
 from act_dataset.quality.limits import QualityLimits
 from act_dataset.reader import Episode, open_episode
-from act_dataset.robots import RM75
 from act_dataset.selection.content import Content, content_of, dropped_frames, value_flaws
 from act_dataset.selection.files import FoundFile, find
 from act_dataset.selection.mark_index import mark_of
@@ -84,7 +84,7 @@ def _examine(file: FoundFile, *, deep: bool, limits: Mapping[str, Any]) -> tuple
     try:
         with open_episode(file.path) as episode, reading(), np.errstate(all="ignore"):
             content = content_of(episode)
-            if episode.robot is RM75 and (held := int(qp_failures(episode).sum())):
+            if episode.layout.kind is LayoutKind.JOINT and (held := int(qp_failures(episode).sum())):
                 note = f"QP held its target in {held} samples"
             if not any(value_flaws(episode)):
                 figures = measure(episode)

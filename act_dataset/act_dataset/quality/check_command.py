@@ -85,7 +85,7 @@ def as_json(results: Results) -> dict[str, Any]:
 def _take_as_json(take: Verdict) -> dict[str, Any]:
     values: dict[str, Any] = dataclasses.asdict(take) | {"path": str(take.path), "status": take.status}
     if take.figures:
-        values["figures"]["grade"] = take.figures.grade
+        values["figures"] |= {"robot": take.figures.robot.name, "grade": take.figures.grade}
     return values
 
 

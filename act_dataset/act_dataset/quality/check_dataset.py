@@ -11,7 +11,6 @@ import numpy as np
 from act_dataset.finding import Finding
 from act_dataset.quality.check import Verdict
 from act_dataset.quality.episode_figures import Figures, still_tolerances
-from act_dataset.robots import ROBOTS
 
 MIN_TAKES_FOR_OUTLIERS = 5
 OUTLIER_DEVIATIONS = 5.0
@@ -22,12 +21,14 @@ Takes = Mapping[Path, Figures]
 Remarks = Iterator[tuple[Path, Finding]]
 
 # Takes that differ in one of these cannot be stacked into a batch.
-_MUST_MATCH: dict[str, Callable[[Figures], str]] = {
-    "mixed_robots": lambda take: take.robot,
-    "mixed_cameras": lambda take: ", ".join(
-        f"{name} {width}x{height}" for name, (height, width) in take.cameras.items()
+_MUST_MATCH: tuple[tuple[str, Callable[[Figures], str]], ...] = (
+    ("mixed_robots", lambda take: take.robot.name),
+    ("mixed_robots", lambda take: ", ".join(take.robot.state_names)),
+    (
+        "mixed_cameras",
+        lambda take: ", ".join(f"{name} {width}x{height}" for name, (height, width) in sorted(take.cameras.items())),
     ),
-}
+)
 _SHOULD_MATCH: dict[str, Callable[[Figures], str]] = {
     "mixed_rates": lambda take: f"{take.fps:g} Hz",
     "mixed_sim_and_real": lambda take: "simulated" if take.simulated else "real",
@@ -50,7 +51,7 @@ def check_dataset(verdicts: Iterable[Verdict]) -> DatasetVerdict:
     given = tuple(verdicts)
     takes = {each.path: each.figures for each in given if each.figures and each.status in ("ok", "warn")}
     failures, warnings, outliers = (defaultdict[Path, tuple[Finding, ...]](tuple) for _ in range(3))
-    for reason, describe in _MUST_MATCH.items():
+    for reason, describe in _MUST_MATCH:
         for path, finding in list(_minority(takes, reason, describe)):
             failures[path] += (finding,)
             del takes[path]
@@ -95,7 +96,7 @@ def _outliers(takes: Takes) -> Remarks:
     if len(takes) < MIN_TAKES_FOR_OUTLIERS:
         return
     paths, figures = list(takes), list(takes.values())
-    robot = ROBOTS[figures[0].robot]
+    robot = figures[0].robot
     still = still_tolerances(robot)
     durations, travels = [take.duration_s for take in figures], [take.travel for take in figures]
     measures = [
@@ -114,7 +115,7 @@ def _outliers(takes: Takes) -> Remarks:
 
 
 def _dataset_warnings(takes: list[Figures]) -> Iterator[Finding]:
-    robot = ROBOTS[takes[0].robot]
+    robot = takes[0].robot
     still = still_tolerances(robot)
     for side, ranges in (("state", [t.state_range for t in takes]), ("action", [t.action_range for t in takes])):
         spans = np.ptp(np.reshape(ranges, (-1, robot.width)), axis=0)

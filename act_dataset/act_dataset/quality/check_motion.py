@@ -1,6 +1,5 @@
 """Jumps, speed and workspace. Their limits belong to a rig, so passing one is only a warning."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.finding import Finding
+from act_dataset.layouts.detection import LayoutKind
+from act_dataset.layouts.joint import TOOL_POSE, TOOL_TARGET
 from act_dataset.reader import Episode
-from act_dataset.robots import CR5, RM75
+from act_dataset.robots import ROBOTS
 
 # A rig drives right at its speed limit and along its walls, and a sample's time is not exact.
 _SPEED_ALLOWANCE = 1.25
@@ -42,10 +43,8 @@ class MotionLimits:
         if "workspace_min" in attributes and "workspace_max" in attributes:
             corners_m = np.array([attributes["workspace_min"], attributes["workspace_max"]], float)
             stated["workspace_mm"] = tuple(corners_m.T.reshape(6) * 1e3)
-        return dataclasses.replace(_CR5_DEFAULTS if episode.robot is CR5 else cls(), **{**stated, **overrides})
-
-
-_CR5_DEFAULTS = MotionLimits(max_gripper_jump=200, max_speed_mm_s=100, workspace_mm=(-600, 600, -600, 600, -100, 600))
+        defaults = ROBOTS.get(episode.robot.name, episode.robot).motion_limits
+        return cls(**{**defaults, **stated, **overrides})
 
 
 def motion_warnings(episode: Episode, limits: MotionLimits) -> Iterator[Finding]:
@@ -62,12 +61,10 @@ def motion_warnings(episode: Episode, limits: MotionLimits) -> Iterator[Finding]
         speeds = _rates(episode.action[:, angles], times_s).max(axis=1)
         yield from _peak("joint_speed", speeds, limits.max_joint_speed_rad_s, " rad/s", _SPEED_ALLOWANCE)
 
-    if robot is CR5:
+    if robot.cartesian:
         measured_mm, target_mm = episode.state[:, :3], episode.action[:, :3]
-    elif robot is RM75:
-        measured_mm, target_mm = (
-            episode[f"debug/tcp/{pose}_pose"][:, :3].astype(float) * 1e3 for pose in ("current", "final_target")
-        )
+    elif episode.layout.kind is LayoutKind.JOINT:
+        measured_mm, target_mm = (episode[path][:, :3].astype(float) * 1e3 for path in (TOOL_POSE, TOOL_TARGET))
     else:
         return
     jumps_mm = np.maximum(*(np.linalg.norm(_steps(path), axis=1) for path in (measured_mm, target_mm)))

@@ -16,7 +16,7 @@ _IDLE_WINDOW_S = 0.25
 
 @dataclass(frozen=True, slots=True)
 class Figures:
-    robot: str
+    robot: Robot
     count: int
     fps: float
     """The nominal rate."""
@@ -76,7 +76,7 @@ def measure(episode: Episode) -> Figures:
     expected = max(round(duration_s * episode.fps) + 1, episode.count)
     timed = episode.times_s is not None and duration_s > 0
     return Figures(
-        robot=robot.name,
+        robot=robot,
         count=episode.count,
         fps=episode.fps,
         duration_s=duration_s,

@@ -1,12 +1,13 @@
 """Measurements of a take, from its /debug columns. They need two samples or more."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.layouts.act_layout import CAMERAS, CONTROL_NS, Camera
+from act_dataset.layouts.joint import CONTROL_NS, Camera
 
 
 class Columns(Protocol):
@@ -34,9 +35,10 @@ def frame_ages_ms(columns: Columns, camera: Camera) -> NDArray[np.float64]:
     return np.asarray((columns[CONTROL_NS] - columns[camera.host_ns]) / 1e6)
 
 
-def camera_skews_ms(columns: Columns) -> NDArray[np.float64]:
-    first, second = CAMERAS
-    return np.asarray(abs(columns[first.host_ns] - columns[second.host_ns]) / 1e6)
+def camera_skews_ms(columns: Columns, cameras: Sequence[Camera]) -> NDArray[np.float64]:
+    """For each sample, the time from the earliest of its frames to the latest."""
+    arrivals_ns = np.array([columns[camera.host_ns] for camera in cameras])
+    return np.asarray((arrivals_ns.max(axis=0) - arrivals_ns.min(axis=0)) / 1e6)
 
 
 def qp_failures(columns: Columns) -> NDArray[np.bool_]:
@@ -82,7 +84,7 @@ def camera_figures(columns: Columns, camera: Camera) -> CameraFigures:
     )
 
 
-def summary(columns: Columns) -> dict[str, float | int]:
+def summary(columns: Columns, cameras: Sequence[Camera]) -> dict[str, float | int]:
     """The figures that are stored as root attributes."""
     if len(columns[CONTROL_NS]) < 2:
         return {}
@@ -96,9 +98,9 @@ def summary(columns: Columns) -> dict[str, float | int]:
         "qp_failure_ratio": float(qp_failed.mean()),
         "qp_longest_failure_run": int((run_edges[1::2] - run_edges[::2]).max(initial=0)),
         "target_clamped_count": int(columns["debug/control/target_clamped"].sum()),
-        "max_inter_camera_skew_ms": float(camera_skews_ms(columns).max()),
+        "max_inter_camera_skew_ms": float(camera_skews_ms(columns, cameras).max()),
     }
-    for camera in CAMERAS:
+    for camera in cameras:
         figures |= {f"{camera.name}_{name}": value for name, value in vars(camera_figures(columns, camera)).items()}
         figures[f"{camera.name}_max_age_ms"] = float(frame_ages_ms(columns, camera).max())
     return figures

@@ -9,19 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.finding import Finding
-from act_dataset.gripper import is_open
-from act_dataset.layouts.act_layout import (
-    ACTION,
-    ACTION_NS,
-    CAMERAS,
-    CONTROL_NS,
-    CONTROL_SEQ,
-    FEEDBACK_NS,
-    JOINT_COUNT,
-    QPOS,
-)
 from act_dataset.quality import figures
-from act_dataset.quality.figures import Columns, steps
+from act_dataset.quality.figures import Columns
 from act_dataset.quality.limits import QualityLimits
 
 # An encoder resting on a limit reads a little to either side of it.
@@ -55,17 +44,16 @@ _FAILURE_FLAGS = (
 )
 
 
-class TakeRules(ABC):
+class EpisodeRules(ABC):
     """The rules for one episode, made from its root attributes. These are the ones that every layout shares."""
 
     clock: str
     """The column of sample times, in ns."""
-    joint_count: int
 
-    def __init__(self, attributes: Mapping[str, Any]) -> None:
+    def __init__(self, attributes: Mapping[str, Any], joint_count: int) -> None:
         self._limits = QualityLimits.from_attributes(attributes)
-        self._lower = np.asarray(attributes["joint_lower_limits"], float).reshape(self.joint_count)
-        self._upper = np.asarray(attributes["joint_upper_limits"], float).reshape(self.joint_count)
+        self._lower = np.asarray(attributes["joint_lower_limits"], float).reshape(joint_count)
+        self._upper = np.asarray(attributes["joint_upper_limits"], float).reshape(joint_count)
         rate_hz = float(attributes["sample_rate_hz"])
         # A policy that fails is worth keeping, however soon and with whatever in its fingers.
         self._rollout = bool(attributes.get("rollout"))
@@ -82,7 +70,7 @@ class TakeRules(ABC):
             return
         if too_long := self.too_long(count, figures.span_s(columns[self.clock])):
             yield too_long
-        yield from self._take_findings(columns)
+        yield from self._episode_findings(columns)
 
     def too_long(self, count: int, span_s: float) -> Finding | None:
         if count <= self.max_samples and span_s < self._limits.max_duration_s:
@@ -111,7 +99,7 @@ class TakeRules(ABC):
     def _row_findings(self, columns: Columns) -> Iterator[Finding]: ...
 
     @abstractmethod
-    def _take_findings(self, columns: Columns) -> Iterator[Finding]: ...
+    def _episode_findings(self, columns: Columns) -> Iterator[Finding]: ...
 
     def _joint_findings(self, name: str, joints: NDArray[Any]) -> Iterator[Finding]:
         outside = (joints < self._lower - JOINT_TOLERANCE_RAD) | (joints > self._upper + JOINT_TOLERANCE_RAD)
@@ -119,87 +107,6 @@ class TakeRules(ABC):
             row, index = np.argwhere(outside)[0]
             bounds = f"{self._lower[index]:.3f} to {self._upper[index]:.3f}"
             yield Finding("joint_out_of_limits", f"{name}[{index}] {joints[row, index]:.3f} rad, limits {bounds}")
-
-
-class Rules(TakeRules):
-    """For the ACT layout, whose clock is the control cycle."""
-
-    clock = CONTROL_NS
-    joint_count = JOINT_COUNT
-
-    def __init__(self, attributes: Mapping[str, Any]) -> None:
-        super().__init__(attributes)
-        self._stride = int(attributes["stride"])
-
-    def summary(self, columns: Columns) -> dict[str, float | int]:
-        return figures.summary(columns)
-
-    def ends_closed(self, columns: Columns) -> bool:
-        return not (self._rollout or is_open(columns[ACTION][-1, JOINT_COUNT], columns[QPOS][-1, JOINT_COUNT]))
-
-    def _take_findings(self, columns: Columns) -> Iterator[Finding]:
-        yield from self._rate_findings(columns)
-        if self.ends_closed(columns):
-            yield Finding("gripper_not_open", "not confirmed open at the end; open it before pressing B")
-
-    def _row_findings(self, columns: Columns) -> Iterator[Finding]:
-        yield from self._value_findings(columns)
-        yield from self._cycle_findings(columns)
-        yield from self._frame_findings(columns)
-
-    def _value_findings(self, columns: Columns) -> Iterator[Finding]:
-        for name, values in (("qpos", columns[QPOS]), ("action", columns[ACTION])):
-            if broken := list(not_finite(name, values)):
-                yield from broken
-                continue
-            yield from self._joint_findings(name, values[:, :JOINT_COUNT])
-            gripper = values[:, JOINT_COUNT]
-            if (between := (gripper != 0) & (gripper != 1)).any():
-                yield Finding("gripper_not_binary", f"{name}[{JOINT_COUNT}] is {gripper[between][0]:g}, need 0 or 1")
-
-    def _cycle_findings(self, columns: Columns) -> Iterator[Finding]:
-        control_ns, action_ns, sequence = columns[CONTROL_NS], columns[ACTION_NS], columns[CONTROL_SEQ]
-        if (jumped := steps(sequence) != self._stride).any():
-            before, after = sequence[jumped.argmax() :][:2]
-            yield Finding("control_sample_lost", f"cycle {after} follows {before}, need a step of {self._stride}")
-        gaps_ns = steps(control_ns)
-        yield from over("sample_gap", "samples apart by", gaps_ns.max(initial=0) / 1e6, self._limits.max_sample_gap_ms)
-        feedback_ages_ns = control_ns - columns[FEEDBACK_NS]
-        yield from over(
-            "feedback_stale", "joint feedback", feedback_ages_ns.max() / 1e6, self._limits.max_feedback_age_ms
-        )
-        wrong = np.where(columns["debug/control/command_sent"], action_ns < control_ns, action_ns != -1)
-        wrong |= feedback_ages_ns < 0
-        wrong[:-1] |= (gaps_ns <= 0) | (action_ns[:-1] > control_ns[1:])
-        if wrong.any():
-            yield Finding("cycle_mismatch", f"cycle {sequence[wrong.argmax()]} holds a time that is not its own")
-
-    def _frame_findings(self, columns: Columns) -> Iterator[Finding]:
-        for camera in CAMERAS:
-            ages_ms, numbers = figures.frame_ages_ms(columns, camera), columns[camera.frame_number]
-            if (back := numbers[1:] < numbers[:-1]).any():
-                before, after = numbers[back.argmax() :][:2]
-                yield Finding("camera_restarted", f"{camera.name} frame {after} follows {before}")
-            if ages_ms.min() < 0:
-                yield Finding(
-                    "camera_frame_not_causal", f"{camera.name} {-ages_ms.min():g} ms after its cycle, limit 0"
-                )
-            yield from over("camera_frame_stale", camera.name, ages_ms.max(), self._limits.max_frame_age_ms)
-        skew_ms = figures.camera_skews_ms(columns).max()
-        yield from over("camera_skew", "cameras apart by", skew_ms, self._limits.max_camera_skew_ms)
-
-    def _rate_findings(self, columns: Columns) -> Iterator[Finding]:
-        limits = self._limits
-        yield from under("sample_rate_low", "samples", figures.sample_rate_hz(columns), limits.min_sample_rate_hz, "Hz")
-        for camera in CAMERAS:
-            measured = figures.camera_figures(columns, camera)
-            yield from under("camera_slow", camera.name, measured.fps, limits.min_camera_fps, "fps")
-            for reason, ratio, limit in (
-                ("camera_frame_loss", measured.frame_loss_ratio, limits.max_frame_loss_ratio),
-                ("camera_repeat_skip", measured.repeat_skip_ratio, limits.max_repeat_skip_ratio),
-            ):
-                if ratio > limit:
-                    yield Finding(reason, f"{camera.name} {ratio:.2%}, limit {limit * 100:g}%")
 
 
 def not_finite(name: str, values: NDArray[Any]) -> Iterator[Finding]:

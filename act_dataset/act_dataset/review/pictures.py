@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from act_dataset.layouts.act_layout import CAMERAS, CONTROL_NS, FEEDBACK_NS
+from act_dataset.layouts.detection import LayoutKind
+from act_dataset.layouts.joint import CONTROL_NS, FEEDBACK_NS, cameras_of
 from act_dataset.quality import figures
 from act_dataset.quality.limits import QualityLimits
 from act_dataset.reader import Episode
 from act_dataset.review.film import film_of
 from act_dataset.review.plot import HEIGHT, WIDTH, Plot, plot
 from act_dataset.review.templates import template
-from act_dataset.robots import RM75
 from act_dataset.storage.hdf5 import reading
 
 # A joint that moves less than this is drawn as the nearly flat line that it is.
@@ -57,13 +57,13 @@ def pictures_html(episode: Episode) -> str:
 def _timing(episode: Episode, across: NDArray[Any]) -> Iterator[Plot]:
     if episode.times_s is None:
         return
-    limits = QualityLimits.from_attributes(episode.attributes) if episode.robot is RM75 else None
+    limits = QualityLimits.from_attributes(episode.attributes) if episode.layout.kind is LayoutKind.JOINT else None
     gaps_ms = np.diff(episode.times_s) * 1e3
     gap_limit_ms = limits.max_sample_gap_ms if limits else None
     yield plot("sample gap (ms)", across[1:], [gaps_ms], from_zero=True, limit=gap_limit_ms)
     if limits:
         feedback_ms = (episode[CONTROL_NS] - episode[FEEDBACK_NS]) / 1e6
         yield plot("feedback age (ms)", across, [feedback_ms], from_zero=True, limit=limits.max_feedback_age_ms)
-        for camera in CAMERAS:
+        for camera in cameras_of(episode.robot):
             ages_ms = figures.frame_ages_ms(episode, camera)
             yield plot(f"{camera.name} age (ms)", across, [ages_ms], from_zero=True, limit=limits.max_frame_age_ms)

@@ -9,8 +9,11 @@ from act_dataset.review.drift.camera import CameraWatch
 from act_dataset.review.drift.episode_start import Start
 from act_dataset.review.drift.pose import pose_drifts
 from act_dataset.review.episode import Take
-from act_dataset.robots import ROBOTS
+from act_dataset.robots import Robot
 from act_dataset.rotations import Vector
+
+_Arm = tuple[str, tuple[str, ...]]
+"""A robot's name and state names. Adding a camera leaves it the same arm."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +33,26 @@ def in_recorded_order(takes: Sequence[Take]) -> list[Take]:
 def steadiness_of(takes: Iterable[tuple[Take, Start | None]]) -> Steadiness:
     """Takes come oldest first. Each is compared only with those of the same robot and picture size."""
     numbers: dict[str, int] = {}
-    cameras: dict[tuple[str, str, tuple[int, int]], CameraWatch] = {}
-    poses: dict[str, list[tuple[str, Vector]]] = {}
+    cameras: dict[tuple[_Arm, str, tuple[int, int]], CameraWatch] = {}
+    robots: dict[_Arm, Robot] = {}
+    poses: dict[_Arm, list[tuple[str, Vector]]] = {}
     changes: list[tuple[str, Finding]] = []
     for take, start in takes:
         if start is None:
             continue
         name = take.name
         numbers[name] = take.number
-        poses.setdefault(start.robot, []).append((name, start.state))
+        arm = (start.robot.name, start.robot.state_names)
+        robots[arm] = start.robot
+        poses.setdefault(arm, []).append((name, start.state))
         for camera, view in start.views.items():
-            watch = cameras.setdefault((start.robot, camera, view.size), CameraWatch(camera))
+            watch = cameras.setdefault((arm, camera, view.size), CameraWatch(camera))
             changes += watch.see(name, view, start)
     compared: Counter[str] = Counter()
     for watch in cameras.values():
         compared[watch.camera] += watch.compared
-    for robot, states in poses.items():
-        changes += pose_drifts(ROBOTS[robot], states)
+    for arm, states in poses.items():
+        changes += pose_drifts(robots[arm], states)
         compared["start pose"] += len(states) if len(states) > 1 else 0
     order = {name: place for place, name in enumerate(numbers)}
     changes.sort(key=lambda change: order[change[0]])

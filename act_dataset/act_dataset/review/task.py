@@ -49,7 +49,7 @@ class Task:
     @property
     def labels(self) -> list[str]:
         measured = [take.verdict.figures for take in self.takes if take.verdict.figures]
-        robots = sorted({figures.robot.upper() for figures in measured})
+        robots = sorted({figures.robot.name.upper() for figures in measured})
         return robots + sorted({"simulated" if figures.simulated else "real" for figures in measured})
 
     @property

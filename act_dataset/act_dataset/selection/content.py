@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from act_dataset.finding import DataError, Finding
-from act_dataset.layouts.act_layout import FIXED_ATTRIBUTES
+from act_dataset.layouts.detection import LayoutKind
+from act_dataset.layouts.joint import FIXED_ATTRIBUTES
 from act_dataset.quality.episode_figures import Figures, measure
 from act_dataset.quality.file_rules import rules_of
 from act_dataset.quality.rules import ACCEPTABLE_REASONS, TIMING_REASONS
 from act_dataset.reader import Episode, open_episode
-from act_dataset.robots import RM75
 from act_dataset.storage.hdf5 import reading
 
 TIMING_FLAWS = TIMING_REASONS | {"frames_dropped"}
@@ -79,7 +79,7 @@ def require_whole_images(episode: Episode) -> None:
 
 
 def value_flaws(episode: Episode) -> Iterator[Finding]:
-    """What leaves an episode with no meaningful figures. The RM75's rules cover all of it in their own words."""
+    """What leaves an episode with no meaningful figures. The joint layout's rules already cover all of it."""
     if episode.count < 2:
         yield Finding("too_short", f"{episode.count} samples, need 2")
     for name, values in (("state", episode.state), ("action", episode.action)):
@@ -118,13 +118,15 @@ def _rejection(episode: Episode) -> tuple[Finding | None, str | None]:
 
 def _flaws(episode: Episode) -> Iterator[Finding]:
     attributes = episode.attributes
-    if episode.robot is RM75 and attributes["action_alignment"] != (needed := FIXED_ATTRIBUTES["action_alignment"]):
+    if episode.layout.kind is LayoutKind.JOINT and attributes["action_alignment"] != (
+        needed := FIXED_ATTRIBUTES["action_alignment"]
+    ):
         yield Finding("bad_layout", f"action_alignment is {attributes['action_alignment']}, need {needed}")
     if (stated := attributes.get("total_frames", episode.count)) != episode.count:
         yield Finding("bad_layout", f"total_frames is {stated}, but the datasets hold {episode.count}")
     broken_rules = list(rules.findings(episode)) if (rules := rules_of(episode)) else []
     yield from broken_rules
-    if episode.robot is RM75:
+    if episode.layout.kind is LayoutKind.JOINT:
         return
     bad_values = list(value_flaws(episode))
     yield from (each for each in bad_values if each.reason not in {rule.reason for rule in broken_rules})

@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
+from act_dataset.samples import robot_of
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
 from act_lifecycle.nodes.managed_node import ManagedNode
@@ -28,7 +29,6 @@ from act_policy_lifecycle.inference.schedule import Timed
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.inference.step_log import Inference
 from act_policy_lifecycle.session.chunks import action_chunk
-from act_policy_lifecycle.session.state import robot_of
 
 _DISCOVERY_S = 5.0
 _WARM_UPS = 2  # the first may compile; the second shows the real speed

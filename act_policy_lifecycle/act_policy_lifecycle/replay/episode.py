@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from act_dataset.finding import DataError
+from act_dataset.layouts.detection import LayoutKind
+from act_dataset.layouts.joint import TOOL_TARGET
 from act_dataset.poses import si_poses
 from act_dataset.printable import printable
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
+from act_dataset.samples import robot_of
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.session.state import DRIVEN, robot_of
 
 _JUMPS = ("position_jump", "rotation_jump")
 # A take may run right at its rig's speed limit and along its walls, and a sample's time is not exact.
@@ -39,12 +41,13 @@ def load_take(path: Path) -> Take:
     """Refuses whatever `act-data check` fails, and a jump, of which that only warns."""
     try:
         with open_episode(path) as episode:
-            if (robot := episode.robot).name not in DRIVEN:
-                raise DataError("other_robot", f"its robot is {robot.name}, and replay drives {', '.join(DRIVEN)}")
+            robot = episode.robot
+            if not robot.cartesian and episode.layout.kind is not LayoutKind.JOINT:
+                raise DataError("other_robot", f"its robot is {robot.name}, and the file has no tool poses to check")
             verdict = check_file(path)
             if faults := [*verdict.findings, *(each for each in verdict.warnings if each.reason in _JUMPS)]:
                 raise DataError(faults[0].reason, f"{faults[0]}; `act-data check` shows all that is wrong")
-            tcp = si_poses(episode.action) if robot.cartesian else episode["debug/tcp/final_target_pose"].astype(float)
+            tcp = si_poses(episode.action) if robot.cartesian else episode[TOOL_TARGET].astype(float)
             if not (np.isfinite(tcp).all() and (abs(np.linalg.norm(tcp[:, 3:], axis=1) - 1) < 0.01).all()):
                 raise DataError("bad_layout", "/debug/tcp/final_target_pose holds something that is not a pose")
             arm = str(episode.attributes.get("arm", f"right_{robot.name}"))
@@ -55,7 +58,7 @@ def load_take(path: Path) -> Take:
 
 def require_fit(take: Take, sample: Any, rate: float) -> None:
     """Refuse a take that the rig of this control sample cannot follow: its limiter would make another motion of it."""
-    if robot_of(sample) is not take.robot or sample.arm != take.arm:
+    if not robot_of(sample).same_arm(take.robot) or sample.arm != take.arm:
         raise Refusal(printable(f"the take was recorded on {take.arm}, not on {sample.arm}; replay it on its own arm"))
     if take.simulated and not sample.simulated:
         raise Refusal(f"the take is simulated and {sample.arm} is real; replay it on `act up --sim`")

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from rclpy.node import Node
 
 from act_dataset.robots import Robot
+from act_dataset.samples import robot_of
 from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
 from act_policy_lifecycle.session.arm_link import ArmLink
 from act_policy_lifecycle.session.keyboard import Keyboard
-from act_policy_lifecycle.session.state import robot_of
 from act_policy_lifecycle.session.stop_requests import stop_requests
 
 _SAMPLE_TOPIC = re.compile(r"/xr_rm/(\w+)/act_control_sample")

@@ -44,7 +44,7 @@ def policy(arguments: argparse.Namespace) -> int:
 
 def _start_of(session: Session, path: Path) -> Start:
     take = load_take(path)
-    if take.robot is not session.robot or (take.simulated and not session.link.sample.simulated):
+    if not take.robot.same_arm(session.robot) or (take.simulated and not session.link.sample.simulated):
         kind = f"{'simulated ' * take.simulated}{take.robot.name}"
         raise Refusal(f"{path} is of a {kind}, which this arm is not; give a take recorded on this rig")
     return Start(take.actions[0].tolist(), take.tcp[0])

@@ -10,17 +10,15 @@ from act_dataset.finding import DataError
 from act_dataset.gripper import sample_is_open
 from act_dataset.storage import disk
 from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count
-from act_recorder_lifecycle.rows.act_rows import ActScheme
-from act_recorder_lifecycle.rows.cartesian_rows import Cr5Scheme
+from act_recorder_lifecycle.rows.cartesian_rows import CartesianScheme
+from act_recorder_lifecycle.rows.joint_rows import JointScheme
 from act_recorder_lifecycle.rows.scheme import Feeds, Scheme
 from act_recorder_lifecycle.settings import RecorderSettings
-
-_SCHEMES: Mapping[str, type[Scheme]] = {"rm75": ActScheme, "cr5": Cr5Scheme}
 
 
 def find_feeds(shared: Mapping[str, object], settings: RecorderSettings) -> Feeds:
     feeds = {}
-    for name in _SCHEMES[settings.robot].camera_names:
+    for name in settings.camera_names:
         feed = shared.get(name)
         if not isinstance(feed, CameraFeed):
             raise DataError("camera_inactive", f"{name} is not in the recorder's container; add it to the config")
@@ -62,10 +60,11 @@ def require_rig(settings: RecorderSettings, feeds: Feeds, sample: Sample | None,
             "feedback_stale",
             f"joint feedback is {age_ms:.0f} ms old, limit {settings.max_feedback_age_ms:g}; check the arm's link",
         )
-    scheme = _SCHEMES[settings.robot](settings, feeds, cameras, sample)
-    require_joint_count(
-        sample, scheme.rules.joint_count, "q_actual", "joint_names", "joint_lower_limits", "joint_upper_limits"
-    )
+    if not sample.joint_names:
+        raise DataError("bad_shape", "joint_names has 0 joints, need 1 or more")
+    require_joint_count(sample, len(sample.joint_names), "q_actual", "joint_lower_limits", "joint_upper_limits")
+    scheme_class = CartesianScheme if sample.takes_poses else JointScheme
+    scheme = scheme_class(settings, feeds, cameras, sample)
     if scheme.rate_hz < settings.min_sample_rate_hz:
         raise DataError(
             "sample_rate_low",

@@ -1,87 +1,100 @@
 """Frames and interpolated readings, in the terms of the Cartesian layout."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from act_dataset.finding import DataError
-from act_dataset.layouts import cr5_layout as cr5
-from act_dataset.layouts.act_layout import CONTROL_SEQ
+from act_dataset.layouts import cartesian
+from act_dataset.layouts.common import CONTROL_FLAGS, CONTROL_SEQ
 from act_dataset.layouts.table import Column, Layout
-from act_dataset.poses import mm_and_degrees
-from act_dataset.quality.cartesian_rules import Cr5Rules
-from act_dataset.robots import CR5
+from act_dataset.quality.cartesian_rules import CartesianRules
+from act_dataset.samples import state_row
 from act_dataset.storage.names import COUNT_ATTRIBUTE
 from act_recorder_lifecycle.rows.alignment import Aligned
 from act_recorder_lifecycle.rows.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
 from act_recorder_lifecycle.rows.scheme import Scheme
 
 
-class Cr5Scheme(Scheme):
-    rules = Cr5Rules
-    camera_names = (cr5.CAMERA,)
+class CartesianScheme(Scheme):
     rate_remedy = "raise the camera's fps or lower min_sample_rate_hz"
 
     @property
     def rate_hz(self) -> float:
-        return self._cameras[cr5.CAMERA].fps
+        return self._cameras[self._camera].fps
 
     @property
     def rate_source(self) -> str:
-        return f"camera {cr5.CAMERA}"
+        return f"camera {self._camera}"
+
+    @property
+    def _camera(self) -> str:
+        return cartesian.camera_of(self.robot)
+
+    def rules(self, attributes: Mapping[str, Any]) -> CartesianRules:
+        return CartesianRules(self.robot, attributes)
 
     def alignment(self) -> InterpolatedAlignment:
-        return InterpolatedAlignment(self._feeds[cr5.CAMERA].frames)
+        return InterpolatedAlignment(self._camera, self._feeds[self._camera].frames, len(self._sample.joint_names))
 
     def _layout(self) -> Layout:
-        info = self._cameras[cr5.CAMERA]
-        images = [Column(cr5.COLOR, "uint8", (info.height, info.width, 3))]
-        recent = frames_between(self._feeds[cr5.CAMERA].frames, 0, self._sample.control_monotonic_ns)
+        info = self._cameras[self._camera]
+        images = [Column(cartesian.COLOR, "uint8", (info.height, info.width, 3))]
+        recent = frames_between(self._feeds[self._camera].frames, 0, self._sample.control_monotonic_ns)
         if any(frame.depth is not None for frame in recent):
-            images.append(Column(cr5.DEPTH, "uint16", (info.height, info.width)))
+            images.append(Column(cartesian.DEPTH, "uint16", (info.height, info.width)))
         constants = {}
         if lens := info.intrinsics:
-            constants[cr5.INTRINSICS] = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], np.float32)
-            constants[cr5.DISTORTION] = np.array((*lens.distortion, *[0] * (8 - len(lens.distortion))), np.float32)
-        return Layout(cr5.COLUMNS, tuple(images), constants)
+            constants[cartesian.INTRINSICS] = np.array(
+                [[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], np.float32
+            )
+            constants[cartesian.DISTORTION] = np.array(
+                (*lens.distortion, *[0] * (8 - len(lens.distortion))), np.float32
+            )
+        return Layout(cartesian.columns_of(self.robot, len(self._sample.joint_names)), tuple(images), constants)
 
     def _own_attributes(self) -> dict[str, Any]:
         return {
-            **cr5.FIXED_ATTRIBUTES,
+            **cartesian.FIXED_ATTRIBUTES,
             COUNT_ATTRIBUTE: 0,
             "camera_frequency_hz": self.rate_hz,
             "robot_frequency_hz": round(1 / self._sample.control_period_s, 3),
-            "camera_top_serial": self._cameras[cr5.CAMERA].serial,
             "joint_names": list(self._sample.joint_names),
         }
 
     def _values(self, aligned: Aligned) -> dict[str, Any]:
-        sample, frame = aligned.sample, aligned.frames[cr5.CAMERA]
+        sample, frame = aligned.sample, aligned.frames[self._camera]
         assert frame is not None  # it is the clock
         values: dict[str, Any] = {}
         interpolated = []
-        for signal in cr5.SIGNALS:
+        for signal in cartesian.SIGNALS:
             if (reading := aligned.readings[signal.name]) is None:
                 raise DataError("feedback_stale", f"no {signal.name} reading from before frame {frame.number}")
             values[signal.before_ns], values[signal.after_ns] = reading.before_ns, reading.after_ns
             interpolated.append(reading.values)
         measured, target, opening = interpolated
+        measured_joints, target_joints = measured[JOINTS], target[JOINTS][:-1]
+        state = state_row(self.robot, measured_joints, measured[POSE], opening[0])
+        action = state_row(self.robot, target_joints, target[POSE], target[-1])
         return values | {
-            cr5.COLOR: frame.image,
+            cartesian.COLOR: frame.image,
             # Zero is the depth camera's own word for "unknown".
-            cr5.DEPTH: np.broadcast_to(np.uint16(0), frame.image.shape[:2]) if frame.depth is None else frame.depth,
-            cr5.POSE: mm_and_degrees(measured[POSE]),
-            cr5.POSE_TARGET: mm_and_degrees(target[POSE]),
-            cr5.GRIPPER: opening * CR5.gripper_open,
-            cr5.GRIPPER_TARGET: target[-1:] * CR5.gripper_open,
-            cr5.TIMESTAMP: self._unix_time_s(frame.host_ns),
-            cr5.IMAGE_NS: frame.host_ns,
-            cr5.HARDWARE_MS: frame.hardware_ms,
-            cr5.FRAME_NUMBER: frame.number,
-            cr5.JOINTS: measured[JOINTS],
-            cr5.JOINTS_TARGET: target[JOINTS],
+            cartesian.DEPTH: np.broadcast_to(np.uint16(0), frame.image.shape[:2])
+            if frame.depth is None
+            else frame.depth,
+            cartesian.POSE: state[:-1],
+            cartesian.POSE_TARGET: action[:-1],
+            cartesian.GRIPPER: state[-1:],
+            cartesian.GRIPPER_TARGET: action[-1:],
+            cartesian.TIMESTAMP: self._unix_time_s(frame.host_ns),
+            cartesian.IMAGE_NS: frame.host_ns,
+            cartesian.HARDWARE_MS: frame.hardware_ms,
+            cartesian.frame_number_column(self.robot): frame.number,
+            cartesian.JOINTS: measured_joints,
+            cartesian.JOINTS_TARGET: target_joints,
             CONTROL_SEQ: sample.control_seq,
-            **{f"debug/control/{flag}": getattr(sample, flag) for flag in cr5.CONTROL_FLAGS.split()},
+            **{f"debug/control/{flag}": getattr(sample, flag) for flag in CONTROL_FLAGS.split()},
             "debug/gripper/command_failed": sample.gripper_failed,
         }
 

@@ -9,14 +9,14 @@ import numpy as np
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.finding import DataError
-from act_dataset.layouts.cr5_layout import CAMERA, FEEDBACK, JOINT_COUNT, OPENING, SIGNALS, TARGET
+from act_dataset.layouts.cartesian import FEEDBACK, OPENING, SIGNALS, TARGET
 from act_dataset.poses import pose_values
 from act_dataset.rotations import Vector, slerp
 from act_recorder_lifecycle.episode.samples import Sample, is_driven, require_joint_count
 from act_recorder_lifecycle.rows.alignment import Aligned, Reading
 
-POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, 13)
-"""Where these are in a reading of the arm. A target's last value is the gripper's."""
+POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, None)
+"""Where these are in a reading of the arm. In a target, the gripper's opening follows the joints."""
 
 _LONGEST_SILENCE_NS = 200_000_000
 _LONGEST_WAIT_NS = 400_000_000  # for a later reading; by then the earlier one is too old for any take
@@ -62,8 +62,10 @@ class Track:
 class InterpolatedAlignment:
     """Every frame from the first target on. Each waits until all three signals have a later reading."""
 
-    def __init__(self, buffer: FrameBuffer) -> None:
+    def __init__(self, camera: str, buffer: FrameBuffer, joint_count: int) -> None:
+        self._camera = camera
         self._buffer = buffer
+        self._joint_count = joint_count
         self._tracks = {signal.name: Track(has_rotation=signal is not OPENING) for signal in SIGNALS}
         self._cycles: deque[Sample] = deque(maxlen=_HISTORY)
         self._waiting: deque[Frame] = deque()
@@ -74,7 +76,7 @@ class InterpolatedAlignment:
         return len(self._waiting) + _FRAMES_PER_CYCLE
 
     def add(self, sample: Sample) -> list[Aligned]:
-        require_joint_count(sample, JOINT_COUNT, "q_actual", "q_target")
+        require_joint_count(sample, self._joint_count, "q_actual", "q_target")
         now_ns = sample.control_monotonic_ns
         # In a cycle that sends nothing the last target still stands, so a pause is flat and not a ramp.
         target_ns = sample.action_monotonic_ns if sample.command_sent else now_ns
@@ -87,7 +89,7 @@ class InterpolatedAlignment:
         # With no frame there is no row for the rules to find fault with, and the operator would not be told.
         if is_driven(sample) and (silent_ns := now_ns - self._taken_until_ns) > _LONGEST_SILENCE_NS:
             raise DataError(
-                "camera_frame_stale", f"{CAMERA} {silent_ns / 1e6:.0f} ms, limit {_LONGEST_SILENCE_NS / 1e6:g}"
+                "camera_frame_stale", f"{self._camera} {silent_ns / 1e6:.0f} ms, limit {_LONGEST_SILENCE_NS / 1e6:g}"
             )
         complete = []
         while self._waiting and self._is_due(self._waiting[0].host_ns, now_ns):
@@ -117,7 +119,7 @@ class InterpolatedAlignment:
         while len(self._cycles) > 1 and self._cycles[1].control_monotonic_ns <= frame.host_ns:
             self._cycles.popleft()
         readings = {name: track.at(frame.host_ns) for name, track in self._tracks.items()}
-        return Aligned(self._cycles[0], {CAMERA: frame}, frame.host_ns, readings)
+        return Aligned(self._cycles[0], {self._camera: frame}, frame.host_ns, readings)
 
 
 def frames_between(buffer: FrameBuffer, after_ns: int, until_ns: int) -> list[Frame]:

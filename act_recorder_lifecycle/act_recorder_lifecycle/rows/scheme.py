@@ -1,4 +1,4 @@
-"""What differs between rigs: cameras, alignment, layout and rules. The rest of the recorder is shared."""
+"""What differs between the layouts: alignment, columns and rules. The rest of the recorder is shared."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -9,8 +9,10 @@ import numpy as np
 from act_camera_lifecycle.driver import CameraInfo
 from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.finding import DataError
+from act_dataset.layouts.common import description_attributes, serial_attribute
 from act_dataset.layouts.table import Column, Image, Layout
-from act_dataset.quality.rules import TakeRules
+from act_dataset.quality.rules import EpisodeRules
+from act_dataset.samples import robot_of
 from act_recorder_lifecycle.episode.samples import Sample
 from act_recorder_lifecycle.rows.alignment import Aligned, Alignment
 from act_recorder_lifecycle.rows.provenance import provenance
@@ -23,14 +25,13 @@ Feeds = Mapping[str, CameraFeed]
 class Scheme(ABC):
     """How takes are made from these cameras and this arm, as they are now. `sample` is the arm's latest."""
 
-    rules: type[TakeRules]
-    camera_names: tuple[str, ...]
     rate_remedy: str
     """What to do about too few rows a second."""
 
     def __init__(self, settings: RecorderSettings, feeds: Feeds, cameras: Cameras, sample: Sample) -> None:
         self._settings, self._feeds, self._cameras, self._sample = settings, feeds, cameras, sample
         self.simulated: bool = sample.simulated or any(info.simulated for info in cameras.values())
+        self.robot = robot_of(sample, tuple(cameras))
         self.layout = self._layout()
 
     @property
@@ -42,6 +43,10 @@ class Scheme(ABC):
     @abstractmethod
     def rate_source(self) -> str:
         """What sets that rate, for a message."""
+
+    @abstractmethod
+    def rules(self, attributes: Mapping[str, Any]) -> EpisodeRules:
+        """The quality rules for an episode with these root attributes."""
 
     @abstractmethod
     def alignment(self) -> Alignment:
@@ -57,6 +62,8 @@ class Scheme(ABC):
         """The root attributes that are known before the take starts."""
         settings, sample = self._settings, self._sample
         return {
+            **description_attributes(self.robot),
+            **{serial_attribute(name): info.serial for name, info in self._cameras.items()},
             **settings.limits.to_attributes(),
             **provenance(settings, self._feeds, sample),
             "sim": self.simulated,

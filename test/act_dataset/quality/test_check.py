@@ -9,12 +9,12 @@ import pytest
 
 from act_dataset.cli.main import main
 from act_dataset.finding import Finding
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
 from act_dataset.quality.check import check_file
 from act_dataset.selection.marking import write_mark
 from act_dataset.selection.marks import Mark
 from episode_layouts import WRITERS, cr5_motion, numbered, write_aloha, write_cr5, write_rm75
-from episodes_model import LAYOUT, write_episode
+from episodes_model import CAMERAS, LAYOUT, write_episode
 
 
 def check(capsys, *paths):
@@ -77,7 +77,7 @@ def test_a_data_root_of_good_takes_passes_whatever_was_rejected(folder, capsys):
         (edit(lambda file: file["action"].__setitem__((5, 1), np.nan)), "not_finite (action[1] is nan)"),
         (edit(claim_a_billion_samples), "1000000000 samples cannot fit"),
         (edit(lambda file: file.attrs.pop("sim")), "no root attribute sim"),
-        (edit(lambda file: file.attrs.modify("format_version", 2)), "upgrade act-data"),
+        (edit(lambda file: file.attrs.modify("format_version", 3)), "upgrade act-data"),
         (edit(lambda file: file.attrs.modify("color_order", "\x1b[2JBGR")), r"color_order is \x1b[2JBGR, need RGB"),
     ],
 )
@@ -177,13 +177,13 @@ def test_limits_are_the_callers_else_the_rigs_else_the_defaults(tmp_path, capsys
 
 def test_causality_comes_from_the_timestamps_and_not_the_stored_ages(tmp_path):
     with h5py.File(path := write_rm75(tmp_path / "episode_0.hdf5"), "r+") as file:
-        file[act.CAMERAS[0].host_ns][9] += 15_000_000
+        file[CAMERAS[0].host_ns][9] += 15_000_000
     assert reasons(check_file(path).findings) == ["camera_frame_not_causal"]
 
 
 def test_an_accepted_take_passes_with_a_warning_and_an_excluded_one_does_not_count(tmp_path, capsys):
     path = write_rm75(tmp_path / "rejected/late.hdf5", episode_status="rejected", reject_reason="feedback_stale")
-    edit(lambda file: file[act.FEEDBACK_NS].__setitem__(0, 10**12 - 70_000_000))(path)
+    edit(lambda file: file[joint.FEEDBACK_NS].__setitem__(0, 10**12 - 70_000_000))(path)
     assert reasons(check_file(path).findings) == ["not_saved", "feedback_stale"]
     write_mark(path, Mark(accepted=True))
     assert reasons(check_file(path).warnings) == ["accepted", "feedback_stale"]

@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
+from act_dataset.layouts.common import CONTROL_SEQ
 from act_dataset.quality.figures import summary
-from act_dataset.quality.rules import Rules
-from episodes_model import ATTRIBUTES, healthy_rows
+from act_dataset.quality.joint_rules import JointRules
+from act_dataset.robots import RM75
+from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
 
-HIGH, WRIST = act.CAMERAS
+HIGH, WRIST = CAMERAS
 MS = 1_000_000
-TIMES = (act.CONTROL_NS, act.FEEDBACK_NS, act.ACTION_NS, HIGH.host_ns, WRIST.host_ns)
+TIMES = (joint.CONTROL_NS, joint.FEEDBACK_NS, joint.ACTION_NS, HIGH.host_ns, WRIST.host_ns)
 
 
 def findings(rows, **attributes):
-    return [str(finding) for finding in Rules(ATTRIBUTES | attributes).findings(rows)]
+    return [str(finding) for finding in JointRules(RM75, ATTRIBUTES | attributes).findings(rows)]
 
 
 @pytest.mark.parametrize(
@@ -25,16 +27,16 @@ def test_a_take_has_60_to_1800_samples(count, reason):
 @pytest.mark.parametrize(
     ("path", "index", "change", "expected"),
     [
-        (act.QPOS, (30, 2), np.nan, "not_finite (qpos[2] is nan)"),
-        (act.ACTION, (30, 7), np.inf, "not_finite (action[7] is inf)"),
-        (act.ACTION, (0, 4), -3.01, "joint_out_of_limits (action[4] -3.010 rad, limits -3.000 to 3.000)"),
-        (act.QPOS, (30, 7), -0.25, "gripper_not_binary (qpos[7] is 0.75, need 0 or 1)"),
-        (act.QPOS, (-1, 7), -1, "gripper_not_open"),
-        (act.CONTROL_SEQ, slice(30, None), 3, "control_sample_lost (cycle 100 follows 94, need a step of 3)"),
-        (act.FEEDBACK_NS, 30, -48 * MS - 1, "feedback_stale (joint feedback 51 ms, limit 50)"),
-        (act.FEEDBACK_NS, 30, 3 * MS, "cycle_mismatch (cycle 97"),
-        (act.ACTION_NS, 30, -11 * MS, "cycle_mismatch (cycle 97"),
-        (act.ACTION_NS, 30, 40 * MS, "cycle_mismatch (cycle 97"),
+        (joint.QPOS, (30, 2), np.nan, "not_finite (qpos[2] is nan)"),
+        (joint.ACTION, (30, 7), np.inf, "not_finite (action[7] is inf)"),
+        (joint.ACTION, (0, 4), -3.01, "joint_out_of_limits (action[4] -3.010 rad, limits -3.000 to 3.000)"),
+        (joint.QPOS, (30, 7), -0.25, "gripper_not_binary (qpos[7] is 0.75, need 0 or 1)"),
+        (joint.QPOS, (-1, 7), -1, "gripper_not_open"),
+        (CONTROL_SEQ, slice(30, None), 3, "control_sample_lost (cycle 100 follows 94, need a step of 3)"),
+        (joint.FEEDBACK_NS, 30, -48 * MS - 1, "feedback_stale (joint feedback 51 ms, limit 50)"),
+        (joint.FEEDBACK_NS, 30, 3 * MS, "cycle_mismatch (cycle 97"),
+        (joint.ACTION_NS, 30, -11 * MS, "cycle_mismatch (cycle 97"),
+        (joint.ACTION_NS, 30, 40 * MS, "cycle_mismatch (cycle 97"),
         (HIGH.host_ns, 30, -41 * MS, "camera_frame_stale (cam_high 51 ms, limit 50)"),
         (WRIST.host_ns, 30, 11 * MS, "camera_frame_not_causal (cam_right_wrist 1 ms after its cycle"),
         (WRIST.frame_number, slice(None, 30), 900, "camera_restarted (cam_right_wrist frame 130 follows 1029)"),
@@ -51,8 +53,8 @@ def test_each_flaw_is_named_with_its_figure(path, index, change, expected):
 def test_a_value_on_its_limit_passes():
     rows = healthy_rows(90)
     rows[HIGH.host_ns][30] -= 40 * MS
-    rows[act.FEEDBACK_NS][30] -= 48 * MS
-    rows[act.QPOS][30, 0] = 3.0005
+    rows[joint.FEEDBACK_NS][30] -= 48 * MS
+    rows[joint.QPOS][30, 0] = 3.0005
     assert findings(rows) == []
 
 
@@ -78,6 +80,6 @@ def test_the_summary_counts_qp_failures_and_their_longest_run():
     rows = healthy_rows(100)
     rows["debug/qp/attempted"][:90] = rows["debug/qp/success"][:90] = 1
     rows["debug/qp/success"][[0, 1, 40, 41, 42, 89]] = 0
-    figures = summary(rows)
+    figures = summary(rows, CAMERAS)
     assert (figures["qp_failure_count"], figures["qp_failure_ratio"], figures["qp_longest_failure_run"]) == (6, 0.06, 3)
     assert findings(rows) == []

@@ -14,13 +14,13 @@ import pytest
 
 from act_dataset.cli.main import main
 from act_dataset.finding import DataError
-from act_dataset.layouts import act_layout as act
 from act_dataset.selection import marking
 from act_dataset.selection.mark_index import mark_of
 from act_dataset.selection.marks import Mark, mark_path
 from act_dataset.training.act import ActDataset, split
 from act_policy_lifecycle import serve_cli
 from episode_layouts import numbered, selected, write_aloha, write_cr5, write_rm75
+from episodes_model import CAMERAS
 
 REJECTED = {"episode_status": "rejected", "reject_reason": "sample_gap"}
 
@@ -218,7 +218,7 @@ def unfilled_room(file, name):
 def test_an_episode_whose_last_frames_were_never_written_fails_by_name(root, tmp_path, run, serve, damage):
     _, holed = record(root, 0, 1)
     with h5py.File(holed, "r+") as file:
-        damage(file, act.CAMERAS[1].image)
+        damage(file, CAMERAS[1].image)
     failure = r"episode_1\.hdf5.*\s*.*never written"
     assert re.search(failure, run("check", root, status=1))
     for command in ("export", "compress"):

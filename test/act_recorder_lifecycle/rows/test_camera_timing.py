@@ -8,15 +8,16 @@ import pytest
 
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
 from act_dataset.quality.figures import summary
-from act_dataset.quality.rules import Rules
+from act_dataset.quality.joint_rules import JointRules
+from act_dataset.robots import RM75
 from act_recorder_lifecycle.rows.alignment import CausalAlignment
-from episodes_model import ATTRIBUTES, healthy_rows
+from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
 
 COUNT = 600
 HEALTHY = healthy_rows(COUNT)
-START_NS = int(HEALTHY[act.CONTROL_NS][0])
+START_NS = int(HEALTHY[joint.CONTROL_NS][0])
 
 
 def stream(random, fps=None, jitter_ms=1.0):
@@ -30,15 +31,15 @@ def stream(random, fps=None, jitter_ms=1.0):
 def model_take(random, streams, late_ns=0):
     rows = HEALTHY.copy()
     shift_ns = late_ns + random.normal(0, 1e5, COUNT).astype(np.int64)
-    for path in (act.CONTROL_NS, act.FEEDBACK_NS, act.ACTION_NS):
+    for path in (joint.CONTROL_NS, joint.FEEDBACK_NS, joint.ACTION_NS):
         rows[path] += shift_ns
-    for camera, (numbers, times_ns) in zip(act.CAMERAS, streams, strict=True):
+    for camera, (numbers, times_ns) in zip(CAMERAS, streams, strict=True):
         buffer, frames = FrameBuffer(16), []
         alignment = CausalAlignment(1, {camera.name: buffer})
         arrivals = [
             Frame(None, *frame) for frame in zip(numbers.tolist(), times_ns / 1e6, times_ns.tolist(), strict=True)
         ][::-1]
-        for sequence, time_ns in enumerate(rows[act.CONTROL_NS].tolist()):
+        for sequence, time_ns in enumerate(rows[joint.CONTROL_NS].tolist()):
             while arrivals and arrivals[-1].host_ns < time_ns + 20_000_000:
                 buffer.append(arrivals.pop())
             frames += alignment.add(SimpleNamespace(control_seq=sequence, control_monotonic_ns=time_ns))
@@ -50,7 +51,7 @@ def model_take(random, streams, late_ns=0):
 
 
 def findings(rows, **attributes):
-    return [str(finding) for finding in Rules(ATTRIBUTES | attributes).findings(rows)]
+    return [str(finding) for finding in JointRules(RM75, ATTRIBUTES | attributes).findings(rows)]
 
 
 def without(frames, lost):
@@ -61,7 +62,7 @@ def test_none_of_500_healthy_takes_is_rejected_though_many_repeat_and_skip_frame
     random = np.random.default_rng(0)
     takes = [model_take(random, [stream(random), stream(random)]) for _ in range(500)]
     assert [found for rows in takes if (found := findings(rows))] == []
-    assert sum(summary(rows)["cam_high_raw_repeat_skip_ratio"] > 0.01 for rows in takes) > 100
+    assert sum(summary(rows, CAMERAS)["cam_high_raw_repeat_skip_ratio"] > 0.01 for rows in takes) > 100
 
 
 @pytest.mark.parametrize("fps", [None, 60.0])
@@ -96,8 +97,8 @@ def stalling(random):
 def test_a_bad_camera_is_always_rejected_with_its_name_and_figure(bad_stream, expected):
     random = np.random.default_rng(2)
     for turn in range(100):
-        bad, good = act.CAMERAS[turn % 2], act.CAMERAS[1 - turn % 2]
-        streams = [bad_stream(random) if camera is bad else stream(random) for camera in act.CAMERAS]
+        bad, good = CAMERAS[turn % 2], CAMERAS[1 - turn % 2]
+        streams = [bad_stream(random) if camera is bad else stream(random) for camera in CAMERAS]
         found = findings(model_take(random, streams))
         assert any(re.fullmatch(expected.format(bad.name), finding) for finding in found), found
         assert bad.name in found[0]

@@ -8,7 +8,7 @@ import pytest
 from act_camera_lifecycle.driver import Intrinsics
 from act_dataset.cli.main import main as act_data
 from act_dataset.finding import DataError
-from act_dataset.layouts import cr5_layout as cr5
+from act_dataset.layouts import cartesian
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.rotations import fixed_xyz_deg, slerp
@@ -57,10 +57,10 @@ def test_every_frame_gets_the_true_state_and_target_of_its_instant_as_rx_crosses
     set_fps(rig, fps)
     rig.activate().record()
     data, attributes = read(saved(rig))
-    times_ns, numbers = data[cr5.IMAGE_NS], data[cr5.FRAME_NUMBER]
+    times_ns, numbers = data[cartesian.IMAGE_NS], data["debug/cameras/top_frame_number"]
     assert set(np.diff(numbers)) == {1}
     assert len(numbers) == attributes["total_frames"] == pytest.approx(2.2 * fps, abs=3)
-    assert list(data[cr5.COLOR][:, 0, 0, 0]) == [shade(number) for number in numbers]
+    assert list(data[cartesian.COLOR][:, 0, 0, 0]) == [shade(number) for number in numbers]
     assert abs(data["timestamp"] - UNIX_START_S - seconds(times_ns)).max() < 1e-6
 
     rx = data["observations/robot_current"][:, 3]
@@ -70,11 +70,11 @@ def test_every_frame_gets_the_true_state_and_target_of_its_instant_as_rx_crosses
     past_the_corner = seconds(times_ns) > 0.3
     assert abs(data["observations/gripper_current"][:, 0] - 1000 * true_opening(times_ns))[past_the_corner].max() < 0.01
     assert (data["actions/gripper_target"] == 1000).all()
-    assert data[cr5.JOINTS][:, 5] == pytest.approx(0.01 * seconds(times_ns), abs=1e-6)
+    assert data[cartesian.JOINTS][:, 5] == pytest.approx(0.01 * seconds(times_ns), abs=1e-6)
     assert list(data["debug/control/source"][-2:]) == [1, 0]
     assert (attributes["color_order"], attributes["camera_frequency_hz"]) == ("RGB", fps)
     assert attributes["robot_frequency_hz"] == 33.333
-    assert cr5.DEPTH not in data and cr5.INTRINSICS not in data
+    assert cartesian.DEPTH not in data and cartesian.INTRINSICS not in data
 
     verdict = check_file(rig.folder / "episode_0.hdf5")
     assert (verdict.findings, verdict.warnings, verdict.figures.grade) == ((), (), "excellent")
@@ -86,7 +86,7 @@ def test_the_target_is_held_through_a_pause(rig):
     rig.grip(1)
     rig.end()
     data, _ = read(saved(rig))
-    paused = data[cr5.POSE_TARGET][:-1][data["debug/control/source"][:-1] == 0]
+    paused = data[cartesian.POSE_TARGET][:-1][data["debug/control/source"][:-1] == 0]
     assert len(paused) == 18
     assert np.ptp(paused, axis=0).max() < 1e-4
 
@@ -96,8 +96,8 @@ def test_a_take_saved_in_motion_ends_on_the_last_frame_with_readings_on_both_sid
     rig.recorder.on_command(RecorderCommand.SAVE, rig.now_ns)
     rig.step()
     data, _ = read(saved(rig))
-    assert all((data[signal.after_ns] >= data[cr5.IMAGE_NS]).all() for signal in cr5.SIGNALS)
-    assert rig.now_ns - data[cr5.IMAGE_NS][-1] < 200e6
+    assert all((data[signal.after_ns] >= data[cartesian.IMAGE_NS]).all() for signal in cartesian.SIGNALS)
+    assert rig.now_ns - data[cartesian.IMAGE_NS][-1] < 200e6
 
 
 def test_depth_and_intrinsics_are_stored_and_survive_compression_and_export(rig, tmp_path):
@@ -111,7 +111,9 @@ def test_depth_and_intrinsics_are_stored_and_survive_compression_and_export(rig,
     assert act_data(["compress", saved(rig), "--out", str(tmp_path / "small")]) == 0
     (copy,) = (tmp_path / "small").rglob("*.hdf5")
     data, _ = read(copy)
-    assert list(data[cr5.DEPTH][:, 3, 3]) == [0 if number == 530 else number for number in data[cr5.FRAME_NUMBER]]
+    assert list(data[cartesian.DEPTH][:, 3, 3]) == [
+        0 if number == 530 else number for number in data["debug/cameras/top_frame_number"]
+    ]
     assert data["camera/intrinsics"].tolist() == [[500, 0, 8], [0, 501, 7], [0, 0, 1]]
     assert data["camera/distortion"].tolist() == [0.25, *[0] * 7]
     assert check_file(copy).status == "ok"
@@ -126,8 +128,8 @@ def test_one_lost_frame_and_one_lost_cycle_cost_one_row_and_no_accuracy(rig):
     rig.grip(2)
     rig.end()
     data, _ = read(saved(rig))
-    assert sorted(np.diff(data[cr5.FRAME_NUMBER]))[-2:] == [1, 2]
-    assert_poses(data[cr5.POSE], true_pose(data[cr5.IMAGE_NS]))
+    assert sorted(np.diff(data["debug/cameras/top_frame_number"]))[-2:] == [1, 2]
+    assert_poses(data[cartesian.POSE], true_pose(data[cartesian.IMAGE_NS]))
 
 
 def test_a_silent_camera_rejects_the_take_without_waiting_for_its_next_frame(rig):
@@ -159,7 +161,10 @@ def test_a_slip_in_timing_rejects_the_whole_take_and_a_person_can_accept_it(rig,
 
 @pytest.mark.parametrize(
     ("reason", "field", "column"),
-    [("feedback_stale", "feedback_monotonic_ns", cr5.POSE), ("gripper_stale", "gripper_monotonic_ns", cr5.GRIPPER)],
+    [
+        ("feedback_stale", "feedback_monotonic_ns", cartesian.POSE),
+        ("gripper_stale", "gripper_monotonic_ns", cartesian.GRIPPER),
+    ],
 )
 def test_a_signal_that_stops_is_not_extrapolated_and_cuts_the_take_short(rig, reason, field, column):
     rig.activate().begin()
@@ -224,8 +229,8 @@ def test_what_a_crash_leaves_is_recovered_with_its_true_length(rig, tmp_path):
     with open_episode(later.rejected_file()) as episode:
         assert episode.count == episode.attributes["total_frames"] == 30
         assert episode.attributes["reject_reason"] == "crash_recovered"
-        assert episode[cr5.INTRINSICS].shape == (3, 3)
-        assert_poses(episode.state[:, :6], true_pose(episode[cr5.IMAGE_NS]))
+        assert episode[cartesian.INTRINSICS].shape == (3, 3)
+        assert_poses(episode.state[:, :6], true_pose(episode[cartesian.IMAGE_NS]))
 
 
 def test_angles_give_back_their_rotation_even_at_the_poles_and_slerp_turns_evenly():

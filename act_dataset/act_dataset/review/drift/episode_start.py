@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from act_dataset.layouts.detection import LayoutKind
+from act_dataset.layouts.joint import TOOL_POSE
 from act_dataset.reader import Episode
 from act_dataset.review.drift.view_match import View
-from act_dataset.robots import RM75, ROBOTS
+from act_dataset.robots import Robot
 from act_dataset.rotations import Vector
 
-TCP_POSE = "debug/tcp/current_pose"
 _MAX_CAMERAS = 4
 _NEAR_M = 0.2  # Most of what a wrist camera sees at the start is taken to be further away than this.
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    robot: str
+    robot: Robot
     state: Vector
     tool: Vector | None
     """Metres, then a quaternion."""
@@ -27,7 +28,7 @@ class Start:
         """The most that the difference between the two poses could seem to turn a camera on the wrist."""
         if self.tool is None or other.tool is None:
             # Each joint both turns the camera and carries it along.
-            return 3 * math.degrees(np.abs(self.state - other.state)[list(ROBOTS[self.robot].arm_dims)].sum())
+            return 3 * math.degrees(np.abs(self.state - other.state)[list(self.robot.arm_dims)].sum())
         turn_rad = 2 * math.acos(min(abs(float(self.tool[3:] @ other.tool[3:])), 1))
         return math.degrees(turn_rad + math.dist(self.tool[:3], other.tool[:3]) / _NEAR_M)
 
@@ -39,13 +40,13 @@ def start_of(episode: Episode) -> Start | None:
         return None
     cameras = episode.cameras[:_MAX_CAMERAS]
     views = {camera: View.of(episode.image(camera, 0), _pinhole(episode, camera)) for camera in cameras}
-    return Start(episode.robot.name, state, _tool(episode), views)
+    return Start(episode.robot, state, _tool(episode), views)
 
 
 def _tool(episode: Episode) -> Vector | None:
-    if episode.robot is not RM75:
+    if episode.layout.kind is not LayoutKind.JOINT:
         return None
-    pose = episode[TCP_POSE][0].astype(float)
+    pose = episode[TOOL_POSE][0].astype(float)
     if not np.isfinite(pose).all() or not (length := np.linalg.norm(pose[3:])):
         return None
     return np.append(pose[:3], pose[3:] / length)

@@ -1,12 +1,12 @@
-"""The Cartesian layout, for a CR5 with one camera: a row for each frame, in mm, degrees and 0 to 1000."""
+"""The Cartesian layout, for an arm that takes poses: a row for each frame of its one camera, in mm and degrees."""
 
 from dataclasses import dataclass
 
-from act_dataset.layouts.act_layout import CONTROL_SEQ, FORMAT_VERSION
+from act_dataset.finding import DataError
+from act_dataset.layouts.common import CONTROL_FLAGS, CONTROL_SEQ
 from act_dataset.layouts.table import Column, columns
+from act_dataset.robots import Robot
 
-CAMERA = "top"
-JOINT_COUNT = 6
 ALIGNMENT = "interpolated_to_image"
 
 COLOR = "observations/images/color"
@@ -21,10 +21,8 @@ DISTORTION = "camera/distortion"
 
 IMAGE_NS = "debug/timestamps/image_monotonic_ns"
 HARDWARE_MS = "debug/timestamps/image_hardware_ms"
-FRAME_NUMBER = "debug/cameras/top_frame_number"
 JOINTS = "debug/joints/current"
 JOINTS_TARGET = "debug/joints/target"
-CONTROL_FLAGS = "source teleop_active action_valid command_sent target_clamped control_fault"
 
 
 @dataclass(frozen=True)
@@ -45,21 +43,36 @@ class Signal:
 
 SIGNALS = FEEDBACK, TARGET, OPENING = Signal("feedback"), Signal("target"), Signal("gripper")
 
-COLUMNS = (
-    *(Column(path, "float32", (6,)) for path in (POSE, POSE_TARGET)),
-    *(Column(path, "float32", (1,)) for path in (GRIPPER, GRIPPER_TARGET)),
-    Column(TIMESTAMP, "float64"),
-    Column(IMAGE_NS, "int64"),
-    Column(HARDWARE_MS, "float64"),
-    *(Column(path, "int64") for signal in SIGNALS for path in (signal.before_ns, signal.after_ns)),
-    *(Column(path, "uint64") for path in (FRAME_NUMBER, CONTROL_SEQ)),
-    *(Column(path, "float32", (JOINT_COUNT,)) for path in (JOINTS, JOINTS_TARGET)),
-    *columns("debug/control/", CONTROL_FLAGS, "uint8"),
-    Column("debug/gripper/command_failed", "uint8"),
-)
+
+def camera_of(robot: Robot) -> str:
+    """The name of the robot's one camera. Raises DataError if it has more."""
+    if len(names := robot.camera_names) != 1:
+        raise DataError(
+            "bad_layout", f"an arm that takes poses is recorded with one camera, not {', '.join(names)}; list only one"
+        )
+    return names[0]
+
+
+def frame_number_column(robot: Robot) -> str:
+    return f"debug/cameras/{camera_of(robot)}_frame_number"
+
+
+def columns_of(robot: Robot, joint_count: int) -> tuple[Column, ...]:
+    return (
+        *(Column(path, "float32", (6,)) for path in (POSE, POSE_TARGET)),
+        *(Column(path, "float32", (1,)) for path in (GRIPPER, GRIPPER_TARGET)),
+        Column(TIMESTAMP, "float64"),
+        Column(IMAGE_NS, "int64"),
+        Column(HARDWARE_MS, "float64"),
+        *(Column(path, "int64") for signal in SIGNALS for path in (signal.before_ns, signal.after_ns)),
+        *(Column(path, "uint64") for path in (frame_number_column(robot), CONTROL_SEQ)),
+        *(Column(path, "float32", (joint_count,)) for path in (JOINTS, JOINTS_TARGET)),
+        *columns("debug/control/", CONTROL_FLAGS, "uint8"),
+        Column("debug/gripper/command_failed", "uint8"),
+    )
+
 
 FIXED_ATTRIBUTES = {
-    "format_version": FORMAT_VERSION,
     "action_alignment": ALIGNMENT,
     "color_order": "RGB",
     "sync_method": "linear_and_slerp_interpolation",

@@ -1,21 +1,24 @@
-"""Control samples and frames, in the terms of the ACT layout."""
+"""Control samples and frames, in the terms of the joint layout."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from act_dataset.finding import DataError
 from act_dataset.gripper import is_open
-from act_dataset.layouts import act_layout as act
+from act_dataset.layouts import joint
+from act_dataset.layouts.common import CONTROL_SEQ
 from act_dataset.layouts.table import Layout
 from act_dataset.poses import pose_values
-from act_dataset.quality.rules import Rules
+from act_dataset.quality.joint_rules import JointRules
+from act_dataset.robots import Robot
+from act_dataset.samples import measured_state, state_row
 from act_recorder_lifecycle.episode.samples import Sample, require_joint_count
 from act_recorder_lifecycle.rows.alignment import Aligned, CausalAlignment
 from act_recorder_lifecycle.rows.scheme import Scheme
 
 
-class ActScheme(Scheme):
-    rules = Rules
-    camera_names = tuple(camera.name for camera in act.CAMERAS)
+class JointScheme(Scheme):
     rate_remedy = "lower stride or min_sample_rate_hz"
 
     @property
@@ -28,25 +31,31 @@ class ActScheme(Scheme):
     def rate_source(self) -> str:
         return f"stride {self._settings.stride}"
 
+    @cached_property
+    def _camera_columns(self) -> tuple[joint.Camera, ...]:
+        return joint.cameras_of(self.robot)
+
+    def rules(self, attributes: Mapping[str, Any]) -> JointRules:
+        return JointRules(self.robot, attributes)
+
     def alignment(self) -> CausalAlignment:
         return CausalAlignment(self._settings.stride, {name: feed.frames for name, feed in self._feeds.items()})
 
     def _layout(self) -> Layout:
-        return act.act_layout({name: (info.height, info.width) for name, info in self._cameras.items()})
+        return joint.joint_layout(self.robot, {name: (info.height, info.width) for name, info in self._cameras.items()})
 
     def _own_attributes(self) -> dict[str, Any]:
         return {
-            **act.FIXED_ATTRIBUTES,
-            **{camera.serial_attribute: self._cameras[camera.name].serial for camera in act.CAMERAS},
+            **joint.FIXED_ATTRIBUTES,
             "stride": self._settings.stride,
-            "joint_names": [*self._sample.joint_names, "gripper"],
+            "joint_names": list(self.robot.state_names),
         }
 
     def _values(self, aligned: Aligned) -> dict[str, Any]:
         sample = aligned.sample
-        require_joint_count(sample, act.JOINT_COUNT, "q_actual", "q_target", "q_qp_raw")
-        values = _control_values(sample)
-        for camera in act.CAMERAS:
+        require_joint_count(sample, len(self.robot.arm_dims), "q_actual", "q_target", "q_qp_raw")
+        values = _control_values(self.robot, sample)
+        for camera in self._camera_columns:
             frame = aligned.frames[camera.name]
             if frame is None:
                 raise DataError(
@@ -58,20 +67,21 @@ class ActScheme(Scheme):
             values[camera.age_ms] = (sample.control_monotonic_ns - frame.host_ns) / 1e6
             values[camera.frame_number] = frame.number
             values[camera.received_count] = frame.received_count
-        arrivals_ns = [values[camera.host_ns] for camera in act.CAMERAS]
-        values[act.SKEW_MS] = (max(arrivals_ns) - min(arrivals_ns)) / 1e6
+        arrivals_ns = [values[camera.host_ns] for camera in self._camera_columns]
+        values[joint.SKEW_MS] = (max(arrivals_ns) - min(arrivals_ns)) / 1e6
         return values
 
 
-def _control_values(sample: Sample) -> dict[str, Any]:
+def _control_values(robot: Robot, sample: Sample) -> dict[str, Any]:
+    tool_target = pose_values(sample.tcp_final_target)
     buttons = (sample.right_grip, sample.right_trigger, sample.right_primary, sample.right_secondary)
     return {
-        act.QPOS: (*sample.q_actual, sample.gripper_state),
-        act.ACTION: (*sample.q_target, sample.gripper_target),
-        act.CONTROL_NS: sample.control_monotonic_ns,
-        act.FEEDBACK_NS: sample.feedback_monotonic_ns,
-        act.ACTION_NS: sample.action_monotonic_ns,
-        act.CONTROL_SEQ: sample.control_seq,
+        joint.QPOS: measured_state(robot, sample),
+        joint.ACTION: state_row(robot, sample.q_target, tool_target, sample.gripper_target),
+        joint.CONTROL_NS: sample.control_monotonic_ns,
+        joint.FEEDBACK_NS: sample.feedback_monotonic_ns,
+        joint.ACTION_NS: sample.action_monotonic_ns,
+        CONTROL_SEQ: sample.control_seq,
         "debug/control/source": sample.source,
         "debug/control/teleop_active": sample.teleop_active,
         "debug/control/action_valid": sample.action_valid,
@@ -82,9 +92,9 @@ def _control_values(sample: Sample) -> dict[str, Any]:
         "debug/qp/attempted": sample.qp_attempted,
         "debug/qp/success": sample.qp_success,
         "debug/qp/duration_ms": sample.qp_duration_s * 1e3,
-        "debug/tcp/current_pose": pose_values(sample.tcp_current),
+        joint.TOOL_POSE: pose_values(sample.tcp_current),
         "debug/tcp/raw_target_pose": pose_values(sample.tcp_raw_target),
-        "debug/tcp/final_target_pose": pose_values(sample.tcp_final_target),
+        joint.TOOL_TARGET: tool_target,
         "debug/tcp/command_velocity": sample.tcp_command_velocity,
         "debug/pico/right_pose": pose_values(sample.right_pose),
         "debug/pico/right_inputs": (*buttons, *sample.right_axis),
