@@ -68,10 +68,10 @@ class Board:
             return None
         ids = np.asarray(ids, np.int32).ravel()
         on_board_m = np.asarray(self._board.getChessboardCorners(), float).reshape(-1, 3)[ids]
-        return Corners(ids, on_board_m, self._sharpen(image, on_board_m, pixels.reshape(-1, 2)))
+        return Corners(ids, on_board_m, self._refine_corners(image, on_board_m, pixels.reshape(-1, 2)))
 
-    def _sharpen(self, image: Grey, on_board_m: Array, pixels: NDArray[np.generic]) -> Array:
-        """OpenCV's releases disagree by half a pixel on where a ChArUco corner is. They agree on this."""
+    def _refine_corners(self, image: Grey, on_board_m: Array, pixels: NDArray[np.generic]) -> Array:
+        """OpenCV's releases disagree by half a pixel on where a ChArUco corner is. They agree after this refinement."""
         rough = np.array(pixels, np.float32)
         apart_px, apart_m = (np.linalg.norm(each[:, None] - each, axis=2) for each in (rough, on_board_m))
         px_per_mm = float(np.min(apart_px[apart_m > 0] / apart_m[apart_m > 0])) / 1000

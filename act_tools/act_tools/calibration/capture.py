@@ -11,21 +11,23 @@ import PIL.Image
 import rclpy
 from act_lifecycle_msgs.msg import ActControlSample
 from rclpy.node import Node
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 
 from act_dataset.poses import pose_values
 from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.names import ArmNames
 from act_lifecycle.process import Stop, ros_process
 from act_tools.calibration.board import Board, Grey
 from act_tools.calibration.folder import CAMERA, add_view
 from act_tools.calibration.lens import checked_lens, write_lens
 from act_tools.calibration.stillness import Shot, Stillness
-from xr_rm_teleop.control.geometry import Pose, from_quaternion
+from xr_rm_teleop.control.geometry import Pose
 
-_DISCOVERY_S, _SETTLE_S, _SILENCE_S, _PATIENCE_S = 5.0, 1.0, 10.0, 600.0
-_LOOK_EVERY_S, _HINT_AFTER_S = 0.2, 3.0
+_DISCOVERY_S, _SETTLE_S, _IMAGE_TIMEOUT_S, _VIEW_TIMEOUT_S = 5.0, 1.0, 10.0, 600.0
+_DETECT_PERIOD_S, _HINT_AFTER_S = 0.2, 3.0
 _STOPPED = "stopped before the first view; nothing was saved"
 _ENCODINGS = {"rgb8": ("RGB", "RGB"), "bgr8": ("RGB", "BGR"), "mono8": ("L", "L")}
 
@@ -54,10 +56,10 @@ def _find_topics(node: Node, stop: Stop, camera: str | None, arm: str | None) ->
         prefixes = [name.removesuffix("/image_raw") for name in topics if re.search(r"(?<!/depth)/image_raw$", name)]
         wanted = f"/{(camera or '').removesuffix('/image_raw').strip('/')}/"
         chosen = [prefix for prefix in prefixes if not camera or f"{prefix}/".startswith(wanted)]
-        if camera and not chosen:  # The node's name, where its topics go by another.
+        if camera and not chosen:  # The user gave a node name that differs from its topics' prefix.
             owners = {prefix: node.get_publishers_info_by_topic(f"{prefix}/image_raw") for prefix in prefixes}
             chosen = [prefix for prefix in prefixes if any(f"/{each.node_name}/" == wanted for each in owners[prefix])]
-        samples = [name for name in topics if re.fullmatch(rf"/xr_rm/{arm}_\w+/act_control_sample", name)]
+        samples = [name for name in topics if (names := ArmNames.from_sample_topic(name)) and names.side == arm]
         waited_s = time.monotonic() - started_s
         if waited_s > _SETTLE_S and len(chosen) == 1 and (samples or not arm):
             return chosen[0], samples[0] if arm else None
@@ -86,17 +88,17 @@ class _Session:
 
     def run(self, stop: Stop, folder: Path, board: Board, count: int) -> None:
         taken, hinted = 0, ""
-        looked_s = kept_s = hinted_s = time.monotonic()
+        detected_s = kept_s = hinted_s = time.monotonic()
         while taken < count and not stop.is_set():
             rclpy.spin_once(self._node, timeout_sec=0.05)
             now_s = time.monotonic()
-            if now_s - looked_s > _SILENCE_S or now_s - kept_s > _PATIENCE_S:
-                silent = f"{self._prefix} sent no image for {_SILENCE_S:g} s; see `act status`"
-                why = silent if now_s - looked_s > _SILENCE_S else f"waited {_PATIENCE_S:g} s for {hinted}"
+            if now_s - detected_s > _IMAGE_TIMEOUT_S or now_s - kept_s > _VIEW_TIMEOUT_S:
+                silent = f"{self._prefix} sent no image for {_IMAGE_TIMEOUT_S:g} s; see `act status`"
+                why = silent if now_s - detected_s > _IMAGE_TIMEOUT_S else f"waited {_VIEW_TIMEOUT_S:g} s for {hinted}"
                 raise Refusal(why + (f". {taken} views are in {folder}" if taken else ""))
-            if now_s - looked_s < _LOOK_EVERY_S or not self._images:
+            if now_s - detected_s < _DETECT_PERIOD_S or not self._images:
                 continue
-            looked_s, message = now_s, self._images.pop()
+            detected_s, message = now_s, self._images.pop()
             image = _grey(message)
             verdict = self._stillness.judge(Shot(_stamp_s(message), image, board.find(image)))
             if not isinstance(verdict, str):
@@ -119,7 +121,8 @@ class _Session:
     def _on_sample(self, sample: ActControlSample) -> None:
         if sample.feedback_valid:
             values = pose_values(sample.tcp_current)
-            self._stillness.add_tool(_stamp_s(sample), Pose(np.array(values[:3]), from_quaternion(values[3:])))
+            rotation = Rotation.from_quat(values[3:]).as_matrix()
+            self._stillness.add_tool(_stamp_s(sample), Pose(np.array(values[:3]), rotation))
 
 
 def _stamp_s(message: Image | ActControlSample) -> float:

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
-
-PAPERS_MM = {"a4": (297.0, 210.0), "a3": (420.0, 297.0), "letter": (279.4, 215.9)}
-MOUNTINGS = ("eye-to-hand", "eye-in-hand")
+from act_tools.calibration.choices import MOUNTINGS, PAPERS_MM
 
 
 def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:

@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import validate
 from act_tools.calibration.board import Board
+from act_tools.calibration.choices import EYE_IN_HAND
 from act_tools.calibration.folder import CAMERA, POSES, find_boards, image_names
 from act_tools.calibration.hand_eye import fit_hand_eye
 from act_tools.calibration.intrinsics import fit_lens
@@ -19,7 +21,6 @@ from act_tools.calibration.poses_file import read_poses
 from act_tools.calibration.printout import write_pdf
 from act_tools.calibration.quality import grade
 from act_tools.calibration.transform import Transform, write_transform
-from xr_rm_teleop.control.geometry import to_quaternion
 
 
 def print_board(arguments: Namespace) -> None:
@@ -35,19 +36,20 @@ def intrinsics(arguments: Namespace) -> None:
     if arguments.live:
         _capture(arguments, board, arm=None)
     views = find_boards(folder, image_names(folder), board)
-    _say_dropped(views.dropped)
+    _print_dropped(views.dropped)
     fit = fit_lens(views.corners, views.size)
-    _say_dropped(fit.dropped)
+    _print_dropped(fit.dropped)
     lens = dataclasses.replace(
         fit.lens, frame_id=read_lens(folder / CAMERA).frame_id if (folder / CAMERA).exists() else ""
     )
     used, out = len(views.corners) - len(fit.dropped), arguments.out or folder / "intrinsics.yaml"
-    write_lens(out, lens, calibration=_evidence(board, used, fit.error_px, views.dropped | fit.dropped))
-    values = zip(("fx", "fy", "cx", "cy"), lens.matrix[(0, 1, 0, 1), (0, 1, 2, 2)], fit.doubt_px, strict=True)
-    _say(
+    write_lens(out, lens, calibration=_fit_summary(board, used, fit.error_px, views.dropped | fit.dropped))
+    (fx, _, cx), (_, fy, cy), _ = lens.matrix
+    values = zip(("fx", "fy", "cx", "cy"), (fx, fy, cx, cy), fit.standard_error_px, strict=True)
+    _print_rows(
         images=f"{used} used, {lens.size[0]}x{lens.size[1]}; the board covered {fit.coverage:.0%} of the picture",
         reprojection=f"{fit.error_px:.2f} px: {grade(fit.error_px)}",
-        **{name: f"{value:.2f} +/- {doubt:.2f} px" for name, value, doubt in values},
+        **{name: f"{value:.2f} +/- {standard_error:.2f} px" for name, value, standard_error in values},
         distortion=" ".join(f"{value:.5f}" for value in lens.distortion),
         saved=str(out),
     )
@@ -70,33 +72,33 @@ def hand_eye(arguments: Namespace) -> None:
         sizes = "the intrinsics are for {}x{}, but the images are {}x{}".format(*lens.size, *views.size)
         raise Refusal(f"{sizes}; give --intrinsics measured in this mode")
     dropped = views.dropped | {name: "it has no pose" for name in views.corners if name not in poses}
-    _say_dropped(dropped)
+    _print_dropped(dropped)
     posed = {name: corners for name, corners in views.corners.items() if name in poses}
     fit = fit_hand_eye(posed, poses, lens, arguments.mounting, board.square_mm)
-    _say_dropped(fit.dropped)
+    _print_dropped(fit.dropped)
 
     fields = {
-        "frame_id": arguments.frame_id or ("tcp" if arguments.mounting == "eye-in-hand" else "base_link"),
+        "frame_id": arguments.frame_id or ("tcp" if arguments.mounting == EYE_IN_HAND else "base_link"),
         "child_frame_id": arguments.child_frame_id or lens.frame_id or "camera_color_optical_frame",
         "translation_m": fit.camera_in_mount[:3, 3].round(6).tolist(),
-        "quaternion_xyzw": np.round(to_quaternion(fit.camera_in_mount[:3, :3]), 7).tolist(),
+        "quaternion_xyzw": Rotation.from_matrix(fit.camera_in_mount[:3, :3]).as_quat(canonical=True).round(7).tolist(),
     }
     transform, out = validate(Transform, fields), arguments.out or folder / "transform.yaml"
-    evidence = _evidence(board, len(fit.residuals), fit.error_px, dropped | fit.dropped) | {
+    summary = _fit_summary(board, len(fit.residuals), fit.error_px, dropped | fit.dropped) | {
         "mounting": arguments.mounting,
         "reprojection_through_arm_px": round(fit.arm_error_px, 3),
-        "uncertainty_mm_deg": np.round(fit.doubt, 3).tolist(),
+        "uncertainty_mm_deg": np.round(fit.standard_error, 3).tolist(),
         "residual_mm_deg": np.round(fit.residual, 3).tolist(),
         "residuals_mm_deg": {name: np.round(each, 3).tolist() for name, each in fit.residuals.items()},
     }
-    write_transform(out, transform, evidence)
-    worst, both = max(fit.residuals, key=fit.residuals.__getitem__), "{:.2f} mm, {:.2f} degrees".format
-    _say(
+    write_transform(out, transform, summary)
+    worst = max(fit.residuals, key=lambda name: fit.residuals[name])
+    _print_rows(
         images=f"{len(fit.residuals)} used of {len(names)}",
         reprojection=f"{fit.error_px:.2f} px: {grade(fit.error_px)}",
         through_the_arm=f"{fit.arm_error_px:.2f} px",
-        pose_residual=f"{both(*fit.residual)}; worst {worst}: {both(*fit.residuals[worst])}",
-        uncertainty=f"{both(*fit.doubt)}, if the intrinsics are right",
+        pose_residual=f"{_mm_and_degrees(*fit.residual)}; worst {worst}: {_mm_and_degrees(*fit.residuals[worst])}",
+        uncertainty=f"{_mm_and_degrees(*fit.standard_error)}, if the intrinsics are right",
         transform=f"{transform.frame_id} -> {transform.child_frame_id}",
         translation_m=" ".join(f"{value:.4f}" for value in transform.translation_m),
         quaternion_xyzw=" ".join(f"{value:.5f}" for value in transform.quaternion_xyzw),
@@ -117,7 +119,7 @@ def _capture(arguments: Namespace, board: Board, arm: str | None) -> None:
     capture(arguments.folder, board, arguments.views, arguments.camera, arm)
 
 
-def _evidence(board: Board, used: int, error_px: float, dropped: dict[str, str]) -> dict[str, Any]:
+def _fit_summary(board: Board, used: int, error_px: float, dropped: dict[str, str]) -> dict[str, Any]:
     return {
         "date": datetime.now().astimezone().isoformat(timespec="seconds"),
         "board": str(board),
@@ -128,11 +130,15 @@ def _evidence(board: Board, used: int, error_px: float, dropped: dict[str, str])
     }
 
 
-def _say_dropped(dropped: Mapping[str, str]) -> None:
+def _mm_and_degrees(length_mm: float, angle_deg: float) -> str:
+    return f"{length_mm:.2f} mm, {angle_deg:.2f} degrees"
+
+
+def _print_dropped(dropped: Mapping[str, str]) -> None:
     for name, reason in dropped.items():
         print(f"dropped {name}: {reason}", flush=True)
 
 
-def _say(**rows: str) -> None:
+def _print_rows(**rows: str) -> None:
     for name, text in rows.items():
         print(f"{name.replace('_', ' '):17}{text}")

@@ -1,25 +1,26 @@
-"""Where the camera is on the base or on the tool, and whether to believe it."""
+"""Where the camera is on the base or on the tool, and checks of that result."""
 
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import Corners
-from act_tools.calibration.chain import Chain, Sighting, consensus, refine
-from act_tools.calibration.cli import MOUNTINGS
+from act_tools.calibration.chain import BoardView, Chain, consensus, refine
+from act_tools.calibration.choices import EYE_IN_HAND, EYE_TO_HAND
 from act_tools.calibration.lens import Lens
-from act_tools.calibration.quality import EXCELLENT_PX, outliers, require_trust, require_views, rms
-from xr_rm_teleop.control.geometry import Array, length, rotation_vector
+from act_tools.calibration.quality import EXCELLENT_PX, outliers, require_small_error, require_views, rms
+from xr_rm_teleop.control.geometry import Array, length
 
 MIN_TURN_DEG = 5.0
 MAX_RESIDUAL_MM, MAX_RESIDUAL_DEG = 10.0, 2.0
-MAX_DOUBT_MM, MAX_DOUBT_DEG = 10.0, 1.0
+MAX_STANDARD_ERROR_MM, MAX_STANDARD_ERROR_DEG = 10.0, 1.0
 MAX_SCALE_ERROR = 0.01
-_HARMLESS_MM = 2.0
-_LOST_MM = 50.0  # Beyond this the closed form is no start for a fit.
+_NEGLIGIBLE_GAP_MM = 2.0
+_MAX_INITIAL_GAP_MM = 50.0  # A closed-form solution with a larger gap is too poor to refine.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class HandEye:
     """Millimetres and degrees, for each image used."""
     residual: tuple[float, float]
     """Their root mean squares."""
-    doubt: tuple[float, float]
+    standard_error: tuple[float, float]
     """The result's standard error, in millimetres and degrees."""
     dropped: dict[str, str]
 
@@ -44,34 +45,38 @@ def fit_hand_eye(
 ) -> HandEye:
     require_views(views)
     seen = {name: lens.locate(corners) for name, corners in views.items()}
-    misses = {name: lens.misses_px(views[name], pose) for name, pose in seen.items()}
-    errors_px = {name: rms([each]) for name, each in misses.items()}
+    corner_errors = {name: lens.reprojection_errors_px(views[name], pose) for name, pose in seen.items()}
+    errors_px = {name: rms([each]) for name, each in corner_errors.items()}
     blurred = itertools.compress(views, outliers(np.array([*errors_px.values()]), EXCELLENT_PX))
     dropped = {name: f"its corners miss by {errors_px[name]:.2f} px" for name in blurred}
     sharp = [name for name in views if name not in dropped]
-    require_trust(rms(misses[name] for name in sharp))
+    require_small_error(rms(corner_errors[name] for name in sharp))
 
-    def sightings(mounted: str) -> dict[str, Sighting]:
-        power = 1 if mounted == "eye-in-hand" else -1
-        return {n: Sighting(views[n], seen[n], np.linalg.matrix_power(tools_in_base[n], power)) for n in sharp}
+    def board_views(mounted: str) -> dict[str, BoardView]:
+        def mount_in_holder(name: str) -> Array:
+            return tools_in_base[name] if mounted == EYE_IN_HAND else np.asarray(np.linalg.inv(tools_in_base[name]))
 
-    everything = sightings(mounting)
+        return {name: BoardView(views[name], seen[name], mount_in_holder(name)) for name in sharp}
+
+    everything = board_views(mounting)
     _require_variety([*everything.values()])
-    chain, gap_mm = _start([*everything.values()])
-    other = MOUNTINGS[mounting == MOUNTINGS[0]]
-    if gap_mm > _HARMLESS_MM and _start([*sightings(other).values()])[1] < min(gap_mm / 3, MAX_RESIDUAL_MM):
+    chain, gap_mm = _initial_guess([*everything.values()])
+    other = EYE_TO_HAND if mounting == EYE_IN_HAND else EYE_IN_HAND
+    if gap_mm > _NEGLIGIBLE_GAP_MM and _initial_guess([*board_views(other).values()])[1] < min(
+        gap_mm / 3, MAX_RESIDUAL_MM
+    ):
         raise Refusal(
             f"the poses miss the images by {gap_mm:.0f} mm as {mounting}, but fit as {other}; "
             f"use --mounting {other}, or check that each pose is the tool's in the base and not its inverse"
         )
-    if chain is None or gap_mm > _LOST_MM:
+    if chain is None or gap_mm > _MAX_INITIAL_GAP_MM:
         raise _disagreement(f"{gap_mm:.0f} mm")
 
     for _ in range(2):  # The second round judges each image by the refined answer.
         gaps_mm = np.array([chain.gap_mm(each) for each in everything.values()])
-        kept = dict(itertools.compress(everything.items(), ~outliers(gaps_mm, _HARMLESS_MM)))
+        kept = dict(itertools.compress(everything.items(), ~outliers(gaps_mm, _NEGLIGIBLE_GAP_MM)))
         _require_variety([*kept.values()])
-        chain, doubts = refine(chain, [*kept.values()], lens)
+        chain, standard_errors = refine(chain, [*kept.values()], lens)
     for name in everything:
         if name not in kept:
             dropped[name] = "its pose is off by {:.1f} mm and {:.2f} degrees".format(*chain.residual(everything[name]))
@@ -81,33 +86,38 @@ def fit_hand_eye(
     residual_mm, residual_deg = np.sqrt(np.mean(np.square([*residuals.values()]), axis=0)).tolist()
     if not (residual_mm <= MAX_RESIDUAL_MM and residual_deg <= MAX_RESIDUAL_DEG):
         raise _disagreement(f"{residual_mm:.1f} mm and {residual_deg:.1f} degrees")
-    doubt_mm, doubt_deg = 1000 * length(doubts[3:6]), float(np.degrees(length(doubts[:3])))
-    if not (doubt_mm <= MAX_DOUBT_MM and doubt_deg <= MAX_DOUBT_DEG):
+    standard_error_mm, standard_error_deg = (
+        1000 * length(standard_errors[3:6]),
+        float(np.degrees(length(standard_errors[:3]))),
+    )
+    if not (standard_error_mm <= MAX_STANDARD_ERROR_MM and standard_error_deg <= MAX_STANDARD_ERROR_DEG):
         raise Refusal(
-            f"the result is uncertain by {doubt_mm:.1f} mm and {doubt_deg:.2f} degrees, limits {MAX_DOUBT_MM:g} and "
-            f"{MAX_DOUBT_DEG:g}; add poses that differ more, with the board nearer the camera"
+            f"the result is uncertain by {standard_error_mm:.1f} mm and {standard_error_deg:.2f} degrees, "
+            f"limits {MAX_STANDARD_ERROR_MM:g} and {MAX_STANDARD_ERROR_DEG:g}; "
+            "add poses that differ more, with the board nearer the camera"
         )
     return HandEye(
         chain.camera_in_mount,
-        rms(misses[name] for name in kept),
-        rms(lens.misses_px(each.corners, chain.expects(each)) for each in kept.values()),
+        rms(corner_errors[name] for name in kept),
+        rms(lens.reprojection_errors_px(each.corners, chain.expected_board_pose(each)) for each in kept.values()),
         residuals,
         (residual_mm, residual_deg),
-        (doubt_mm, doubt_deg),
+        (standard_error_mm, standard_error_deg),
         dropped,
     )
 
 
-def _start(sightings: Sequence[Sighting]) -> tuple[Chain | None, float]:
-    chain = consensus(sightings)
-    return chain, float(np.median([chain.gap_mm(each) for each in sightings])) if chain else np.inf
+def _initial_guess(board_views: Sequence[BoardView]) -> tuple[Chain | None, float]:
+    chain = consensus(board_views)
+    return chain, float(np.median([chain.gap_mm(each) for each in board_views])) if chain else np.inf
 
 
-def _require_variety(sightings: Sequence[Sighting]) -> None:
-    """Turns about one axis say nothing of the camera's place along it, yet the solvers answer without complaint."""
-    require_views(sightings)
-    rotations = [each.mount_in_holder[:3, :3] for each in sightings]
-    turns = np.array([rotation_vector(one.T @ other) for one, other in itertools.combinations(rotations, 2)])
+def _require_variety(board_views: Sequence[BoardView]) -> None:
+    """Require rotation about two axes. With one, the position along it is unknown, and no solver reports that."""
+    require_views(board_views)
+    rotations = [each.mount_in_holder[:3, :3] for each in board_views]
+    relative = [one.T @ other for one, other in itertools.combinations(rotations, 2)]
+    turns = Rotation.from_matrix(relative).as_rotvec()
     # Two poses differ by √2 times the spread of each.
     first_deg, second_deg, _ = np.degrees(np.linalg.svd(turns, compute_uv=False)) / np.sqrt(2 * len(turns))
     if second_deg < MIN_TURN_DEG:
@@ -118,10 +128,10 @@ def _require_variety(sightings: Sequence[Sighting]) -> None:
         )
 
 
-def _require_true_size(chain: Chain, sightings: Sequence[Sighting], lens: Lens, square_mm: float) -> None:
+def _require_true_size(chain: Chain, board_views: Sequence[BoardView], lens: Lens, square_mm: float) -> None:
     """A print that was shrunk to fit the page moves the camera by centimetres. The arm's own travel shows it."""
-    scaled, doubts = refine(chain, sightings, lens, free_scale=True)
-    if abs(scaled.scale - 1) > max(MAX_SCALE_ERROR, 4 * doubts[12]):
+    scaled, standard_errors = refine(chain, board_views, lens, free_scale=True)
+    if abs(scaled.scale - 1) > max(MAX_SCALE_ERROR, 4 * standard_errors[12]):
         raise Refusal(
             f"by the arm's motion a square is {scaled.scale * square_mm:.1f} mm, not {square_mm:g}; "
             "measure the print and give --square-mm, or else check the intrinsics"

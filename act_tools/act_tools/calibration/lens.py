@@ -6,13 +6,15 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import Corners
 from act_tools.calibration.documents import read_document, write_document
-from xr_rm_teleop.control.geometry import Array, from_rotation_vector
+from xr_rm_teleop.control.geometry import Array
 
-_MODELS = ("plumb_bob", "rational_polynomial")
+_PLUMB_BOB, _RATIONAL_POLYNOMIAL = "plumb_bob", "rational_polynomial"
+_MODELS = (_PLUMB_BOB, _RATIONAL_POLYNOMIAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +29,14 @@ class Lens:
         pixels, _ = cv2.projectPoints(in_camera_m, np.zeros(3), np.zeros(3), self.matrix, self.distortion)
         return np.asarray(pixels, float).reshape(-1, 2)
 
-    def misses_px(self, corners: Corners, board_in_camera: Array) -> Array:
+    def reprojection_errors_px(self, corners: Corners, board_in_camera: Array) -> Array:
         """From each corner as seen to where that pose puts it."""
         return self.project(corners.on_board_m @ board_in_camera[:3, :3].T + board_in_camera[:3, 3]) - corners.pixels
 
     def locate(self, corners: Corners) -> Array:
         """The board in the camera's optical frame."""
-        _, turn, shift = cv2.solvePnP(corners.on_board_m, corners.pixels, self.matrix, self.distortion)
-        return rigid(from_rotation_vector(turn.ravel().tolist()), np.asarray(shift, float).ravel())
+        _, rotation_vector, shift = cv2.solvePnP(corners.on_board_m, corners.pixels, self.matrix, self.distortion)
+        return rigid(Rotation.from_rotvec(rotation_vector.ravel()).as_matrix(), np.asarray(shift, float).ravel())
 
 
 def rigid(rotation: Array, position: Array) -> Array:
@@ -66,7 +68,7 @@ def read_lens(path: Path) -> Lens:
     try:
         size = int(document["image_width"]), int(document["image_height"])
         k, d = (document[key]["data"] for key in ("camera_matrix", "distortion_coefficients"))
-        model, frame_id = str(document.get("distortion_model", _MODELS[0])), str(document.get("frame_id", ""))
+        model, frame_id = str(document.get("distortion_model", _PLUMB_BOB)), str(document.get("frame_id", ""))
         return checked_lens(path, size, k, model, d, frame_id)
     except (KeyError, TypeError, ValueError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -83,7 +85,7 @@ def write_lens(path: Path, lens: Lens, **more: Any) -> None:
         "camera_name": lens.frame_id.removesuffix("_optical_frame") or "camera",
         "frame_id": lens.frame_id,
         "camera_matrix": table(lens.matrix),
-        "distortion_model": _MODELS[lens.distortion.size > 5],
+        "distortion_model": _RATIONAL_POLYNOMIAL if lens.distortion.size > 5 else _PLUMB_BOB,
         "distortion_coefficients": table(lens.distortion[None]),
         "rectification_matrix": table(np.eye(3)),
         "projection_matrix": table(lens.matrix @ np.eye(3, 4)),

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.documents import read_text
 from act_tools.calibration.lens import rigid
-from xr_rm_teleop.control.geometry import Array, from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
+from xr_rm_teleop.control.geometry import Array
 
 HEADER = "image,x_m,y_m,z_m,qx,qy,qz,qw"
 MAX_REACH_M = 5.0
@@ -27,7 +28,7 @@ _Row = tuple[int, list[str]]
 
 
 def pose_line(image: str, tool_in_base: Array) -> str:
-    numbers = [*tool_in_base[:3, 3], *to_quaternion(tool_in_base[:3, :3])]
+    numbers = [*tool_in_base[:3, 3], *Rotation.from_matrix(tool_in_base[:3, :3]).as_quat(canonical=True)]
     return ",".join([image, *(f"{number:.7f}" for number in numbers)])
 
 
@@ -76,7 +77,7 @@ def _poses(header: list[str], rows: list[_Row], images: Sequence[str]) -> dict[s
 
 
 def _table(text: str) -> tuple[list[str], list[_Row]]:
-    """The header is the first line that names x, y and z. Whatever parts those parts the rest."""
+    """The header is the first line that names x, y and z. Its delimiter is used for the other lines."""
     lines = unicodedata.normalize("NFKC", text).splitlines()
     for start, line in enumerate(lines):
         for delimiter in ",;\t| ":
@@ -134,9 +135,9 @@ def _pose(values: Array, rotation: tuple[str, ...]) -> Array:
     if rotation == _QUATERNION:
         if abs((norm := np.linalg.norm(turn)) - 1) > 0.01:
             raise ValueError(f"the quaternion has length {norm:.4g}, not 1; check its four numbers")
-        return rigid(from_quaternion(turn.tolist()), position)
+        return rigid(Rotation.from_quat(turn).as_matrix(), position)
     if (most := np.abs(turn).max()) > math.tau + 0.01:
         raise ValueError(f"an angle is {math.degrees(most):.0f} degrees, limit 360; check the columns' unit")
-    return rigid(
-        from_rotation_vector(turn) if rotation == _ROTATION_VECTOR else from_rpy_deg(*np.degrees(turn)), position
-    )
+    if rotation == _ROTATION_VECTOR:
+        return rigid(Rotation.from_rotvec(turn).as_matrix(), position)
+    return rigid(Rotation.from_euler("xyz", turn).as_matrix(), position)  # Lower case: about the fixed axes.

@@ -8,7 +8,7 @@ from PIL import Image
 
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import Board
-from act_tools.calibration.cli import PAPERS_MM
+from act_tools.calibration.choices import PAPERS_MM
 
 _MARGIN_MM = 14  # Room for the caption, inside what printers leave blank.
 _RULER_MM = 100
@@ -17,7 +17,9 @@ _RULER_MM = 100
 def write_pdf(board: Board, paper: str, path: Path) -> None:
     if path.suffix.lower() != ".pdf":
         raise Refusal(f"{path}: the board is a PDF, which keeps its size in print; end the name in .pdf")
-    page_mm = np.array(PAPERS_MM[paper][:: 1 if board.squares[0] >= board.squares[1] else -1])
+    long_mm, short_mm = PAPERS_MM[paper]
+    landscape = board.squares[0] >= board.squares[1]
+    page_mm = np.array((long_mm, short_mm) if landscape else (short_mm, long_mm))
     if board.square_mm > (most_mm := np.min((page_mm - 2 * _MARGIN_MM) / board.squares)):
         raise Refusal(
             f"{board.squares[0]}x{board.squares[1]} squares of {board.square_mm:g} mm do not fit on {paper}; "

@@ -19,11 +19,13 @@ def rms(vectors: Iterable[Array]) -> float:
 
 
 def grade(error_px: float) -> str:
-    return "excellent" if error_px <= EXCELLENT_PX else "acceptable" if error_px <= TRUSTED_PX else "untrustworthy"
+    if error_px <= EXCELLENT_PX:
+        return "excellent"
+    return "acceptable" if error_px <= TRUSTED_PX else "untrustworthy"
 
 
-def outliers(errors: Array, harmless: float) -> NDArray[np.bool_]:
-    return errors > max(_OUTLIER_MEDIANS * float(np.median(errors)), harmless)
+def outliers(errors: Array, negligible: float) -> NDArray[np.bool_]:
+    return errors > max(_OUTLIER_MEDIANS * float(np.median(errors)), negligible)
 
 
 def require_views(views: Collection[object]) -> None:
@@ -33,8 +35,8 @@ def require_views(views: Collection[object]) -> None:
         )
 
 
-def require_trust(error_px: float) -> None:
-    if grade(error_px) == "untrustworthy":
+def require_small_error(error_px: float) -> None:
+    if not error_px <= TRUSTED_PX:
         raise Refusal(
             f"reprojection error {error_px:.2f} px is untrustworthy, limit {TRUSTED_PX:g}; take the images again, "
             "free of blur, glare and infrared dots, with a flat board and the right intrinsics"

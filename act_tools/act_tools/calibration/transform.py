@@ -13,7 +13,7 @@ from act_tools.calibration.documents import read_document, write_document
 
 _Metres = Annotated[float, Field(ge=-20, le=20)]
 _FrameName = Annotated[str, Field(pattern=r"^\w[\w/.-]*$")]
-_EVIDENCE = "calibration"
+_SUMMARY_KEY = "calibration"
 
 
 class Transform(Settings):
@@ -40,10 +40,10 @@ class Transform(Settings):
 
 def read_transform(path: Path) -> Transform:
     try:
-        return validate(Transform, {key: value for key, value in read_document(path).items() if key != _EVIDENCE})
+        return validate(Transform, {key: value for key, value in read_document(path).items() if key != _SUMMARY_KEY})
     except BadSetting as bad:
         raise Refusal(f"{path}: {bad}") from None
 
 
-def write_transform(path: Path, transform: Transform, evidence: Mapping[str, Any]) -> None:
-    write_document(path, {**transform.model_dump(mode="json"), _EVIDENCE: dict(evidence)})
+def write_transform(path: Path, transform: Transform, summary: Mapping[str, Any]) -> None:
+    write_document(path, {**transform.model_dump(mode="json"), _SUMMARY_KEY: dict(summary)})

@@ -1,5 +1,6 @@
 """The reference policy in a world that is not the simulator's: another arm, other cameras, and a blue ball."""
 
+import dataclasses
 import itertools
 import subprocess
 import sys
@@ -104,6 +105,7 @@ def test_takes_that_cannot_teach_it_are_refused(takes):
     for given, words in (
         (takes[:5], "found 5 takes"),
         ([takes[0]] * 8, "somewhere new each time"),
+        ([dataclasses.replace(each, place_m=takes[0].place_m) for each in takes], "somewhere new each time"),
         ([*takes, take(takes[0].place_m, prompt="Push.")], "2 prompts"),
     ):
         with pytest.raises(DataError, match=words):

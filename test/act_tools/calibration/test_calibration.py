@@ -20,7 +20,7 @@ from act_camera_lifecycle.topics import describe
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
 from act_tools.calibration.board import Board, Corners
-from act_tools.calibration.cli import MOUNTINGS
+from act_tools.calibration.choices import MOUNTINGS
 from act_tools.calibration.folder import image_names
 from act_tools.calibration.hand_eye import fit_hand_eye
 from act_tools.calibration.intrinsics import fit_lens
@@ -147,8 +147,8 @@ def test_poses_that_do_not_turn_about_two_axes_are_refused(turns_rad, cause):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_stated_uncertainty_covers_an_inexact_arm(seed):
     fit = fit_hand_eye(*projected(0.5, arm_noise=0.001, seed=seed), LENS, "eye-in-hand", 35)
-    assert np.all(np.array(apart(fit.camera_in_mount, CAMERA_IN_TOOL)) < 3 * np.array(fit.doubt))
-    assert fit.doubt[0] < 4 and 1 < fit.residual[0] < 3
+    assert np.all(np.array(apart(fit.camera_in_mount, CAMERA_IN_TOOL)) < 3 * np.array(fit.standard_error))
+    assert fit.standard_error[0] < 4 and 1 < fit.residual[0] < 3
 
 
 def test_a_distorting_lens_is_recovered_without_its_one_shaky_image():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from act_dataset.finding import DataError
 from act_dataset.layouts.table import Image
-from act_policy_lifecycle.serving.reference.lens import Lens, Vector, fit
+from act_policy_lifecycle.serving.reference.lens import Lens, Vector, fit, spans_a_plane
 
 MIN_VIEWS = 6
 _CHANGED_LEVELS = 50
@@ -41,11 +41,11 @@ class Sight:
         if not seen:
             raise DataError("no_target", "no camera shows the object that the takes picked; put one in view")
 
-        def misfit(place_m: Vector) -> Vector:
-            return np.vstack([lens.misfit(place_m[np.newaxis], sighting) for lens, sighting in seen])
+        def residuals(place_m: Vector) -> Vector:
+            return np.vstack([lens.residuals(place_m[np.newaxis], sighting) for lens, sighting in seen])
 
-        nearest_m = min(self._places_m, key=lambda place_m: float(np.abs(misfit(place_m)).sum()))
-        return np.asarray(self._centre_m + fit(misfit, nearest_m))
+        nearest_m = min(self._places_m, key=lambda place_m: float(np.abs(residuals(place_m)).sum()))
+        return np.asarray(self._centre_m + fit(residuals, nearest_m))
 
 
 class _Camera:
@@ -60,7 +60,9 @@ class _Camera:
         self._inside = np.zeros_like(lit)  # the picture without its padding and its outermost pixels
         self._inside[np.ix_(np.flatnonzero(lit.any(1))[1:-1], np.flatnonzero(lit.any(0))[1:-1])] = True
         seen = {index: sighting for index, image in enumerate(images) if (sighting := self.find(image)) is not None}
-        self.lens = Lens(places_m[list(seen)], np.array(list(seen.values()))) if len(seen) >= MIN_VIEWS else None
+        seen_places_m, sightings = places_m[list(seen)], np.array(list(seen.values()))
+        usable = len(seen) >= MIN_VIEWS and spans_a_plane(seen_places_m) and spans_a_plane(sightings[:, :2])
+        self.lens = Lens(seen_places_m, sightings) if usable else None
 
     def find(self, image: Image) -> Vector | None:
         """A sighting. None if the object is absent or cut by the picture's edge, which would shift its middle."""
