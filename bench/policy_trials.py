@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "support"))
 
 from act_dataset.selection.select import select
 from act_lifecycle.dds import use_loopback
-from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
+from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_demonstrations
 from act_policy_lifecycle.serving.server import serving
 from sim_rig import SimRig
 from xr_rm_sim.scene.model import TOMATO_REGION_M
@@ -50,7 +50,7 @@ def trial(rig, place_m, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("takes", type=Path)
+    parser.add_argument("episodes", type=Path)
     parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1, help="of the positions; the demo's is 0")
     parser.add_argument("--only", choices=("policy", "replay"))
@@ -58,19 +58,19 @@ def main():
     arguments = parser.parse_args()
     use_loopback()
 
-    takes = read_takes([arguments.takes])
-    taught_m = np.array([take.place_m for take in takes])
+    episodes = read_demonstrations([arguments.episodes])
+    taught_m = np.array([episode.place_m for episode in episodes])
     places_m = np.random.default_rng(arguments.seed).uniform(*TOMATO_REGION_M, (arguments.trials, 3))
-    # The take with the best chance: the one nearest the middle of the region.
+    # The episode with the best chance: the one nearest the middle of the region.
     central = np.linalg.norm(taught_m - np.mean(TOMATO_REGION_M, axis=0), axis=1).argmin()
     picks, failed = {}, False
-    with serving(ReferencePolicy(takes)) as port, SimRig() as rig:
+    with serving(ReferencePolicy(episodes)) as port, SimRig() as rig:
         rig.act_up("--sim").attach()
-        take = rig.folder / "take.hdf5"  # evaluations are saved beside it
-        take.symlink_to(select([arguments.takes]).used[central].path.resolve())
+        episode = rig.folder / "episode.hdf5"  # evaluations are saved beside it
+        episode.symlink_to(select([arguments.episodes]).used[central].path.resolve())
         commands = {
             "policy": ("policy", f"--port={port}", f"--mode={arguments.mode}", "--max-steps=600"),
-            "replay": ("replay", str(take)),
+            "replay": ("replay", str(episode)),
         }
         for name in [arguments.only] if arguments.only else commands:
             picks[name] = 0
@@ -80,12 +80,12 @@ def main():
                 failed |= bool(status)
                 nearest_mm = np.linalg.norm(taught_m - place_m, axis=1).min() * 1000
                 print(
-                    f"{name} at {place_m.round(3)}, {nearest_mm:.0f} mm from any take: "
+                    f"{name} at {place_m.round(3)}, {nearest_mm:.0f} mm from any episode: "
                     f"{'picked' if picked else 'missed'}, {took_s:.1f} s, status {status}",
                     flush=True,
                 )
     for name, count in picks.items():
-        print(f"{name}: {count} of {arguments.trials}, from {len(takes)} takes")
+        print(f"{name}: {count} of {arguments.trials}, from {len(episodes)} episodes")
     shares = {name: count / arguments.trials for name, count in picks.items()}
     return int(failed or shares.get("policy", 1) < 0.8 or shares.get("replay", 0) > 0.2)
 

@@ -27,7 +27,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 def _serve(arguments: argparse.Namespace) -> int:
     from act_dataset.finding import DataError
     from act_policy_lifecycle.serving.lerobot_policy import LerobotPolicy, checkpoint_in
-    from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
+    from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_demonstrations
     from act_policy_lifecycle.serving.server import Policy, serving
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -36,7 +36,7 @@ def _serve(arguments: argparse.Namespace) -> int:
         policy: Policy = (
             LerobotPolicy(checkpoint, arguments.export)
             if checkpoint
-            else ReferencePolicy(read_takes(arguments.paths, wanted_by(arguments)))
+            else ReferencePolicy(read_demonstrations(arguments.paths, wanted_by(arguments)))
         )
         with serving(policy, arguments.host, arguments.port) as port:
             print(f"serving {policy.metadata['policy']} on {arguments.host}:{port}", flush=True)

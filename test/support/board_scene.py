@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 from mujoco.osmesa import GLContext
 from PIL import Image
-from xr_rm_sim.scene.mjcf import add, section
 
 from act_tools.calibration.board import Board
 from act_tools.calibration.folder import CAMERA, add_view
 from act_tools.calibration.lens import Lens, rigid, write_lens
+from xr_rm_sim.mjcf import add, section
 from xr_rm_sim.scene.model import scene_xml
 from xr_rm_sim.settings import SimSettings
 from xr_rm_teleop.control.geometry import from_rotation_vector, length, rotation_vector, to_quaternion

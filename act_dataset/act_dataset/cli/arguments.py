@@ -4,7 +4,7 @@ import argparse
 from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-TAKES_HELP = "a file, or a folder to search for saved and accepted takes"
+EPISODES_HELP = "a file, or a folder to search for saved and accepted episodes"
 
 
 # argparse names these functions in its errors.
@@ -15,7 +15,9 @@ def positive_number(text: str) -> float:
 
 
 def positive_integer(text: str) -> int:
-    return int(positive_number(str(int(text))))
+    if int(text) <= 0:
+        raise ValueError(text)
+    return int(text)
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:

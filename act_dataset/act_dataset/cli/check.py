@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from act_dataset.cli.arguments import TAKES_HELP, Commands, add_jobs, positive_number
+from act_dataset.cli.arguments import EPISODES_HELP, Commands, add_jobs, positive_number
 from act_dataset.finding import DataError
 from act_dataset.printable import printable
 from act_dataset.selection.options import add_selection_options, wanted_by
@@ -20,10 +20,10 @@ _LIMITS = {
 def add_check(commands: Commands) -> None:
     check = commands.add_parser(
         "check",
-        help="check takes, each alone and as a dataset",
-        description="Check takes, each alone and as a dataset. Exits 0 only when none fails; warnings do not count.",
+        help="check episodes, each alone and as a dataset",
+        description="Check episodes, each alone and as a dataset. Exits 0 only when none fails; warnings do not count.",
     )
-    check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=TAKES_HELP)
+    check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=EPISODES_HELP)
     check.add_argument("--deep", action="store_true", help="also read every image")
     check.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
     add_jobs(check)

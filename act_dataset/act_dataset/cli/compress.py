@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from act_dataset.cli.arguments import TAKES_HELP, Commands, add_jobs
+from act_dataset.cli.arguments import EPISODES_HELP, Commands, add_jobs
 from act_dataset.printable import printable, show
 
 
@@ -11,9 +11,9 @@ def add_compress(commands: Commands) -> None:
     compress = commands.add_parser(
         "compress",
         help="write verified copies with JPEG images",
-        description="Write verified copies with JPEG images. Originals stay. Run it again to resume, or to add takes.",
+        description="Write verified copies with JPEG images. Originals stay. Run again to resume or to add episodes.",
     )
-    compress.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=TAKES_HELP)
+    compress.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=EPISODES_HELP)
     compress.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder apart from the originals")
     compress.add_argument("--quality", type=quality_from_1_to_100, default=90, metavar="N", help="default 90")
     add_jobs(compress)
@@ -21,7 +21,10 @@ def add_compress(commands: Commands) -> None:
 
 
 def quality_from_1_to_100(text: str) -> int:
-    return range(1, 101).index(int(text)) + 1
+    quality = int(text)
+    if not 1 <= quality <= 100:
+        raise ValueError(text)
+    return quality
 
 
 def _compress(arguments: argparse.Namespace) -> int:
@@ -35,7 +38,7 @@ def _compress(arguments: argparse.Namespace) -> int:
     for line in remarks:
         show(line)
     outcomes = compress_all(copies, arguments.out, arguments.quality, arguments.jobs or core_count())
-    for outcome in tqdm(outcomes, total=len(copies), unit="take", leave=False, disable=None):
+    for outcome in tqdm(outcomes, total=len(copies), unit="episode", leave=False, disable=None):
         tqdm.write(printable(str(outcome)))
         written += outcome.written
         failed += bool(outcome.finding)

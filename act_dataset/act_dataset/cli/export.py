@@ -11,10 +11,10 @@ from act_dataset.selection.options import add_selection_options, wanted_by
 def add_export(commands: Commands) -> None:
     export = commands.add_parser(
         "export",
-        help="write takes as a LeRobot dataset",
-        description="Write takes as a LeRobot dataset. Run it again to resume, or to bring the dataset up to date.",
+        help="write episodes as a LeRobot dataset",
+        description="Write episodes as a LeRobot dataset. Run it again to resume, or to bring the dataset up to date.",
     )
-    export.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a take, or a folder to search")
+    export.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an episode, or a folder to search")
     export.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder, or an earlier export")
     export.add_argument(
         "--format",
@@ -23,7 +23,7 @@ def add_export(commands: Commands) -> None:
         help="v3.0 (default) for lerobot 0.4 and later, v2.1 for OpenPI and lerobot 0.3",
     )
     export.add_argument("--prompt", metavar="TEXT", help="for every episode, in place of its own")
-    export.add_argument("--trim-idle", action="store_true", help="cut the stillness at each take's start and end")
+    export.add_argument("--trim-idle", action="store_true", help="cut the stillness at each episode's start and end")
     export.add_argument(
         "--drop",
         action="append",

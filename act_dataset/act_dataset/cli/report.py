@@ -11,8 +11,8 @@ from act_dataset.selection.options import add_selection_options, wanted_by
 def add_report(commands: Commands) -> None:
     report = commands.add_parser(
         "report",
-        help="write a page per task, to review its takes in a browser",
-        description="Write one offline HTML page per task: yield, outliers, and each take's film strip and plots.",
+        help="write a page per task, to review its episodes in a browser",
+        description="Write one offline HTML page per task: yield, outliers, and each episode's film strip and plots.",
     )
     report.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder to search")
     report.add_argument(

@@ -1,5 +1,6 @@
 """How closely an arm followed a replay or a policy: its lag, its errors and a grade."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -68,7 +69,10 @@ class Evaluation:
         figures = self.figures(name)
         # A 0/1 gripper's error is all or nothing, so only its mean says much.
         score = figures["mean"] if name == "gripper_percent" else max(figures["p95"], figures["max"] / _PEAK_FACTOR)
-        return GRADES[sum(not score <= limit for limit in LIMITS[name])]
+        for grade, limit in zip(GRADES[:-1], LIMITS[name], strict=True):
+            if score <= limit:
+                return grade
+        return GRADES[-1]
 
     @property
     def grade(self) -> str:
@@ -78,15 +82,20 @@ class Evaluation:
 def evaluate(track: Track, time_offset_s: float | None = None) -> Evaluation:
     """Compare each measurement with what was asked for one lag earlier. `time_offset_s` replaces the arm's lag."""
     held_s = _mid_hold(track.sent_s)
-    sent, measured = _aligned(track.sent_pose), _aligned(track.measured_pose, track.sent_pose[0])
+    sent, measured = (
+        _continuous_quaternions(track.sent_pose),
+        _continuous_quaternions(track.measured_pose, track.sent_pose[0]),
+    )
     weights = np.array([1e3] * 3 + [_MM_PER_QUATERNION] * 4)
     lag_s = estimate_lag_s(held_s, sent * weights, track.measured_s, measured * weights, _LEAST_MOTION_MM)
-    expected = _at(track.measured_s - _offset_s(time_offset_s, lag_s), held_s, _aligned(track.asked_pose))
+    expected = _interpolate(
+        track.measured_s - _offset_s(time_offset_s, lag_s), held_s, _continuous_quaternions(track.asked_pose)
+    )
     position_mm, rotation_deg = pose_errors(expected, measured)
 
     # The gripper has a link and a motor of its own, so the arm's lag says nothing of it.
     cycle_s, reported = track.cycle_s, track.gripper_measured
-    asked = _down_to_the_grasp(cycle_s, track.gripper_asked, reported)
+    asked = _reachable_gripper_targets(cycle_s, track.gripper_asked, reported)
     gripper_lag_s = estimate_lag_s(cycle_s, asked[:, None], cycle_s, reported[:, None], _LEAST_GRIPPER_MOTION)
     nearest = np.searchsorted(_mid_hold(cycle_s)[:-1], cycle_s - (gripper_lag_s or 0.0))
     errors = dict(zip(LIMITS, (position_mm, rotation_deg, 100 * abs(reported - asked[nearest])), strict=True))
@@ -97,22 +106,22 @@ def evaluate(track: Track, time_offset_s: float | None = None) -> Evaluation:
 def estimate_lag_s(
     command_s: Floats, command: Floats, measured_s: Floats, measured: Floats, least_motion: float
 ) -> float | None:
-    """The delay that best lays the command over the measurement, whatever constant offset (such as sag) parts them.
+    """The delay that best aligns the command with the measurement. A constant offset, such as sag, is ignored.
 
     None if the command hardly moves, or if no delay up to MAX_LAG_S explains most of the motion.
     """
-    stride = -(-len(measured) // _FIT_POINTS)
+    stride = math.ceil(len(measured) / _FIT_POINTS)
     measured_s, measured = measured_s[::stride], measured[::stride]
 
-    def misfit(lag_s: float) -> float:
-        return float((measured - _at(measured_s - lag_s, command_s, command)).var(axis=0).sum())
+    def error_variance(lag_s: float) -> float:
+        return float((measured - _interpolate(measured_s - lag_s, command_s, command)).var(axis=0).sum())
 
     motion = float(measured.var(axis=0).sum())
     if min(motion, command.var(axis=0).sum()) < least_motion**2:
         return None
-    coarse_s = min(np.arange(0, MAX_LAG_S + 0.015, 0.01).tolist(), key=misfit)
-    lag_s: float = min((coarse_s + np.linspace(-0.01, 0.01, 41)).clip(0).tolist(), key=misfit)
-    return lag_s if lag_s <= MAX_LAG_S and misfit(lag_s) < motion / 4 else None
+    coarse_s = min(np.arange(0, MAX_LAG_S + 0.015, 0.01).tolist(), key=error_variance)
+    lag_s: float = min((coarse_s + np.linspace(-0.01, 0.01, 41)).clip(0).tolist(), key=error_variance)
+    return lag_s if lag_s <= MAX_LAG_S and error_variance(lag_s) < motion / 4 else None
 
 
 def pose_errors(first: ArrayLike, second: ArrayLike) -> tuple[Any, Any]:
@@ -123,8 +132,8 @@ def pose_errors(first: ArrayLike, second: ArrayLike) -> tuple[Any, Any]:
     return 1e3 * np.linalg.norm(poses[0][..., :3] - poses[1][..., :3], axis=-1), np.degrees(4 * np.arcsin(chord / 2))
 
 
-def _down_to_the_grasp(times_s: Floats, asked: Floats, reported: Floats) -> Floats:
-    """Fingers that close and then stop on the fruit have done as they were asked. Ones that stay open have not."""
+def _reachable_gripper_targets(times_s: Floats, asked: Floats, reported: Floats) -> Floats:
+    """Raise each closing target to where an object stopped the fingers, so that a grasp is not counted as error."""
     reachable = asked.copy()
     states = gripper_states(times_s, asked, reported)
     edges = np.flatnonzero(np.diff(~is_open(asked, reported), prepend=False, append=False))
@@ -139,11 +148,11 @@ def _offset_s(given_s: float | None, lag_s: float | None) -> float:
 
 
 def _mid_hold(times_s: Floats) -> Floats:
-    """A target stands until the next is sent. A line through the middles of those steps neither leads nor trails."""
+    """The middle of the time for which each target is held. Interpolating between these times adds no delay."""
     return np.append((times_s[:-1] + times_s[1:]) / 2, times_s[-1])
 
 
-def _aligned(poses: Floats, start: Floats | None = None) -> Floats:
+def _continuous_quaternions(poses: Floats, start: Floats | None = None) -> Floats:
     """With no change of sign from one quaternion to the next, so that they can be interpolated."""
     turns = poses[:, 3:]
     before = np.vstack([turns[0] if start is None else start[3:], turns[:-1]])
@@ -151,6 +160,6 @@ def _aligned(poses: Floats, start: Floats | None = None) -> Floats:
     return np.hstack([poses[:, :3], turns * signs[:, None]])
 
 
-def _at(wanted_s: Floats, times_s: Floats, rows: Floats) -> Floats:
-    """Before the first row and after the last, the command is taken to stand still."""
+def _interpolate(wanted_s: Floats, times_s: Floats, rows: Floats) -> Floats:
+    """Before the first row and after the last, the value is held constant."""
     return np.column_stack([np.interp(wanted_s, times_s, column) for column in rows.T])

@@ -1,5 +1,6 @@
 """Curves as SVG path data of bounded length."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,7 @@ def _path(x: NDArray[Any], y: NDArray[Any]) -> str:
 
 def _extremes(values: NDArray[Any]) -> NDArray[np.intp]:
     """The ends, and each stretch's lowest and highest sample, so that a spike of one sample still shows."""
-    size = -(-len(values) // _BUCKETS)
+    size = math.ceil(len(values) / _BUCKETS)
     stretches = np.pad(values, (0, -len(values) % size), "edge").reshape(-1, size)
     starts = np.arange(len(stretches)) * size
     return np.unique([0, *(starts + stretches.argmin(1)), *(starts + stretches.argmax(1)), len(values) - 1])

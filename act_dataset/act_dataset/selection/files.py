@@ -37,7 +37,7 @@ class Found:
 
 
 def find(paths: Iterable[Path]) -> Found:
-    """In natural order, a folder's rejected files last. Hidden names and evaluations/ are passed over."""
+    """In natural order, a folder's rejected files last. Hidden names and evaluations/ are skipped."""
     found = Found()
     files: dict[Path, FoundFile] = {}
     for given in paths:

@@ -1,4 +1,4 @@
-"""Changing marks. Each change is read, made and written under a lock, so that two writers both hold."""
+"""Changing marks. Each change is read, made and written under a lock, so that no writer's change is lost."""
 
 import dataclasses
 import fcntl
@@ -71,7 +71,7 @@ def _store(index: MarkIndex, episode: Path, identity: str | None, mark: Mark) ->
     home = mark_path(places[-1] if os.access(places[-1].parent, os.W_OK) else places[0])
     identity = identity or next((each.identity for each in earlier), None)
     if (other := index.files.get(home)) and other not in earlier:
-        # The mark of an episode that had this name. That one may live on under another, or in an export.
+        # The mark of an episode that had this name. That episode may still exist, renamed or in an export.
         aside = home.with_name(f"{home.name.removesuffix(MARK_SUFFIX)}.{other.identity}{MARK_SUFFIX}")
         home.replace(aside)
         index.put(dataclasses.replace(other, path=aside))

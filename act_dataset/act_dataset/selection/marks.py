@@ -59,7 +59,7 @@ def mark_path(episode: Path) -> Path:
 
 
 def read_mark_file(path: Path) -> MarkFile | None:
-    """Raises DataError for a damaged mark: passing over it could put an excluded episode into training."""
+    """Raises DataError for a damaged mark: ignoring it could put an excluded episode into training."""
     try:
         with path.open("rb") as file:
             values = dict(json.loads(file.read(_MAX_BYTES)))

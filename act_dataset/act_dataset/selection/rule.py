@@ -27,7 +27,7 @@ class Choice:
     left_out: Finding | None = None
     """Why it is not wanted. It then does not count as failed, whatever its flaws."""
     copy_of: Path | None = None
-    """The file that stands for this episode, if that is another."""
+    """The file that is used for this episode, if that is another file."""
 
     @property
     def path(self) -> Path:
@@ -35,7 +35,7 @@ class Choice:
 
     @property
     def rejected(self) -> bool:
-        """And not accepted. With a damaged mark that is not known."""
+        """Rejected and not accepted. False if its mark is damaged, since the mark may have accepted it."""
         return bool(self.content.rejection or self.file.in_rejected) and not (self.mark.accepted or self.bad_mark)
 
     @property
@@ -63,7 +63,7 @@ class Choice:
 def apply_rule(files: Sequence[Choice], wanted: Wanted) -> list[Choice]:
     """Fill in `left_out` and `copy_of`."""
     reasons = [_reason_alone(each, wanted) for each in files]
-    # A real episode counts here even if it fails: a damaged folder must not turn training over to the simulator.
+    # A real episode counts here even if it fails: a damaged folder must not leave only simulated data.
     any_real = any(
         each.content.identity and not each.content.simulated and not reason
         for each, reason in zip(files, reasons, strict=True)
@@ -108,5 +108,5 @@ def _reason_alone(file: Choice, wanted: Wanted) -> Finding | None:
 
 
 def _preference(file: Choice) -> tuple[bool, ...]:
-    """Among the copies of an episode, the least of these stands for it."""
+    """A sort key. Of an episode's copies, the one that sorts first is used."""
     return file.rejected, bool(file.failures), file.content.compressed, file.file.is_link

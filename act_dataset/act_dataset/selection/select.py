@@ -53,7 +53,7 @@ class Selection:
             raise DataError(finding.reason, f"{path}: {finding.detail}")
 
     def require_sound(self) -> None:
-        """Raise DataError for the first failure. An empty folder spoils nothing."""
+        """Raise DataError for the first failure. An empty folder is not a failure here."""
         for path, finding in self.failures:
             if finding.reason != "no_episodes":
                 remedy = "`act-data check` shows all that is wrong, and `act-data mark --exclude` leaves a file out"
@@ -92,9 +92,9 @@ def select_from(found: Found, contents: Sequence[Content], wanted: Wanted) -> Se
     claimed = {each.path for of_episode in marks.values() for each in of_episode}
     orphans = [(path, _ORPHAN) for path in index.files if path not in claimed and path.parent in found.folders]
     # It may be the exclusion of a renamed episode.
-    said = {index.damage_of(file.path) for file in found.files}
+    reported = {index.damage_of(file.path) for file in found.files}
     damaged = [
-        (path, each) for path, each in index.damaged.items() if each not in said and path.parent in found.folders
+        (path, each) for path, each in index.damaged.items() if each not in reported and path.parent in found.folders
     ]
     return Selection(
         apply_rule(choices, wanted), [*found.problems, *damaged], [*found.notes, *orphans], index, found.folders

@@ -26,7 +26,7 @@ _BLOCK_BYTES = 2**22
 
 
 def write_copy(source: Episode, path: Path, quality: int) -> float | None:
-    """Write `path` and prove it. Returns the worst frame's PSNR in dB, or None if the source was JPEG already."""
+    """Write `path` and verify it. Returns the worst frame's PSNR in dB, or None if the source was JPEG already."""
     if not source.count:
         raise DataError("too_short", "0 samples")
     require_whole_images(source)
@@ -39,7 +39,7 @@ def write_copy(source: Episode, path: Path, quality: int) -> float | None:
         digests, worst_db = _write(source, path, quality)
     with path.open("rb") as written:
         os.fsync(written)
-        if hasattr(os, "posix_fadvise"):  # so that the proof reads the disk, not the cache
+        if hasattr(os, "posix_fadvise"):  # so that the verification reads the disk, not the cache
             os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     with open_episode(path) as copy:
         if not is_copy(copy, source) or any(_stored_digest(copy, name) != digests[name] for name in digests):

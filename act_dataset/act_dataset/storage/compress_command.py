@@ -104,7 +104,7 @@ def _locked(out: Path) -> Iterator[None]:
 
 def _compress(copy: Copy, quality: int) -> Outcome:
     source, mark, target = copy.source.path, copy.source.mark, copy.target
-    if copy.source.bad_mark:  # the copy would pass for unmarked
+    if copy.source.bad_mark:  # the copy would look unmarked
         return Outcome(source, copy.source.bad_mark)
     try:
         worst_db = None
@@ -121,14 +121,14 @@ def _compress(copy: Copy, quality: int) -> Outcome:
 
 
 def _publish(source: Path, mark: Mark, target: Path, quality: int) -> float | None:
-    """Only a proven copy gets its name, so a run can be stopped at any moment."""
+    """Only a verified copy gets its name, so a run can be stopped at any moment."""
     unfinished = target.with_name(f".{target.name}.unfinished")
     with open_episode(source) as episode:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             unfinished.unlink(missing_ok=True)
             worst_db = write_copy(episode, unfinished, quality)
-            # The mark goes first, so that an excluded take is never there without it.
+            # The mark goes first, so that an excluded episode is never there without it.
             if mark != Mark() and mark_of(target, identity=episode.motion_digest) == Mark():
                 write_mark(target, mark, content=unfinished)
             rename_new(unfinished, target)
@@ -143,20 +143,20 @@ def _require_copy(source: Path, target: Path) -> None:
             with open_episode(target) as existing:
                 if is_copy(existing, episode):
                     return
-            cause = "is not a compressed copy of this take"
+            cause = "is not a compressed copy of this episode"
         except DataError as error:
             cause = f"cannot be read: {error}"
     raise DataError("exists", f"{target} {cause}; it is left as it is, so move it or choose another --out")
 
 
-def _carry_mark(theirs: Mark, target: Path) -> None:
+def _carry_mark(source_mark: Mark, target: Path) -> None:
     """Bring over a mark that has changed since the last run, though never over one made on the copy."""
     record = mark_path(target.with_name(f".{target.name}"))  # the mark that was last carried over
     last = read_mark_file(record)
     carried = last.mark if last else Mark()
-    if theirs == carried:
+    if source_mark == carried:
         return
-    if mark_of(target) not in (carried, theirs):
+    if mark_of(target) not in (carried, source_mark):
         raise DataError("marks_differ", f"it and its copy {target} have been marked differently; mark them alike")
-    write_mark(target, theirs)
-    write_mark_file(MarkFile(record, theirs, None))
+    write_mark(target, source_mark)
+    write_mark_file(MarkFile(record, source_mark, None))

@@ -74,7 +74,7 @@ def prepare_root(root: Path) -> None:
         raise DataError("storage_gone", f"data_root {root} cannot be made ({error.strerror}); choose another") from None
     if not os.access(root, os.W_OK | os.X_OK):
         raise DataError("write_failed", f"data_root {root} is not writable; fix its permissions or choose another")
-    mount_point = next(folder for folder in _lineage(root) if os.path.ismount(folder))
+    mount_point = next(folder for folder in _self_and_parents(root) if os.path.ismount(folder))
     if mount_point != mount_point.parent:
         # A read-only home must not stop recording; the disk is then known for this process's life only.
         with contextlib.suppress(OSError):
@@ -84,19 +84,19 @@ def prepare_root(root: Path) -> None:
 
 
 def require_mounted(root: Path) -> None:
-    for folder in _lineage(root):
+    for folder in _self_and_parents(root):
         if os.path.isfile(note := _mount_note(folder)) and not os.path.ismount(folder):  # noqa: PTH113
             raise DataError(
                 "storage_gone", f"the data disk is not mounted at {folder}; mount it, or if it is retired delete {note}"
             )
 
 
-def _lineage(path: Path) -> list[Path]:
+def _self_and_parents(path: Path) -> list[Path]:
     real = Path(os.path.realpath(path))
     return [real, *real.parents]
 
 
 def _mount_note(mount_point: Path) -> Path:
-    """Says that a data disk belongs here. It is kept off that disk, to outlive both it and this process."""
+    """The file that records a data disk's mount point. It is in the user's home, so unmounting does not hide it."""
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
     return state / "act/data_disks" / hashlib.sha256(bytes(mount_point)).hexdigest()[:16]

@@ -56,7 +56,7 @@ class EpisodeFile:
             self._write_columns()
             self._file.flush()
             os.fdatasync(self.descriptor)
-            # Left in the page cache, a take's gigabytes would push out everything else.
+            # Left in the page cache, an episode's gigabytes would push out everything else.
             os.posix_fadvise(self.descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
     def close(self, count: int, attributes: Mapping[str, Any]) -> None:

@@ -59,7 +59,7 @@ class Attributes(Mapping[str, Any]):
 
 
 class Dataset:
-    """h5py's low-level calls take a fraction of the time of file[path], and a take has 40 datasets."""
+    """h5py's low-level calls take a fraction of the time of file[path], and an episode has 40 datasets."""
 
     def __init__(self, file: h5py.File, path: str) -> None:
         try:

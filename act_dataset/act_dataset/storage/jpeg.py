@@ -1,6 +1,6 @@
 """JPEG frames as ALOHA stores them.
 
-ALOHA hands its arrays to OpenCV, which takes them for BGR. So `cv2.imdecode` returns the array that went in,
+ALOHA hands its arrays to OpenCV, which assumes that they are BGR. So `cv2.imdecode` returns the array that went in,
 and any other decoder returns it with the first and third channels swapped.
 """
 
@@ -20,7 +20,7 @@ def decode(data: bytes, size: tuple[int, int], *, reverse: bool = False) -> Imag
     """The array that was encoded, or that with its channels reversed. Padding after the frame is ignored."""
     if (found := size_of(data)) != size:
         raise ValueError(f"{found[1]}x{found[0]}, but the first is {size[1]}x{size[0]}")
-    if data.rfind(b"\xff\xd9") < 0:  # The decoder would take the padding for the rest of the picture.
+    if data.rfind(b"\xff\xd9") < 0:  # The decoder would read the padding as the rest of the picture.
         raise ValueError("the JPEG is cut short")
     image: Image = simplejpeg.decode_jpeg(data, _order(reverse))
     return image

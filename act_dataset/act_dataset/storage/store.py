@@ -1,4 +1,4 @@
-"""A task's folder: its lock, its numbering, and the names that a take can end under."""
+"""A task's folder: its lock, its numbering, and the final names of its episodes."""
 
 import contextlib
 import fcntl
@@ -18,7 +18,7 @@ from act_dataset.storage.salvage import HDF5_ERRORS, open_hdf5, salvage
 
 _SAVED = re.compile(r"episode_([0-9]+)\.hdf5", re.IGNORECASE)  # on exFAT, any case takes the name
 _IN_PROGRESS = re.compile(r"episode_([0-9]+)" + re.escape(PARTIAL_SUFFIX))
-_CRASH = Finding("crash_recovered", "the recorder ended while this take was open")
+_CRASH = Finding("crash_recovered", "the recorder ended while this episode was open")
 
 
 class TaskFolder:
@@ -58,7 +58,7 @@ class TaskFolder:
             raise DataError("write_failed", f"{self.path} is not writable; check its permissions and its disk")
 
     def require_kind(self, simulated: bool) -> None:
-        """Keep simulated and real takes apart. As no folder gets both, one episode speaks for all."""
+        """Keep simulated and real episodes apart. No folder holds both, so one readable episode is enough to check."""
         others = (self.path.glob("*" + PARTIAL_SUFFIX), (self.path / REJECTED_FOLDER).glob("*.hdf5"))
         for path in itertools.chain(reversed(self.saved().values()), *others):
             with contextlib.suppress(*HDF5_ERRORS), open_hdf5(path) as file:
@@ -86,7 +86,7 @@ class TaskFolder:
         try:
             _mark_and_rename(self.partial_path(number), target, mark)
         except FileExistsError:
-            raise DataError("file_conflict", f"{target} appeared during the take, and was left as it is") from None
+            raise DataError("file_conflict", f"{target} appeared during the episode, and was left as it is") from None
         return target
 
     def reject(self, number: int, reason: str, source: Path | None = None, mark: Mark | None = None) -> Path:

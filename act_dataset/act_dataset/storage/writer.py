@@ -1,4 +1,4 @@
-"""One take's way to the disk: a thread behind a bounded queue."""
+"""Writes one episode to disk, on a thread behind a bounded queue."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ from act_dataset.storage.store import TaskFolder
 @dataclass(frozen=True)
 class Outcome:
     path: Path | None
-    """Where the file now is. None if it was discarded, or is out of reach."""
+    """Where the file now is. None if it was discarded, or its disk is gone."""
     finding: Finding | None = None
     """Why it was not saved."""
 
@@ -38,14 +38,14 @@ class _End:
 class EpisodeWriter:
     """Makes the file at once; after that no method waits for the disk. End with `finish` or `discard`.
 
-    Make it before the take starts: building the datasets holds the GIL for some milliseconds.
+    Make it before the episode starts: building the datasets holds the GIL for some milliseconds.
     """
 
     def __init__(
         self, folder: TaskFolder, layout: Layout, attributes: Mapping[str, Any], *, max_backlog: int, reserve_bytes: int
     ) -> None:
         self.failure: Finding | None = None
-        """Set when storage fails. Nothing more is written, and the take cannot be saved."""
+        """Set when storage fails. Nothing more is written, and the episode cannot be saved."""
         self.outcome: Future[Outcome] = Future()
         self._folder = folder
         self.number = folder.next_number()

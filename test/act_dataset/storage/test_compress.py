@@ -102,7 +102,7 @@ def test_nothing_is_ever_overwritten(compress, task, out, tmp_path):
     other = write_cr5(tmp_path / "other/episode_0.hdf5", 7)
     before = contents(tmp_path)
     status, text = compress()
-    assert (status, text.count("is not a compressed copy of this take")) == (1, 2)
+    assert (status, text.count("is not a compressed copy of this episode")) == (1, 2)
     for place in (task, task / "small"):
         assert compress(to=place) == (
             2,

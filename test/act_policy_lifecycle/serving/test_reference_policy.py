@@ -12,7 +12,7 @@ from act_dataset.finding import DataError
 from act_dataset.observation import STATE
 from act_dataset.robots import CR5
 from act_policy_lifecycle.serving.reference.motion import Motion
-from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, Take
+from act_policy_lifecycle.serving.reference.policy import Demonstration, ReferencePolicy
 from episode_layouts import write_rm75
 
 REGION_M = (0.35, -0.15, 0.1), (0.5, 0.15, 0.25)
@@ -39,24 +39,24 @@ def view(ball_m):
     return images
 
 
-def take(ball_m, pace=40, prompt="Pick."):
+def episode(ball_m, pace=40, prompt="Pick."):
     knots = np.cumsum([0, 5, pace, PAUSE, pace, 5, 10])
     points = np.array([HOME[:3], HOME[:3], ball_m * 1000, ball_m * 1000, BIN_MM, BIN_MM, BIN_MM])
     actions = np.tile(HOME, (knots[-1], 1))
     actions[:, :3] = np.transpose([np.interp(np.arange(knots[-1]), knots, axis) for axis in points.T])
     actions[knots[2] + 2 : knots[5], 6] = 0
-    return Take(CR5, 30.0, prompt, Motion(np.vstack([HOME, actions[:-1]]), actions), view(ball_m), ball_m)
+    return Demonstration(CR5, 30.0, prompt, Motion(np.vstack([HOME, actions[:-1]]), actions), view(ball_m), ball_m)
 
 
 @pytest.fixture(scope="module")
-def takes():
+def episodes():
     random = np.random.default_rng(0)
-    return [take(ball_m, random.integers(30, 50)) for ball_m in random.uniform(*REGION_M, (8, 3))]
+    return [episode(ball_m, random.integers(30, 50)) for ball_m in random.uniform(*REGION_M, (8, 3))]
 
 
 @pytest.fixture(scope="module")
-def policy(takes):
-    return ReferencePolicy(takes)
+def policy(episodes):
+    return ReferencePolicy(episodes)
 
 
 def connect(policy, replan_steps):
@@ -72,7 +72,7 @@ def roll_out(infer, ball_m, replan_steps, state=HOME):
 
 def assert_picked(states, ball_m):
     closed = states[states[:, 6] == 0]
-    # It stays on the ball for as long as the takes let the fingers close.
+    # It stays on the ball for as long as the episodes let the fingers close.
     assert np.linalg.norm(closed[: PAUSE - 5, :3] - ball_m * 1000, axis=1).max() < 6
     assert states[-1] == pytest.approx([*BIN_MM, *HOME[3:]], abs=1)
     assert np.abs(np.diff(states[:, :3], axis=0)).max() < 25
@@ -85,7 +85,7 @@ def test_it_picks_at_new_places_one_after_another(policy, replan_steps):
         assert_picked(roll_out(infer, ball_m, replan_steps), ball_m)
 
 
-def test_from_nearby_it_first_goes_to_where_the_takes_looked_from(policy):
+def test_from_nearby_it_first_goes_to_where_the_episodes_looked_from(policy):
     ball_m = np.mean(REGION_M, axis=0)
     assert_picked(roll_out(connect(policy, 5), ball_m, 5, np.add(HOME, (30, 0, -20, 4, 0, 0, 0))), ball_m)
 
@@ -101,18 +101,18 @@ def test_it_does_not_guess(policy, ball_m, words):
         policy.connect()({STATE: HOME, **view(ball_m)})
 
 
-def test_takes_that_cannot_teach_it_are_refused(takes):
+def test_episodes_that_cannot_teach_it_are_refused(episodes):
     for given, words in (
-        (takes[:5], "found 5 takes"),
-        ([takes[0]] * 8, "somewhere new each time"),
-        ([dataclasses.replace(each, place_m=takes[0].place_m) for each in takes], "somewhere new each time"),
-        ([*takes, take(takes[0].place_m, prompt="Push.")], "2 prompts"),
+        (episodes[:5], "found 5 episodes"),
+        ([episodes[0]] * 8, "somewhere new each time"),
+        ([dataclasses.replace(each, place_m=episodes[0].place_m) for each in episodes], "somewhere new each time"),
+        ([*episodes, episode(episodes[0].place_m, prompt="Push.")], "2 prompts"),
     ):
         with pytest.raises(DataError, match=words):
             ReferencePolicy(given)
 
 
-def test_serving_needs_no_ros_and_explains_a_folder_with_too_few_takes(tmp_path):
+def test_serving_needs_no_ros_and_explains_a_folder_with_too_few_episodes(tmp_path):
     write_rm75(tmp_path / "episode_0.hdf5")
     code = (
         "import runpy, sys; sys.modules.update(rclpy=None, act_lifecycle=None, xr_rm_sim=None);"

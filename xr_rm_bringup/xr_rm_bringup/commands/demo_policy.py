@@ -9,7 +9,7 @@ from pathlib import Path
 
 from act_dataset.finding import DataError
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_takes
+from act_policy_lifecycle.serving.reference.policy import ReferencePolicy, read_demonstrations
 from act_policy_lifecycle.serving.server import serving
 from xr_rm_bringup.processes.launcher import say
 from xr_rm_sim.client import SimClient
@@ -23,7 +23,7 @@ _DEADLINE_S = 120.0
 def pick(takes: Sequence[Path], eyes: SimClient, stopped: threading.Event) -> bool:
     """Whether the tomato ended in the basket. The eyes only judge: the policy gets nothing from them."""
     try:
-        policy = ReferencePolicy(read_takes(takes))
+        policy = ReferencePolicy(read_demonstrations(takes))
     except DataError as error:
         raise Refusal(str(error)) from error
     before = eyes.observe()

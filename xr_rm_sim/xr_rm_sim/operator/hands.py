@@ -20,7 +20,7 @@ H = TypeVar("H", bound="Hands")
 
 _RATE_HZ = 80
 _PRESS_S = 0.1
-# A stalled sender slows the motion down; it never makes the hand leap.
+# A stalled sender slows the motion down; it never makes the hand jump.
 _MAX_STEP_S = 0.03
 # The headset has x right, y up and z backward.
 _WORLD_TO_HEADSET = np.array([[0.0, -1, 0], [0, 0, 1], [-1, 0, 0]])
@@ -35,7 +35,7 @@ _BUTTONS = {
 
 
 @dataclass
-class _Stroke:
+class _Movement:
     """One minimum-jerk movement. People overlap these, and so may callers."""
 
     shift_m: Vector
@@ -54,14 +54,14 @@ class _Hand:
     position_m: Vector
     quaternion: Vector = field(default_factory=lambda: np.array([0.0, 0, 0, 1]))
     down: set[str] = field(default_factory=set)
-    strokes: list[_Stroke] = field(default_factory=list)
+    movements: list[_Movement] = field(default_factory=list)
 
     def advance(self, step_s: float) -> None:
-        for stroke in self.strokes:
-            share = stroke.advance(step_s)
-            self.position_m = self.position_m + share * stroke.shift_m
-            self.quaternion = _turned(self.quaternion, share * stroke.turn_rad)
-        self.strokes = [stroke for stroke in self.strokes if stroke.phase < 1]
+        for movement in self.movements:
+            share = movement.advance(step_s)
+            self.position_m = self.position_m + share * movement.shift_m
+            self.quaternion = _turned(self.quaternion, share * movement.turn_rad)
+        self.movements = [movement for movement in self.movements if movement.phase < 1]
 
     def packet(self, time_s: float) -> dict[str, Any]:
         tremor = np.sin(math.tau * time_s * _TREMOR_HZ)
@@ -88,7 +88,7 @@ class Hands:
 
     def __enter__(self: H) -> H:
         self._thread.start()
-        self.rest(2 * _PRESS_S)  # Teleop must see every button up before it believes a press.
+        self.rest(2 * _PRESS_S)  # Teleop must see every button up before it accepts a press.
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -112,7 +112,10 @@ class Hands:
             raise Refusal(f"there is no button {button!r}; use one of {', '.join(_BUTTONS)}, grip or trigger")
         hand, name = _BUTTONS.get(button, (hand, button))
         with self._ticked:
-            (self._hands[hand].down.add if down else self._hands[hand].down.discard)(name)
+            if down:
+                self._hands[hand].down.add(name)
+            else:
+                self._hands[hand].down.discard(name)
         self.rest(_PRESS_S)
 
     def press(self, button: str, hold_s: float = _PRESS_S, hand: str = "right") -> None:
@@ -139,10 +142,12 @@ class Hands:
 
         A duration of 0 is a jump within one packet.
         """
-        stroke = _Stroke(_WORLD_TO_HEADSET @ shift_m, _WORLD_TO_HEADSET @ np.radians(turn_deg), max(duration_s, 1e-9))
+        movement = _Movement(
+            _WORLD_TO_HEADSET @ shift_m, _WORLD_TO_HEADSET @ np.radians(turn_deg), max(duration_s, 1e-9)
+        )
         with self._ticked:
-            self._hands[hand].strokes.append(stroke)
-        self.rest(wait * stroke.duration_s)
+            self._hands[hand].movements.append(movement)
+        self.rest(wait * movement.duration_s)
 
     def pause(self) -> None:
         """Send nothing, as across a Wi-Fi gap. Hands and buttons still move."""

@@ -12,14 +12,14 @@ from act_lifecycle.errors import Refusal
 from xr_rm_sim.operator.hands import Hands, Vector
 from xr_rm_sim.scene.observation import Observation
 
-_GLANCE_S = 0.025
-_PATIENCE_S = 10.0
+_POLL_S = 0.025
+_TIMEOUT_S = 10.0
 # Longer than any lag that is worth simulating: only then is an arm that stands still known to have arrived.
 _STALL_S = 1.0
 _PEAK_OVER_MEAN = 1.875  # of a minimum-jerk movement's speed
 
 
-class Eyes(Protocol):
+class SceneObserver(Protocol):
     def observe(self) -> Observation: ...
 
 
@@ -37,7 +37,7 @@ class Pick:
     tomato_m: tuple[float, float, float]
     """Where it hung."""
     state: str | None
-    """What `wait_for_state` returned at the end of the take."""
+    """What `wait_for_state` returned at the end of the episode."""
 
 
 def plan_pick(seen: Observation) -> tuple[list[Waypoint], list[Waypoint]]:
@@ -55,13 +55,15 @@ class ScriptedOperator(Hands):
     Give it the arm's TCP speed limits: a faster hand makes the clutch slip, and the arm would miss its waypoints.
     """
 
-    def __init__(self, udp_port: int, eyes: Eyes, speed_m_s: float = 0.6, turn_speed_deg_s: float = 120.0) -> None:
+    def __init__(
+        self, udp_port: int, eyes: SceneObserver, speed_m_s: float = 0.6, turn_speed_deg_s: float = 120.0
+    ) -> None:
         super().__init__(udp_port)
         self._speed_m_s, self._turn_speed_deg_s = speed_m_s, turn_speed_deg_s
-        self._eyes = eyes
+        self._observer = eyes
 
     def pick(self, wait_for_state: Callable[..., str] | None = None) -> Pick:
-        """One whole take, and back home. `wait_for_state(*states)` blocks until the recorder shows one of them."""
+        """One whole episode, and back home. `wait_for_state(*states)` blocks until the recorder shows one of them."""
         seen = self.wait_until_ready()
         self.press("B")
         if wait_for_state:
@@ -78,7 +80,7 @@ class ScriptedOperator(Hands):
 
     def fetch_tomato(self) -> bool:
         """Grip, reach, close, carry, open, release. Returns whether the tomato ended in the basket."""
-        reach, carry = plan_pick(self._eyes.observe())
+        reach, carry = plan_pick(self._observer.observe())
         self.grip()
         try:
             self.steer(reach)
@@ -88,7 +90,7 @@ class ScriptedOperator(Hands):
             self.steer(carry)
             self.press("trigger")
             self.watch(lambda seen: seen.arms["right"].opening > 0.95, "the gripper to open")
-            self.move((0, 0, 0.04), 0.7)  # The take goes on while the tomato lands.
+            self.move((0, 0, 0.04), 0.7)  # The episode goes on while the tomato lands.
         finally:
             self.release()
         settled_s = time.monotonic() + 2
@@ -101,7 +103,7 @@ class ScriptedOperator(Hands):
 
     def steer(self, waypoints: list[Waypoint]) -> None:
         """With Grip held, lead the TCP through these points, turning the gripper to face away from the base."""
-        aim_m = np.array(self._eyes.observe().arms["right"].tcp_m)
+        aim_m = np.array(self._observer.observe().arms["right"].tcp_m)
         for waypoint in waypoints:
             turn_deg = (0, 0, _bearing_deg(waypoint.tcp_m) - _bearing_deg(aim_m))
             wait = 0.7 if waypoint.tolerance_m is None else 1.0
@@ -112,12 +114,12 @@ class ScriptedOperator(Hands):
                 self._arrive(waypoint.tcp_m, waypoint.tolerance_m)
             aim_m = waypoint.tcp_m
 
-    def watch(self, condition: Callable[[Observation], bool], what: str, timeout_s: float = _PATIENCE_S) -> Observation:
+    def watch(self, condition: Callable[[Observation], bool], what: str, timeout_s: float = _TIMEOUT_S) -> Observation:
         deadline_s = time.monotonic() + timeout_s
-        while not condition(seen := self._eyes.observe()):
+        while not condition(seen := self._observer.observe()):
             if time.monotonic() > deadline_s:
                 raise Refusal(f"the operator waited {timeout_s:g} s for {what}; see teleop's log for the cause")
-            time.sleep(_GLANCE_S)
+            time.sleep(_POLL_S)
         return seen
 
     def _shortest_s(self, shift_m: Vector, turn_deg: float = 0.0) -> float:

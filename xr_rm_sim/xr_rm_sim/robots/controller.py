@@ -67,7 +67,7 @@ class Controller(ABC, Generic[F]):
         self._unread: dict[socket.socket, bytes] = {}
         # Kept as text, which gives the garbage collector nothing to pause over.
         self._log: deque[LogEntry] = deque(maxlen=_LOG_LENGTH)
-        self._bad_packets_owed = 0.0
+        self._bad_packet_fraction = 0.0
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._serve, name=type(self).__name__, daemon=True)
@@ -148,7 +148,7 @@ class Controller(ABC, Generic[F]):
         return start_s + _MODBUS_ROUND_TRIP_S + self.faults.modbus_delay_s
 
     def _bad_packet_is_due(self) -> bool:
-        due, self._bad_packets_owed = divmod(self._bad_packets_owed + self.faults.bad_feedback, 1)
+        due, self._bad_packet_fraction = divmod(self._bad_packet_fraction + self.faults.bad_feedback, 1)
         return bool(due)
 
     def _serve(self) -> None:

@@ -56,12 +56,12 @@ class Firmware:
     def _clear_error(self) -> None:
         self.faults = self.faults.model_copy(update={"system_error": 0})
 
-    def _take_streamed(self, target: Joints, now_s: float) -> None:
+    def _accept_streamed_target(self, target: Joints, now_s: float) -> None:
         allowed = min(_MAX_JUMP_RAD, MAX_SPEED_RAD_S * max(now_s - self._target_s, self.stream_period_s))
-        self._take(target, allowed)
+        self._accept_target(target, allowed)
         self._target_s = now_s
 
-    def _take(self, target: Joints, allowed_jump_rad: float = math.inf) -> None:
+    def _accept_target(self, target: Joints, allowed_jump_rad: float = math.inf) -> None:
         """Make this the newest target, unless it cannot be followed."""
         if self._halted:
             raise Ignored("the arm is halted")

@@ -1,4 +1,4 @@
-"""How joints answer their targets, for any arm. Handed the time."""
+"""How joints follow their targets, for any arm. Handed the time."""
 
 import math
 from collections import deque

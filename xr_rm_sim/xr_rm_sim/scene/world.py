@@ -1,4 +1,4 @@
-"""The physics, and the life of the tomato. Handed the time; any thread may call it."""
+"""The physics, and the rules for picking and replacing the tomato. It is given the time; any thread may call it."""
 
 import math
 import threading
@@ -78,7 +78,7 @@ class World:
             self._time_s = max(self._time_s, now_s - _MAX_CATCH_UP_S)
             if (steps := round((now_s - self._time_s) / step_s)) > 0:
                 self._time_s += steps * step_s
-                # Ramp to the setpoints: a leap after a hiccup would shake the tomato out of the fingers.
+                # Ramp to the setpoints: a jump after a late tick would shake the tomato out of the fingers.
                 ramp = (self._setpoints - self._data.ctrl) / steps
                 for _ in range(steps):
                     self._data.ctrl += ramp

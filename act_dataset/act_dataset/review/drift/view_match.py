@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +16,10 @@ Array = NDArray[Any]
 
 # Lengths are in pixels of the reduced picture.
 _LONG_SIDE = 160
-_PATCH, _REACH, _CELL = 15, 24, 14
+_PATCH, _SEARCH_RADIUS, _CELL = 15, 24, 14
 _CORNERS_AT_ONCE = 8  # more would leave the cache, and cost fresh memory each time
 _AGREE_PX = 1.0
+_RANSAC_TRIALS = 40
 _MIN_CORNER = 0.3
 _MIN_CORRELATION = 0.8
 _MIN_AGREEING, _MIN_AGREEING_SHARE = 8, 0.2
@@ -64,7 +66,9 @@ class View:
 
 
 def angle_deg(turn: Array) -> float:
-    return math.degrees(math.acos(np.clip((np.trace(turn) - 1) / 2, -1, 1)))
+    from scipy.spatial.transform import Rotation  # Here, since the workers that only read episodes do not need it.
+
+    return math.degrees(Rotation.from_matrix(turn).magnitude())
 
 
 def turn_between(before: View, after: View) -> Array | None:
@@ -89,18 +93,27 @@ def turn_between(before: View, after: View) -> Array | None:
                 turn = _best_rotation(old[chosen], new[chosen])
         return turn, int(agreeing(turn).sum())
 
-    guesses = (_best_rotation(old[two], new[two]) for two in np.random.default_rng(0).integers(len(old), size=(40, 2)))
-    best, votes = refined(max(guesses, key=lambda turn: int(agreeing(turn).sum())))
-    # An arm or a plant can move and outvote the background, but a background that stayed means the camera did.
+    # An arm or a plant can move and outvote the background. If the background did not move, the camera did not.
     still, still_votes = refined(np.eye(3))
+    if still_votes >= max(needed, len(pairs) / 2):  # No other rotation could get twice these votes.
+        return still
+    # RANSAC: each guess is fitted to two corners, and the guess that most corners agree with is refined.
+    samples = np.random.default_rng(0).integers(len(old), size=(_RANSAC_TRIALS, 2))
+    guesses = (_best_rotation(old[two], new[two]) for two in samples)
+    best, votes = refined(max(guesses, key=lambda turn: int(agreeing(turn).sum())))
     if still_votes >= max(needed, votes / 2):
         return still
     return best if votes >= needed else None
 
 
 def _best_rotation(old: Array, new: Array) -> Array:
-    left, _, right = np.linalg.svd(old.T @ new)
-    return np.asarray(left * (1, 1, np.linalg.det(left @ right)) @ right)
+    """The rotation matrix that best maps the rays `new` onto the rays `old`."""
+    from scipy.spatial.transform import Rotation
+
+    with warnings.catch_warnings():
+        # Two parallel rays do not fix a rotation. Such a guess gets few votes, so the warning is of no use.
+        warnings.simplefilter("ignore", UserWarning)
+        return np.asarray(Rotation.align_vectors(old, new)[0].as_matrix())
 
 
 def _patch_sums(values: Array) -> Array:
@@ -136,8 +149,8 @@ def _correlations(before: Array, after: Array, corners: list[tuple[int, int]]) -
     """For each corner, how well its patch fits at each shift. Normalised, which ignores brightness and contrast."""
     if not corners:
         return
-    side, shifts = _PATCH + 2 * _REACH, 2 * _REACH + 1
-    padded, shape = np.pad(after, _REACH, "edge").astype(float), (side + 1, side + 1)
+    side, shifts = _PATCH + 2 * _SEARCH_RADIUS, 2 * _SEARCH_RADIUS + 1
+    padded, shape = np.pad(after, _SEARCH_RADIUS, "edge").astype(float), (side + 1, side + 1)
     spread = np.sqrt(_patch_sums(padded**2) - _patch_sums(padded) ** 2 / _PATCH**2 + 1)
     windows = [
         sliding_window_view(picture.astype(np.float32), (size, size))
@@ -155,10 +168,10 @@ def _correlations(before: Array, after: Array, corners: list[tuple[int, int]]) -
 def _best(scores: Array, x: int, y: int) -> tuple[float, float] | None:
     """Where the patch around (x, y) went."""
     row, column = divmod(int(scores.argmax()), len(scores))
-    if scores[row, column] < _MIN_CORRELATION or {row, column} & {0, 2 * _REACH}:
+    if scores[row, column] < _MIN_CORRELATION or {row, column} & {0, 2 * _SEARCH_RADIUS}:
         return None
     across, down = _peak(*scores[row, column - 1 : column + 2]), _peak(*scores[row - 1 : row + 2, column])
-    return x + column - _REACH + float(across), y + row - _REACH + float(down)
+    return x + column - _SEARCH_RADIUS + float(across), y + row - _SEARCH_RADIUS + float(down)
 
 
 def _peak(before: float, top: float, after: float) -> float:

@@ -1,4 +1,4 @@
-"""Takes brought onto one timeline, and blended into the motion for a place that none of them went to."""
+"""Episodes brought onto one timeline, and blended into the motion for a place that none of them went to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from act_dataset.robots import Robot
 
 Rows = NDArray[np.float64]
 
-MAX_STRAY_M = 0.15
-"""From the nearest place that a take went to. Further out, a blend is a guess."""
-_SMOOTH_OVER_M = 0.5
+MAX_EXTRAPOLATION_M = 0.15
+"""From the nearest place that an episode went to. Further out, a blend is a guess."""
+_KERNEL_LENGTH_M = 0.5
 _NOISE = 1e-5
 
 
@@ -44,27 +44,27 @@ class Blender:
         knots = np.array([[0, *gripper_events(robot, motion), len(motion.states) - 1] for motion in motions])
         shared = np.median(knots, axis=0).round()
         rows = [np.interp(np.arange(shared[-1] + 1), shared, own) for own in knots]
-        self._states = np.array([self._at(motion.states, at) for motion, at in zip(motions, rows, strict=True)])
-        self._actions = np.array([self._at(motion.actions, at) for motion, at in zip(motions, rows, strict=True)])
-        self._inverse = np.linalg.inv(self._likeness(places_m) + _NOISE * np.eye(len(motions)))
+        self._states = np.array([self._resample(motion.states, at) for motion, at in zip(motions, rows, strict=True)])
+        self._actions = np.array([self._resample(motion.actions, at) for motion, at in zip(motions, rows, strict=True)])
+        self._inverse = np.linalg.inv(self._kernel(places_m) + _NOISE * np.eye(len(motions)))
 
     def motion_to(self, place_m: Rows) -> Motion:
         """Gaussian-process regression of whole motions on their places."""
-        if (stray_m := np.linalg.norm(self._places_m - place_m, axis=1).min()) > MAX_STRAY_M:
+        if (nearest_m := np.linalg.norm(self._places_m - place_m, axis=1).min()) > MAX_EXTRAPOLATION_M:
             raise DataError(
                 "out_of_reach",
-                f"the object is {stray_m * 1000:.0f} mm from the nearest place in the takes, "
-                f"limit {MAX_STRAY_M * 1000:.0f}; record takes there",
+                f"the object is {nearest_m * 1000:.0f} mm from the nearest place in the episodes, "
+                f"limit {MAX_EXTRAPOLATION_M * 1000:.0f}; record episodes there",
             )
-        weights = self._likeness(place_m[np.newaxis])[0] @ self._inverse
+        weights = self._kernel(place_m[np.newaxis])[0] @ self._inverse
         weights += (1 - weights.sum()) / len(weights)
         return Motion(self._blend(self._states, weights), self._blend(self._actions, weights))
 
-    def _likeness(self, places_m: Rows) -> Rows:
+    def _kernel(self, places_m: Rows) -> Rows:
         distances_m = np.linalg.norm(places_m[:, np.newaxis] - self._places_m, axis=-1)
-        return np.asarray(np.exp(-((distances_m / _SMOOTH_OVER_M) ** 2) / 2))
+        return np.asarray(np.exp(-((distances_m / _KERNEL_LENGTH_M) ** 2) / 2))
 
-    def _at(self, values: Rows, rows: Rows) -> Rows:
+    def _resample(self, values: Rows, rows: Rows) -> Rows:
         result = np.column_stack([np.interp(rows, np.arange(len(values)), column) for column in values.T])
         result[:, self._robot.gripper_dims] = values[rows.astype(int)][:, self._robot.gripper_dims]
         return result

@@ -1,4 +1,4 @@
-"""A policy learned from a few takes: look once from their start pose, blend them for what is seen, and follow that."""
+"""A policy learned from a few episodes: it locates the object from their start pose, then follows a blend of them."""
 
 import time
 from collections import Counter
@@ -25,12 +25,12 @@ _TOOL_POSE = "debug/tcp/current_pose"
 _RADIANS_PER = {"rad": 1.0, "deg": np.pi / 180, "mm": 1 / 500}
 _AT_START_RAD = 0.005
 _SAME_RAD = 0.002
-_ASTRAY_RAD = 0.3
+_MAX_DEVIATION_RAD = 0.3
 _EASE_RAD_S = 0.2
 
 
 @dataclass(frozen=True)
-class Take:
+class Demonstration:
     robot: Robot
     fps: float
     prompt: str | None
@@ -41,13 +41,13 @@ class Take:
     """Where the tool was when the gripper had first closed."""
 
 
-def read_takes(paths: Sequence[Path], wanted: Wanted = DEMONSTRATIONS) -> list[Take]:
+def read_demonstrations(paths: Sequence[Path], wanted: Wanted = DEMONSTRATIONS) -> list[Demonstration]:
     """Those that training would use, and in which the gripper closes. Prints why any other is left out."""
     selection = select(paths, wanted)
     for line in selection.remarks():
         show(line)
     selection.require_sound()
-    takes = []
+    episodes = []
     for choice in selection.used:
         path = choice.path
         try:
@@ -66,34 +66,40 @@ def read_takes(paths: Sequence[Path], wanted: Wanted = DEMONSTRATIONS) -> list[T
                     if camera in episode.cameras
                 }
                 place_m = tool_m[closings[0] + 1, :3].astype(float)
-                takes.append(Take(robot, episode.fps, choice.mark.prompt or episode.prompt, motion, view, place_m))
+                episodes.append(
+                    Demonstration(robot, episode.fps, choice.mark.prompt or episode.prompt, motion, view, place_m)
+                )
         except DataError as error:
             raise DataError(error.finding.reason, f"{path}: {error}") from error
-    return takes
+    return episodes
 
 
 class ReferencePolicy:
-    """Learns from the takes that work the gripper as most do, which leaves out those with a second try."""
+    """Learns from the episodes that work the gripper as most do, which leaves out those with a second try."""
 
-    def __init__(self, takes: Sequence[Take]) -> None:
-        if len({(take.robot.name, take.fps, *take.view) for take in takes}) > 1:
-            raise DataError("mixed_takes", "the takes differ in robot, rate or cameras; serve one task's folder")
-        if len(prompts := {take.prompt for take in takes if take.prompt}) > 1:
-            raise DataError("mixed_takes", f"the takes have {len(prompts)} prompts, limit 1; serve one task's folder")
-        events = [len(gripper_events(take.robot, take.motion)) for take in takes]
+    def __init__(self, episodes: Sequence[Demonstration]) -> None:
+        if len({(episode.robot.name, episode.fps, *episode.view) for episode in episodes}) > 1:
+            raise DataError("mixed_takes", "the episodes differ in robot, rate or cameras; serve one task's folder")
+        if len(prompts := {episode.prompt for episode in episodes if episode.prompt}) > 1:
+            raise DataError(
+                "mixed_takes", f"the episodes have {len(prompts)} prompts, limit 1; serve one task's folder"
+            )
+        events = [len(gripper_events(episode.robot, episode.motion)) for episode in episodes]
         usual = Counter(events).most_common(1)
-        takes = [take for take, count in zip(takes, events, strict=True) if count == usual[0][0]]
-        if odd := len(events) - len(takes):
+        episodes = [episode for episode, count in zip(episodes, events, strict=True) if count == usual[0][0]]
+        if odd := len(events) - len(episodes):
             show(f"skip  {odd} episodes that work the gripper more or less often than most")
-        if len(takes) < MIN_VIEWS:
-            raise DataError("few_takes", f"found {len(takes)} takes with a like grasp, need {MIN_VIEWS}; record more")
-        self.robot, self.fps = takes[0].robot, takes[0].fps
-        self.start = np.median([take.motion.states[0] for take in takes], axis=0)
-        places_m = np.array([take.place_m for take in takes])
-        self.sight = Sight([take.view for take in takes], places_m)
-        self.blender = Blender(self.robot, [take.motion for take in takes], places_m)
+        if len(episodes) < MIN_VIEWS:
+            raise DataError(
+                "few_takes", f"found {len(episodes)} episodes with a similar grasp, need {MIN_VIEWS}; record more"
+            )
+        self.robot, self.fps = episodes[0].robot, episodes[0].fps
+        self.start = np.median([episode.motion.states[0] for episode in episodes], axis=0)
+        places_m = np.array([episode.place_m for episode in episodes])
+        self.sight = Sight([episode.view for episode in episodes], places_m)
+        self.blender = Blender(self.robot, [episode.motion for episode in episodes], places_m)
         self.metadata: dict[str, Any] = describe(self.robot) | {
-            "policy": f"a blend of {len(takes)} takes",
+            "policy": f"a blend of {len(episodes)} episodes",
             "fps": self.fps,
             "prompts": sorted(prompts),
             "start_state": self.start.tolist(),
@@ -117,11 +123,11 @@ class _Follower:
     def infer(self, observation: Mapping[str, Any]) -> dict[str, Any]:
         policy = self._policy
         state = self._robot.continuous(observation[STATE], policy.start).astype(float)
-        from_start_rad = float(self._apart_rad(policy.start, state))
+        from_start_rad = float(self._distance_rad(policy.start, state))
         if from_start_rad > _AT_START_RAD:
             self._looked_from_rad = np.inf
         elif from_start_rad < self._looked_from_rad + _SAME_RAD / 4:
-            # Not while setting off: a camera on the arm has moved by then.
+            # Not once the arm has started: a camera on the arm has moved by then.
             self._motion = policy.blender.motion_to(policy.sight.locate(observation))
             self._row = self._row if self._looked_from_rad < np.inf else 0
             self._looked_from_rad = min(from_start_rad, self._looked_from_rad)
@@ -135,22 +141,22 @@ class _Follower:
         if self._motion is None:
             return None
         ahead = self._motion.states[self._row :][: HORIZON + 10]
-        unlike = self._motion.shows_open(self._robot, ahead) != self._motion.shows_open(self._robot, state)
-        apart_rad = self._apart_rad(ahead, state) + unlike
-        if apart_rad.min() > _ASTRAY_RAD:
+        gripper_differs = self._motion.shows_open(self._robot, ahead) != self._motion.shows_open(self._robot, state)
+        distance_rad = self._distance_rad(ahead, state) + gripper_differs
+        if distance_rad.min() > _MAX_DEVIATION_RAD:
             self._motion = None
             return None
         # Through a pause, as while the fingers close, the state stands still and only the time tells the rows apart.
-        near = np.flatnonzero(apart_rad <= apart_rad.min() + _SAME_RAD)
+        near = np.flatnonzero(distance_rad <= distance_rad.min() + _SAME_RAD)
         self._row += int(near[np.abs(near - max(rows_passed, 1)).argmin()])
         return self._motion.actions.take(self._row + np.arange(HORIZON), axis=0, mode="clip")
 
     def _ease_to_start(self, state: Rows, from_start_rad: float) -> Rows:
-        """Close a small gap to the pose that it looks from. Anywhere else it knows nothing, and stands still."""
-        gap = (self._policy.start - state) * (from_start_rad <= _ASTRAY_RAD)
+        """Close a small gap to the pose that it looks from. From further away, stand still."""
+        gap = (self._policy.start - state) * (from_start_rad <= _MAX_DEVIATION_RAD)
         gap[list(self._robot.gripper_dims)] = 0
         shares = np.arange(1, HORIZON + 1) * _EASE_RAD_S / self._policy.fps / max(from_start_rad, _SAME_RAD)
         return state + np.outer(shares.clip(max=1), gap)
 
-    def _apart_rad(self, rows: Rows, state: Rows) -> Rows:
+    def _distance_rad(self, rows: Rows, state: Rows) -> Rows:
         return np.asarray(np.abs((rows - state) * self._radians).max(-1))

@@ -1,4 +1,4 @@
-"""Finds the thing to be picked. What it looks like, and where a pixel is in space, are both learned from takes."""
+"""Finds the thing to be picked. What it looks like, and where a pixel is in space, are both learned from episodes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +17,7 @@ _MIN_PIXELS = 8
 
 
 class Sight:
-    """`views` are each take's first images, from one arm pose; `places_m` are where each take then grasped."""
+    """`views` are each episode's first images, from one arm pose; `places_m` are where each episode then grasped."""
 
     def __init__(self, views: Sequence[Mapping[str, Image]], places_m: Vector) -> None:
         self._centre_m = places_m.mean(0)
@@ -27,8 +27,8 @@ class Sight:
         if not self._cameras:
             raise DataError(
                 "no_target",
-                f"no camera shows a whole object that changes place in {MIN_VIEWS} takes' first images; "
-                "record more takes, with the object in view and somewhere new each time",
+                f"no camera shows a whole object that changes place in {MIN_VIEWS} episodes' first images; "
+                "record more episodes, with the object in view and somewhere new each time",
             )
 
     def locate(self, view: Mapping[str, Image]) -> Vector:
@@ -39,7 +39,7 @@ class Sight:
             if camera.lens and (sighting := camera.find(view[key])) is not None
         ]
         if not seen:
-            raise DataError("no_target", "no camera shows the object that the takes picked; put one in view")
+            raise DataError("no_target", "no camera shows the object that the episodes picked; put one in view")
 
         def residuals(place_m: Vector) -> Vector:
             return np.vstack([lens.residuals(place_m[np.newaxis], sighting) for lens, sighting in seen])
@@ -52,7 +52,7 @@ class _Camera:
     def __init__(self, images: Sequence[Image], places_m: Vector) -> None:
         stack = np.array(images)
         self._background = np.median(stack, axis=0)
-        # Only solid patches: stalks, edges and noise also differ between takes.
+        # Only solid patches: stalks, edges and noise also differ between episodes.
         solid = sliding_window_view(self._changed(stack), (1, 3, 3)).all((-3, -2, -1))
         colours = stack[:, 1:-1, 1:-1][solid]
         self._hue = np.median(_hue(colours), axis=0) if len(colours) else np.full(3, np.inf)
@@ -68,8 +68,8 @@ class _Camera:
         """A sighting. None if the object is absent or cut by the picture's edge, which would shift its middle."""
         if image.shape != self._background.shape:
             raise DataError("bad_image", f"an image is {image.shape}, need {self._background.shape}; set resize_size")
-        likeness = 1 - (np.linalg.norm(_hue(image) - self._hue, axis=-1) / _HUE_TOLERANCE) ** 2
-        weights = likeness.clip(0) * self._changed(image)
+        similarity = 1 - (np.linalg.norm(_hue(image) - self._hue, axis=-1) / _HUE_TOLERANCE) ** 2
+        weights = similarity.clip(0) * self._changed(image)
         if weights.sum() < _MIN_PIXELS or weights[~self._inside].sum() > 0.015 * weights.sum():
             return None
         rows, columns = np.nonzero(weights)

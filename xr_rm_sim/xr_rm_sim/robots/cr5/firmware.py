@@ -165,7 +165,7 @@ class Cr5Firmware(Firmware):
         if goal is None:
             raise Ignored("the pose is out of reach")
         if name in STREAMED:
-            self._take_streamed(goal, now_s)
+            self._accept_streamed_target(goal, now_s)
             self._plan(now_s)
             self._moves.clear()
             move = _Move(goal, self.stream_period_s, eased=False)
@@ -175,7 +175,7 @@ class Cr5Firmware(Firmware):
                 raise Ignored(f"SpeedJ is {percent!r:.40}, need 1 to 100")
             if len(self._moves) >= _MAX_QUEUED_MOVES:
                 raise Ignored("the motion queue is full")
-            self._take(goal)
+            self._accept_target(goal)
             peak_rad_s = MAX_SPEED_RAD_S * self._speed_percent / 100 * percent / 100
             move = _Move(goal, max(1.5 * np.abs(np.subtract(goal, before)).max() / peak_rad_s, 0.1), eased=True)
         if not self._moves:

@@ -86,7 +86,7 @@ class Rm75Firmware(Firmware):
         raise Ignored("not emulated")
 
     def _follow(self, millidegrees: list[int], now_s: float) -> None:
-        self._take_streamed(tuple(math.radians(value / 1000) for value in millidegrees), now_s)
+        self._accept_streamed_target(tuple(math.radians(value / 1000) for value in millidegrees), now_s)
         self._servo.command(self._target, now_s)
 
     def _modbus(self, command: str, request: Message) -> Message:
