@@ -90,7 +90,7 @@ class Context:
         pass
 
     def query_devices(self):
-        return DeviceList(self.devices)
+        return DeviceList([device for device in self.devices if device.plugged])
 
 
 class DeviceList:
@@ -105,6 +105,9 @@ class DeviceList:
 
     def get_device_name_by_index(self, index):
         return self._devices[index].name
+
+    def get_device_connection_type_by_index(self, index):
+        return "USB3.0"
 
     def get_device_by_serial_number(self, serial):
         return next(device for device in self._devices if device.serial == serial)

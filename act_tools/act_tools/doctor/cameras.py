@@ -4,14 +4,21 @@ import contextlib
 import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from act_camera_lifecycle.driver import CameraDriver, FoundCamera, find_cameras, make_driver
+from act_camera_lifecycle.drivers.table import DEFAULT_DRIVER
 from act_camera_lifecycle.settings import CameraSettings
 from act_camera_lifecycle.stream_watch import StreamWatch
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.line import Line
 
 _FIRST_FRAME_S, _MEASURE_S = 3.0, 1.5
+
+
+def camera_drivers(cameras: Mapping[str, Any]) -> list[str]:
+    """The drivers that a settings file's `cameras` section names."""
+    return [camera.get("driver", DEFAULT_DRIVER) for camera in cameras.values()]
 
 
 def check_found(found: Iterable[FoundCamera]) -> Line:

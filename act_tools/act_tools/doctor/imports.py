@@ -1,4 +1,4 @@
-"""Whether the native libraries load into one process, and let it end."""
+"""Whether the native libraries load together in one process, and that process exits cleanly."""
 
 import importlib
 import sys
@@ -15,16 +15,12 @@ _ALWAYS = {
     "placo": "xr_rm_teleop.control.placo_library",
     "h5py": "h5py",
 }
-_SDKS = {
-    "realman": "Robotic_Arm.rm_robot_interface",
-    "realsense": "pyrealsense2",
-    "orbbec": "pyorbbecsdk",
-    "pico": "xrobotoolkit_sdk",
-}
+HEADSET_SDK = "xrobotoolkit_sdk"
 
 
-def check_imports(drivers: Sequence[str]) -> Line:
-    modules = _ALWAYS | {module.partition(".")[0]: module for driver, module in _SDKS.items() if driver in drivers}
+def check_imports(sdk_modules: Sequence[str]) -> Line:
+    """Imports the libraries that every rig needs, and then these SDKs."""
+    modules = _ALWAYS | {module.partition(".")[0]: module for module in sdk_modules}
     try:
         in_child(_import_all, modules)
     except Refusal as refusal:

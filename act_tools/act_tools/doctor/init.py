@@ -10,15 +10,15 @@ from typing import Any
 import yaml
 
 from act_camera_lifecycle.driver import FoundCamera, find_cameras
-from act_camera_lifecycle.drivers.table import DEFAULT_DRIVER
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting, validate
 from act_lifecycle.typed_text import half_width
 from act_recorder_lifecycle.settings import RecorderSettings
-from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace, singularity
+from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace
 from act_tools.doctor.arm_probe import read_arm
+from act_tools.doctor.cameras import camera_drivers
 from act_tools.doctor.questions import ask, numbers
-from xr_rm_teleop.robots.gripper_maps import PRESETS
+from xr_rm_teleop.robots.catalog import find_robot
 from xr_rm_teleop.settings import TeleopSettings
 
 _HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"
@@ -31,14 +31,19 @@ _UNANSWERED: dict[str, Any] = {
 }
 
 
-def write_config(path: Path, given: Namespace, packaged: Mapping[str, Any], load: Callable[[Path], object]) -> None:
-    """`packaged` is the rig's recording file, and `load` raises Refusal for a file that `act up` would refuse."""
+def write_config(
+    path: Path, given: Namespace, robot: str, packaged: Mapping[str, Any], load: Callable[[Path], object]
+) -> None:
+    """Asks for the answers that `given` lacks, and writes the file.
+
+    `packaged` is the rig's recording file. `load` raises Refusal for a file that `act up` would refuse.
+    """
     if os.path.lexists(path):
         raise Refusal(f"{path} exists and is never overwritten; name a new file with --config")
     if not (os.access(path.parent, os.W_OK | os.X_OK) and path.parent.is_dir()):
         raise Refusal(f"{path.parent} is not a writable folder; name another file with --config")
     # The steps that can end the command come first, so that few answers are lost.
-    arm = _Arm(given)
+    arm = _ArmQuestions(given, robot)
     arm.read()
     cameras = _choose_cameras(packaged["cameras"], given.camera)
     arm.describe()
@@ -60,9 +65,14 @@ def write_config(path: Path, given: Namespace, packaged: Mapping[str, Any], load
         raise Refusal(f"{path} cannot be written ({error.strerror}); save the text above in another file") from None
 
 
-class _Arm:
-    def __init__(self, given: Namespace) -> None:
+class _ArmQuestions:
+    """Collects the arm's settings in `values`, and validates each answer as it is given."""
+
+    def __init__(self, given: Namespace, robot: str) -> None:
         self._given = given
+        self._description = find_robot(robot)
+        variants = self._description.variants
+        self._placeholders = _UNANSWERED | {"robot": robot, "variant": variants[0] if variants else ""}
         self.values: dict[str, Any] = {}
 
     def read(self) -> None:
@@ -73,18 +83,21 @@ class _Arm:
             key: port for key in ("port", "motion_port", "feedback_port") if (port := vars(given)[key]) is not None
         }
         reading = read_arm(self._set(**ports), feedback=False)
-        home_deg = [round(angle, 2) + 0.0 for angle in reading.joints_deg]
-        print(f"Found {f'{reading.model} {reading.variant}'.strip()} with its joints at {home_deg} degrees")
+        home_deg = [round(angle, 2) + 0.0 for angle in reading.joints_deg]  # adding 0.0 turns -0.0 into 0.0
+        model = f"{reading.model} {reading.variant}".strip()
+        print(f"Found {model} with its joints at {home_deg} degrees")
         remedy = "with the teach pendant, put the arm where picks should start, and try again"
-        if problem := singularity(given.rig, home_deg):
+        if problem := self._description.singularity(home_deg):
             raise Refusal(f"this cannot be home: {problem}; {remedy}")
-        self._set(**({"variant": reading.variant} if reading.variant else {}), home_deg=home_deg)
+        if reading.variant:
+            self._set(variant=reading.variant)
+        self._set(home_deg=home_deg)
 
     def describe(self) -> None:
         given = self._given
         question = "Roll, pitch and yaw of the base in degrees (upright is 0 0 0)"
         ask(question, "--mounting", given.mounting, lambda text: self._set(mounting_rpy_deg=numbers(text)))
-        question = f"Gripper ({', '.join(['dh_ag95'] if given.rig == 'cr5' else PRESETS)} or none)"
+        question = f"Gripper ({', '.join(self._description.gripper_models)} or none)"
         ask(question, "--gripper", given.gripper, lambda text: self._set(gripper={"model": text}))
         question = "Metres from the flange to between the fingertips"
         arm = ask(question, "--tool-length", given.tool_length, lambda text: self._set(tool_length_m=text))
@@ -107,9 +120,8 @@ class _Arm:
         return settings
 
     def _with(self, **changes: Any) -> TeleopSettings:
-        robot = {"robot": self._given.rig, "variant": "B" if self._given.rig == "rm75" else ""}
         try:
-            return validate(TeleopSettings, _UNANSWERED | robot | self.values | changes)
+            return validate(TeleopSettings, self._placeholders | self.values | changes)
         except BadSetting as bad:
             raise Refusal(str(bad)) from None
 
@@ -118,7 +130,7 @@ def _choose_cameras(roles: Mapping[str, Any], options: Sequence[str]) -> dict[st
     given = {name: serial for name, _, serial in (half_width(option).partition("=") for option in options)}
     if unknown := sorted(given.keys() - roles.keys()):
         raise Refusal(f"--camera: this rig has no {unknown[0]!r}; write NAME=SERIAL for {' and '.join(roles)}")
-    found = find_cameras(role.get("driver", DEFAULT_DRIVER) for role in roles.values())
+    found = find_cameras(camera_drivers(roles))
     for number, camera in enumerate(found, start=1):
         print(f"Camera {number}: {camera}")
     if len(found) < len(roles):

@@ -122,7 +122,6 @@ def test_a_new_user_answers_with_slips_gets_a_config_that_passes_and_nothing_mov
 def test_a_script_writes_a_cr5s_config_from_options_alone(act, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)  # without a real context, the SDK logs to ./Log
     fake_orbbec.install(monkeypatch).append(fake_orbbec.Device("AY01", []))
-    monkeypatch.setattr(fake_orbbec.DeviceList, "get_device_connection_type_by_index", lambda *_: "USB3.0", False)
     with Cr5Controller(home_deg := [25.1, 18.0, -121.5, 55.7, 72.6, -71.7]) as arm:
         code, said = act(
             *("--init", "--rig", "cr5", "--address", "127.0.0.1", "--camera", "top=AY01", "--mounting", "0 0 0"),
@@ -165,7 +164,7 @@ def test_a_bad_config_is_named_and_the_cameras_are_still_listed(act, bus, tmp_pa
 def test_a_library_that_fails_or_crashes_is_a_finding(monkeypatch, tmp_path, source, words):
     (tmp_path / "pyrealsense2.py").write_text(source)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    assert_line(check_imports(["realsense"]), "FAIL", words)
+    assert_line(check_imports(["pyrealsense2"]), "FAIL", words)
 
 
 @pytest.mark.parametrize(

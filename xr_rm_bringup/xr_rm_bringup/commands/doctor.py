@@ -1,19 +1,22 @@
 """`act doctor`: loads the rig's config, and hands each check its part.
 
-A check's module is imported only once a child process has shown that its libraries load.
+A check that needs ROS, Placo, h5py or an SDK is imported only after a child process has shown that those load.
 """
 
 import shlex
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from act_camera_lifecycle.driver import find_cameras, find_driver
+from act_camera_lifecycle.drivers.table import DRIVERS
 from act_lifecycle.dds import current_domain
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import RECORDER_NODE
-from act_tools.doctor.imports import check_imports
+from act_tools.doctor.cameras import camera_drivers, check_cameras, check_found
+from act_tools.doctor.imports import HEADSET_SDK, check_imports
 from act_tools.doctor.line import Line
 from xr_rm_bringup.commands.doctor_options import INIT_OPTIONS
 from xr_rm_bringup.configuration.load import Rig, load_rig
@@ -21,8 +24,8 @@ from xr_rm_bringup.configuration.yaml_file import read_yaml
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes.domain import DomainInUse, claim_domain
 from xr_rm_bringup.rigs.table import DEFAULT_RIG
-
-_USUAL_DRIVERS = {"rm75": ("realman", "realsense"), "cr5": ("dobot", "orbbec")}
+from xr_rm_teleop.robots.catalog import find_robot
+from xr_rm_teleop.robots.description import Driver
 
 
 def doctor(given: Namespace) -> int:
@@ -46,23 +49,40 @@ def _load(options: RigOptions) -> Rig:
     return load_rig(options, Path(tempfile.gettempdir()))  # nothing is written there
 
 
+def _sdk_modules(arm_driver: Driver | None, cameras: Iterable[str]) -> list[str]:
+    """The SDKs that the arm's driver and the named camera drivers import."""
+    modules = [arm_driver.sdk_module] if arm_driver else []
+    modules += [find_driver(name).sdk_module for name in cameras if name in DRIVERS]
+    return [module for module in modules if module]
+
+
+def _packaged_camera_drivers(options: RigOptions) -> list[str]:
+    return camera_drivers(read_yaml(options.description.recording_file)["cameras"])
+
+
+def _packaged_sdk_modules(options: RigOptions) -> list[str]:
+    """The SDKs that the rig needs with its packaged settings."""
+    return _sdk_modules(find_robot(options.description.robot).driver, _packaged_camera_drivers(options))
+
+
 def _init(options: RigOptions, given: Namespace) -> int:
     if options.use_sim:
         raise Refusal("the simulator needs no config file; leave out --sim or --init")
-    if (imports := check_imports(_USUAL_DRIVERS[options.rig])).verdict == "FAIL":
+    imports = check_imports(_packaged_sdk_modules(options))
+    if imports.verdict == "FAIL":
         raise Refusal(imports.text)
     from act_tools.doctor.init import write_config
 
     path = options.config or Path("my_rig.yaml")
     packaged = read_yaml(options.description.recording_file)
-    write_config(path, given, packaged, lambda draft: _load(replace(options, config=draft)))
+    write_config(path, given, options.description.robot, packaged, lambda draft: _load(replace(options, config=draft)))
     rig = "" if options.rig == DEFAULT_RIG else f" --rig {options.rig}"
     print(f"Wrote {path}. Next: act doctor{rig} --config {shlex.quote(str(path))}")
     return 0
 
 
 def _checks(options: RigOptions) -> Iterator[Line]:
-    rig, drivers = None, list(_USUAL_DRIVERS[options.rig])
+    rig, sdk_modules = None, _packaged_sdk_modules(options)
     try:
         rig = _load(options)
     except Refusal as refusal:
@@ -72,24 +92,22 @@ def _checks(options: RigOptions) -> Iterator[Line]:
         )
     else:
         yield Line("ok", "config", f"{options.config or 'the packaged one'} loads")
-        drivers = [rig.arms["right"].driver, *(camera.driver for camera in rig.cameras.values())]
-        drivers += ["pico"] if rig.bridge else []
-    yield (imports := check_imports(drivers))
+        sdk_modules = _sdk_modules(rig.arms["right"].real_driver, (camera.driver for camera in rig.cameras.values()))
+        if rig.bridge:
+            sdk_modules.append(HEADSET_SDK)
+    imports = check_imports(sdk_modules)
+    yield imports
     if rig and imports.verdict == "ok":
         yield from _rig_checks(rig)
         return
     if imports.verdict == "ok" and not options.use_sim:
-        from act_camera_lifecycle.driver import find_cameras
-        from act_tools.doctor.cameras import check_found
-
-        yield check_found(find_cameras(drivers[1:]))
+        yield check_found(find_cameras(_packaged_camera_drivers(options)))
     yield Line("skip", "the rest", "needs the config and the imports")
 
 
 def _rig_checks(rig: Rig) -> Iterator[Line]:
     from act_tools.doctor.arm import check_arm, check_home
     from act_tools.doctor.arm_probe import in_use
-    from act_tools.doctor.cameras import check_cameras
     from act_tools.doctor.disk import check_disk
     from act_tools.doctor.headset import check_headset
     from act_tools.doctor.running import check_running
@@ -103,16 +121,21 @@ def _rig_checks(rig: Rig) -> Iterator[Line]:
         yield from check_running(rig.recorder.sample_topic, [*rig.cameras, RECORDER_NODE])
     else:
         with claim:
-            idle = arm.driver == "mock" or not in_use(arm)
+            idle = arm.real_driver is None or not in_use(arm)
             if not idle:
                 remedy = "stop it or, if it is a rig, set ROS_DOMAIN_ID to that rig's"
                 yield Line("FAIL", "rig", f"another program is connected to the arm, so no device is tried; {remedy}")
             elif rig.sim:
                 yield Line("skip", "devices", "simulated ones exist only while `act up --sim` runs")
             else:
-                yield Line("skip", "arm", "its driver is the mock") if arm.driver == "mock" else check_arm(arm)
+                yield check_arm(arm) if arm.real_driver else Line("skip", "arm", "its driver is the mock")
                 yield from check_cameras(rig.cameras)
                 yield check_headset(rig.input, rig.bridge)
-    frame_bytes = sum(camera.width * camera.height * 3 for camera in rig.cameras.values())
-    rows_per_s = rig.cameras["top"].fps if arm.robot == "cr5" else arm.control_rate_hz / rig.recorder.stride
-    yield from check_disk(rig.recorder, frame_bytes * rows_per_s, write=idle)
+    yield from check_disk(rig.recorder, _image_bytes_per_s(rig), write=idle)
+
+
+def _image_bytes_per_s(rig: Rig) -> float:
+    arm, cameras = rig.arms["right"], list(rig.cameras.values())
+    # An arm that takes poses gets one row for each frame of its camera.
+    rows_per_s = cameras[0].fps if arm.description.takes_poses else arm.control_rate_hz / rig.recorder.stride
+    return rows_per_s * sum(camera.width * camera.height * 3 for camera in cameras)

@@ -23,6 +23,7 @@ from xr_rm_bringup.processes.ports import free_ports
 from xr_rm_bringup.rigs.description import Simulation
 from xr_rm_sim.settings import SimArm, SimCameraSettings, SimSettings
 from xr_rm_teleop.input.pico.settings import BridgeSettings
+from xr_rm_teleop.robots.description import MOCK_DRIVER
 from xr_rm_teleop.settings import ReceiverSettings, TeleopSettings
 
 
@@ -88,7 +89,7 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     sim_socket = str(layers.section(_SimSocket, "sim").socket or run_folder / "sim.sock")
     cameras = _load_cameras(layers, options, sim_socket)
     arms = _load_arms(layers, options)
-    recorder = layers.section(RecorderSettings, "recorder", robot=options.rig)
+    recorder = layers.section(RecorderSettings, "recorder", robot=arms[options.sides[0]].description.name)
     stages = (" ".join(cameras), RECORDER_NODE)
     given = {"stages": stages, "sample_topic": recorder.sample_topic, "choices_file": str(run_folder / "choices.json")}
     manager = layers.section(ManagerSettings, "manager", **given)
@@ -147,7 +148,7 @@ def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]
         # Whatever a file says, a mock or simulated rig must not reach a real arm.
         fixed: Section = {"side": side, "robot": options.description.robot, "gripper_open_from": OPEN_FROM}
         if options.use_mock:
-            fixed |= {"driver": "mock"}
+            fixed |= {"driver": MOCK_DRIVER}
         elif simulation:
             fixed |= simulated_links[side]
         try:
@@ -157,7 +158,7 @@ def _load_arms(layers: Layers, options: RigOptions) -> dict[str, TeleopSettings]
             if side in options.sides:
                 raise
     arms = {side: arms[side] for side in options.sides}
-    real = {side: arm for side, arm in arms.items() if arm.driver != "mock"}
+    real = {side: arm for side, arm in arms.items() if arm.real_driver}
     _refuse_shared(layers, "arms", "address", {side: f"{arm.address}:{arm.port}" for side, arm in real.items()})
     _refuse_shared(layers, "arms", "feedback_port", {side: arm.feedback_port or side for side, arm in real.items()})
     return arms

@@ -39,6 +39,8 @@ class Driver:
     """Returns at once; the arm connects in the background. The gripper is None if its model is `none`."""
     probe: Callable[[ArmSettings, bool], ArmReading]
     """Reads the arm without commanding it, for the doctor. The flag asks for feedback too. Raises Refusal."""
+    sdk_module: str | None = None
+    """The import name of the vendor's SDK, for the doctor to test."""
     probe_in_child: bool = False
     """Run the probe in a child process, because its SDK can crash, hang or print."""
     uses_motion_port: bool = False

@@ -24,7 +24,13 @@ ROBOT = RobotDescription(
     name="rm75",
     urdf=rm75_urdf,
     mock_start_deg=(0, 30, 0, 60, 0, 90, 0),
-    driver=Driver(name="realman", open_devices=_open_devices, probe=_probe, probe_in_child=True),
+    driver=Driver(
+        name="realman",
+        open_devices=_open_devices,
+        probe=_probe,
+        sdk_module="Robotic_Arm.rm_robot_interface",
+        probe_in_child=True,
+    ),
     variants=tuple(FLANGE_OFFSET_M),
     defaults={"port": 8080, "control_rate_hz": 90.0},
     longest_lag_s=0.5,  # the most that its users report
