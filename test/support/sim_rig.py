@@ -15,6 +15,7 @@ from act_lifecycle.interfaces import qos
 from isolation import claim_domain, free_port, wait_for
 from ros_peer import RosPeer
 from status_text import StatusText
+from xr_rm_bringup.rigs.table import find_rig
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator.scripted import ScriptedOperator
 
@@ -26,8 +27,8 @@ WARM_UP_S = 1.0
 class SimRig:
     """Its folder, domain, port and config exist at once; `attach` joins whoever started the processes."""
 
-    def __init__(self, rig="rm75", **sections):
-        self.rig, self.cameras = rig, CAMERAS if rig == "rm75" else ("top",)
+    def __init__(self, rig="rm75", camera_names=None, **sections):
+        self.rig, self.cameras = rig, camera_names or find_rig(rig).cameras
         self._stack = contextlib.ExitStack()
         self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
         self.domain_id = self._stack.enter_context(claim_domain())

@@ -92,6 +92,7 @@ def test_a_file_as_people_type_it_gives_the_clean_files_result(load, typed):
         (CLEAN.replace("address: ", "address:\xa0"), "line 3: holds a no-break space"),
         (CLEAN.replace("    variant", "     variant"), "check the indentation, brackets and `: `"),
         (("# 右臂\n" + CLEAN).encode("gbk"), "save it as UTF-8"),
+        (CLEAN + "  cameras: [top]\n", "recorder.cameras: the rig has no top; use cam_high, cam_right_wrist"),
         ("just words", "holds no sections"),
         ("a: &a [*a]", "nested without end"),
         ("#" * 300_000, "larger than the limit of 256 KiB"),
@@ -115,6 +116,11 @@ def test_a_real_rigs_file_cannot_make_a_simulated_or_mock_rig_reach_the_real_arm
     real = CLEAN.replace("127.0.0.1", "192.0.2.18\n    driver: realman")
     assert load(real, use_sim=True).arms["right"].address == "127.0.0.1"
     assert load(real, use_mock=True).arms["right"].driver == "mock"
+
+
+def test_every_camera_of_the_rig_is_recorded_unless_the_file_chooses(load):
+    assert load(CLEAN).recorder.cameras == ("cam_high", "cam_right_wrist")
+    assert load(CLEAN + "  cameras: [cam_high]\n").recorder.cameras == ("cam_high",)
 
 
 def test_two_arms_cannot_share_a_controller(load):

@@ -89,7 +89,7 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     sim_socket = str(layers.section(_SimSocket, "sim").socket or run_folder / "sim.sock")
     cameras = _load_cameras(layers, options, sim_socket)
     arms = _load_arms(layers, options)
-    recorder = layers.section(RecorderSettings, "recorder", robot=arms[options.sides[0]].description.name)
+    recorder = _load_recorder(layers, arms[options.sides[0]].description.name, tuple(cameras))
     stages = (" ".join(cameras), RECORDER_NODE)
     given = {"stages": stages, "sample_topic": recorder.sample_topic, "choices_file": str(run_folder / "choices.json")}
     manager = layers.section(ManagerSettings, "manager", **given)
@@ -124,6 +124,15 @@ def _load_cameras(layers: Layers, options: RigOptions, sim_socket: str) -> dict[
     cameras = {name: layers.section(CameraSettings, "cameras", name, **fixed) for name in names}
     _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
     return cameras
+
+
+def _load_recorder(layers: Layers, robot: str, cameras: tuple[str, ...]) -> RecorderSettings:
+    """Unless a file chooses among them, all of the rig's cameras are recorded."""
+    recorder = layers.section(RecorderSettings, "recorder", robot=robot)
+    for name in recorder.cameras:
+        if name not in cameras:
+            raise layers.error_at(("recorder", "cameras"), f"the rig has no {name}; use {', '.join(cameras)}")
+    return recorder.model_copy(update={"cameras": recorder.cameras or cameras})
 
 
 def _load_bridge(layers: Layers, options: RigOptions, receiver: ReceiverSettings) -> BridgeSettings | None:
