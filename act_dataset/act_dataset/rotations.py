@@ -1,4 +1,7 @@
-"""Rotations as unit quaternions (x, y, z, w), and as the CR5's angles."""
+"""Single rotations as unit quaternions (x, y, z, w), for code that runs in every control cycle.
+
+They are cheap to call and pass NaN on for the quality rules to report. Offline code uses SciPy's Rotation.
+"""
 
 import math
 

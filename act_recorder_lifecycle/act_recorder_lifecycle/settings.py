@@ -2,9 +2,9 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from act_dataset.quality.limits import QualityLimits
 from act_dataset.robots import RM75
@@ -13,13 +13,24 @@ from act_dataset.robots.description import NAME_PATTERN
 from act_lifecycle.interfaces.names import RECORDER_COMMAND_TOPIC, RECORDER_TEXT_TOPIC, ArmNames
 from act_lifecycle.settings import Settings, UserPath, UserText
 
-_DEFAULT = QualityLimits()
 _DEFAULT_ROBOT = RM75.name
 _DEFAULT_SAMPLES = ArmNames.of("right", _DEFAULT_ROBOT).sample_topic
 _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
+# Every quality limit is a setting, with the default, bounds and description that QualityLimits declares.
+if TYPE_CHECKING:
 
-class RecorderSettings(Settings):
+    class _LimitSettings(Settings, QualityLimits): ...
+
+else:
+    _LimitSettings = create_model(
+        "_LimitSettings",
+        __base__=Settings,
+        **{limit.name: (float, Field(limit.default, **limit.metadata)) for limit in dataclasses.fields(QualityLimits)},
+    )
+
+
+class RecorderSettings(_LimitSettings):
     robot: str = Field(_DEFAULT_ROBOT, pattern=NAME_PATTERN)
     """The robot's name, which gives the defaults of `sample_topic` and `cameras`. The layout follows the arm itself."""
     cameras: tuple[Annotated[str, Field(pattern=NAME_PATTERN)], ...] = ()
@@ -41,33 +52,10 @@ class RecorderSettings(Settings):
 
     stride: int = Field(3, ge=1, le=30)
     """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz. Joint layout only."""
-    min_duration_s: float = Field(_DEFAULT.min_duration_s, gt=0)
-    """A shorter take is rejected."""
-    max_duration_s: float = Field(_DEFAULT.max_duration_s, gt=0, le=600)
-    """A take that reaches this length is rejected."""
     discard_hold_s: float = Field(1.0, gt=0, le=10)
     """How long Y must be held to discard a take."""
     gripper_wait_s: float = Field(3.0, ge=0, le=30)
     """How long saving waits for a gripper command that is still running."""
-
-    min_sample_rate_hz: float = Field(_DEFAULT.min_sample_rate_hz, gt=0)
-    """Lowest mean rate of a take's samples."""
-    max_sample_gap_ms: float = Field(_DEFAULT.max_sample_gap_ms, gt=0)
-    """Longest time between two samples."""
-    max_feedback_age_ms: float = Field(_DEFAULT.max_feedback_age_ms, gt=0)
-    """Oldest joint feedback that a sample may hold. For the CR5: furthest that an image may be from a reading."""
-    max_gripper_age_ms: float = Field(_DEFAULT.max_gripper_age_ms, gt=0)
-    """Furthest that an image may be from a reading of the gripper's opening. CR5 only."""
-    min_camera_fps: float = Field(_DEFAULT.min_camera_fps, gt=0)
-    """Lowest mean frame rate of each camera over a take."""
-    max_frame_loss_ratio: float = Field(_DEFAULT.max_frame_loss_ratio, ge=0, le=1)
-    """Largest share of a camera's frames that may fail to reach the host."""
-    max_repeat_skip_ratio: float = Field(_DEFAULT.max_repeat_skip_ratio, ge=0, le=1)
-    """Largest share of samples that may repeat or skip a frame, beyond what the two clocks' beat explains."""
-    max_frame_age_ms: float = Field(_DEFAULT.max_frame_age_ms, gt=0)
-    """Oldest image that a sample may hold."""
-    max_camera_skew_ms: float = Field(_DEFAULT.max_camera_skew_ms, gt=0)
-    """Largest difference between the arrival times of a sample's images."""
 
     min_free_gib: float = Field(4.0, ge=0)
     """Free space needed to start a take."""

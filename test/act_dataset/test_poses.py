@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from act_dataset.evaluation.tracking import pose_errors
-from act_dataset.poses import mm_and_degrees, si_poses
+from act_dataset.poses import mm_and_degrees
+from act_dataset.trajectories import si_poses
 from xr_rm_teleop.control.geometry import from_rpy_deg, to_quaternion
 
 ANGLE = st.floats(-540, 540)

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from act_dataset.quality.limits import QualityLimits
 from act_lifecycle.settings import BadSetting, validate
 from act_recorder_lifecycle.settings import RecorderSettings
 
@@ -24,3 +25,12 @@ def test_settings_need_no_ros_and_the_node_no_h5py_until_it_is_configured():
         "import act_recorder_lifecycle.node; assert 'h5py' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
+
+
+def test_each_quality_limit_is_a_described_and_bounded_setting_that_reaches_the_file():
+    assert RecorderSettings().limits == QualityLimits.from_attributes({})
+    for name, default in vars(QualityLimits()).items():
+        assert RecorderSettings.model_fields[name].description
+        assert validate(RecorderSettings, {name: default * 2}).limits.to_attributes()[f"limit_{name}"] == default * 2
+        with pytest.raises(BadSetting, match=f"{name}: got -1; it should be greater"):
+            validate(RecorderSettings, {name: -1})

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from act_dataset.evaluation.tracking import pose_errors
 from act_dataset.observation import ACTIONS, MODEL_IMAGE_SIZE, describe
-from act_dataset.poses import si_poses
 from act_dataset.robots import Robot
+from act_dataset.trajectories import si_poses
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.inference.settings import PolicySettings
 

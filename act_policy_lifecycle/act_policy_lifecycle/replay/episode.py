@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from act_dataset.finding import DataError
 from act_dataset.layouts.detection import LayoutKind
 from act_dataset.layouts.joint import TOOL_TARGET
-from act_dataset.poses import si_poses
 from act_dataset.printable import printable
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.robots import Robot
 from act_dataset.samples import robot_of
+from act_dataset.trajectories import si_poses
 from act_lifecycle.errors import Refusal
 
 _JUMPS = ("position_jump", "rotation_jump")

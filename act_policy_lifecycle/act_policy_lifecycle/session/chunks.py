@@ -6,8 +6,8 @@ import numpy as np
 from act_lifecycle_msgs.msg import ActionChunk
 from numpy.typing import ArrayLike, NDArray
 
-from act_dataset.poses import si_poses
 from act_dataset.robots import Robot
+from act_dataset.trajectories import si_poses
 from act_lifecycle.errors import Refusal
 
 
