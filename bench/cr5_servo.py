@@ -19,7 +19,8 @@ from xr_rm_sim.robots.cr5.controller import Cr5Controller
 SECONDS, MODBUS_S, LIMIT_MS = 30, 0.045, 2.0
 TIMED_TELEOP = """
 import json, sys, time
-from xr_rm_teleop import dobot_arm, single_arm_velocity_teleop
+from xr_rm_teleop.nodes import single_arm_velocity_teleop
+from xr_rm_teleop.robots.cr5 import arm as dobot_arm
 spans, plain = [], dobot_arm.DobotArm.send
 def timed(self, command):
     started_ns = time.monotonic_ns()

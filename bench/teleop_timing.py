@@ -23,7 +23,8 @@ CYCLE, LATENCY = "cycle, from taking input to having published", "UDP packet to 
 # The real entry point; the pacer is asked for the next start as soon as a cycle has published.
 TIMED_TELEOP = """
 import json, sys, time
-from xr_rm_teleop import pacing, single_arm_velocity_teleop
+from xr_rm_teleop.control import pacing
+from xr_rm_teleop.nodes import single_arm_velocity_teleop
 spans, plain = [], pacing.Pacer.next_start_ns
 def timed(self, started_ns, *rest):
     spans.append((started_ns, time.monotonic_ns(), time.thread_time_ns()))

@@ -10,15 +10,16 @@ import numpy as np
 import pytest
 from act_lifecycle_msgs.msg import ActControlSample, XrController
 
+from act_lifecycle.interfaces.codes import Source
 from isolation import free_port, wait_for
 from teleop_bench import HOME_DEG, RIG
 from teleop_processes import RECEIVER, TELEOP, assert_usual_period, node_process, on_controller, targets_deg, teleop_rig
 from xr_rm_sim.robots.rm75.controller import Rm75Controller
-from xr_rm_teleop.control.request import Source
 
 # The real entry point, with a cycle that raises once the arm has moved for a while.
 BROKEN_TELEOP = """
-from xr_rm_teleop import limiter, single_arm_velocity_teleop
+from xr_rm_teleop.control import limiter
+from xr_rm_teleop.nodes import single_arm_velocity_teleop
 toward, steps = limiter.Limiter.toward, iter(range(60, -1, -1))
 limiter.Limiter.toward = lambda *arguments, **options: 1 / next(steps) and toward(*arguments, **options)
 single_arm_velocity_teleop.main()

@@ -13,7 +13,7 @@ from xr_rm_teleop.settings import ReceiverSettings
 
 _RATE_HZ = 60
 _RADIUS_M, _TURN_S = 0.02, 4.0
-_RELEASED_S = 0.5  # teleop believes a press only after it has seen the release
+_RELEASED_S = 0.5  # teleop trusts a press only after it has seen the release
 
 
 def sample_packet(time_s: float, grip: bool) -> bytes:
@@ -44,7 +44,7 @@ def main() -> None:
     try:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
             with contextlib.suppress(KeyboardInterrupt):
-                # Time is counted in packets, so that a stall slows the hand down and never makes it leap.
+                # Time is counted in packets, so that a stall slows the hand down and never makes it jump.
                 while (time_s := time_s + 1 / _RATE_HZ) < options.seconds:
                     udp.sendto(sample_packet(time_s, options.grip and time_s > _RELEASED_S), address)
                     time.sleep(1 / _RATE_HZ)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import ArmNames
-from act_lifecycle.settings import Settings
+from act_lifecycle.settings import NotSetError, Settings
 from xr_rm_teleop.robots.catalog import DEFAULT_ROBOT, find_robot
 from xr_rm_teleop.robots.description import MOCK_DRIVER, Driver, RobotDescription
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
@@ -188,7 +188,7 @@ class TeleopSettings(Settings):
     @model_validator(mode="after")
     def _has_address(self) -> "TeleopSettings":
         if self.real_driver and self.address is None:
-            raise ValueError("address is not set and has no default; add the arm controller's IP address")
+            raise NotSetError("address is not set and has no default; add the arm controller's IP address")
         return self
 
     @property

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from act_lifecycle.interfaces.codes import Source
 from teleop_bench import HOME_DEG, Bench, headset
 from xr_rm_teleop.control.geometry import ORIGIN, Pose
-from xr_rm_teleop.control.request import Source
 from xr_rm_teleop.input.packet import Packet
 
 

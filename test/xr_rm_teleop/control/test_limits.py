@@ -139,7 +139,7 @@ def test_whatever_the_hand_does_every_command_is_within_every_limit(seed):
             bench.press("primary")
         elif event == 2:
             bench.hold(position=tuple(random.normal(size=3)), quaternion=tuple(random.normal(size=4)))
-        elif event < 5 or not bench.cycle.pilot.clutch_engaged:
+        elif event < 5 or not bench.cycle.arbiter.clutch_engaged:
             bench.press("grip")
         bench.move(random.uniform(0.1, 0.6), shift=random.normal(size=3) * 0.2, turn=random.normal(size=3))
     assert len(bench.arm.received) > 300

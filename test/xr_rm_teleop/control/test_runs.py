@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from run_owner import Owner, pose_row
 from teleop_bench import HOME_DEG, Bench, headset
 from xr_rm_teleop.control.geometry import Pose, from_rpy_deg
-from xr_rm_teleop.control.request import Source
 from xr_rm_teleop.control.runs.action_queue import JOINTS, POSE
 from xr_rm_teleop.control.runs.rules import Close
 
@@ -55,7 +55,7 @@ def test_chunks_move_nothing_outside_their_own_open_run():
     owner = Owner(bench := Bench())
     owner.send(sweep(30), run_id=owner.id + 1)
     owner.wait(0.5)
-    owner.runs.mail.put(Close(owner.id, "done"))
+    owner.runs.request_queue.put(Close(owner.id, "done"))
     owner.send(sweep(30))
     owner.wait(0.5)
     assert (bench.arm.received, owner.runs.ended_id, owner.runs.end) == ([], owner.id, "done")
@@ -167,7 +167,7 @@ def test_an_arm_that_was_left_a_little_off_its_last_target_does_not_jump_back_to
     owner = Owner(bench := Bench())
     owner.send(sweep(5))
     owner.wait(0.3)
-    owner.runs.mail.put(Close(owner.id, "done"))
+    owner.runs.request_queue.put(Close(owner.id, "done"))
     bench.hold(0.1 if alarm else 2)
     # An alarm stops it short of the target; or, once at rest, it is jogged with the teach pendant.
     bench.arm.target, bench.arm.error = None, "collision" * alarm

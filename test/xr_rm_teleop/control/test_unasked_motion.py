@@ -6,11 +6,11 @@ import math
 import numpy as np
 import pytest
 
+from act_lifecycle.interfaces.codes import Source
 from cr5_teleop import CR5
 from run_owner import Owner, pose_row
 from teleop_bench import HOME_DEG, RIG, Bench, ServoArm, headset
 from xr_rm_teleop.control.geometry import Pose
-from xr_rm_teleop.control.request import Source
 from xr_rm_teleop.control.runs.action_queue import JOINTS, POSE
 from xr_rm_teleop.control.runs.rules import Close
 
@@ -62,7 +62,7 @@ def end_run(bench):
     owner = Owner(bench)
     owner.send(turning(bench, 8))
     owner.wait(0.25)
-    owner.runs.mail.put(Close(owner.id, "done"))
+    owner.runs.request_queue.put(Close(owner.id, "done"))
 
 
 def stop_homing(bench):

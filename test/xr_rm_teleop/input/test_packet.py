@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xr_rm_teleop.input.packet import BadPacket, Packet, parse_packet
-from xr_rm_teleop.input.thinning import Thinner
+from xr_rm_teleop.input.rate_limiter import PacketRateLimiter
 
 OLD = {"grip": True, "trigger": 1, "pos": [0, 1, 0.5], "quat": [0, 0, 0, 1]}
 PARSED = Packet(grip=True, trigger=1.0, position=(0.0, 1.0, 0.5))
@@ -73,10 +73,10 @@ def test_any_json_is_refused_or_gives_finite_floats(changes):
 
 
 def test_a_flood_is_thinned_but_keeps_every_click_and_its_last_pose():
-    thinner, passed = Thinner(), []
+    rate_limiter, passed = PacketRateLimiter(), []
     for index in range(10_000):
-        passed += thinner.due(Packet(primary=index == 777, position=(index, 0, 0)), index * 100_000)
-    passed += thinner.due(None, 2 * 10**9)
+        passed += rate_limiter.due(Packet(primary=index == 777, position=(index, 0, 0)), index * 100_000)
+    passed += rate_limiter.due(None, 2 * 10**9)
     assert len(passed) < 510
     assert sum(packet.primary for packet in passed) == 1
     assert passed[-1].position[0] == 9999

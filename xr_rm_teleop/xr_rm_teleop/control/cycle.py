@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from act_lifecycle.interfaces.codes import Source
+from xr_rm_teleop.control.arbiter import SourceArbiter
 from xr_rm_teleop.control.faults.following import FollowingWatch
 from xr_rm_teleop.control.faults.guard import Guard
 from xr_rm_teleop.control.faults.last_target import LastTarget
@@ -12,8 +14,7 @@ from xr_rm_teleop.control.geometry import ORIGIN, Array, Pose, largest
 from xr_rm_teleop.control.gripper import OPEN, GripperStatus, GripperWorker
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.limiter import Limiter
-from xr_rm_teleop.control.pilot import Pilot
-from xr_rm_teleop.control.request import Request, Source
+from xr_rm_teleop.control.request import Request
 from xr_rm_teleop.input.hand import Hand
 from xr_rm_teleop.input.packet import Packet
 from xr_rm_teleop.notices import Say, Throttle
@@ -23,7 +24,7 @@ from xr_rm_teleop.settings import TeleopSettings
 
 @dataclass(eq=False)
 class Outcome:
-    """What one cycle read, worked out and sent. The names are those of ActControlSample."""
+    """What one cycle read, computed and sent. The names are those of ActControlSample."""
 
     control_seq: int
     control_monotonic_ns: int
@@ -63,7 +64,7 @@ class ControlCycle:
         following = FollowingWatch(settings, kinematics.joint_names)
         self.guard = Guard(settings.limits, kinematics, following, say)
         self.limiter = Limiter(settings, kinematics)
-        self.pilot = Pilot(settings, kinematics, self.limiter, self.hand, say)
+        self.arbiter = SourceArbiter(settings, kinematics, self.limiter, self.hand, say)
         self.send_failure_count = 0
         self._seq = -1
         self._last = LastTarget(settings.workspace, following)
@@ -81,12 +82,12 @@ class ControlCycle:
         self.hand.age(now_ns)
         self.other_hand.age(now_ns)
 
-        driven = not self.pilot.idle or self.limiter.moving
+        driven = not self.arbiter.idle or self.limiter.moving
         has_target = driven or self._last.pending
         self.guard.check(feedback, self._arm.link_problem, self.limiter.command.q if has_target else None, now_ns)
         outcome = self._holding(feedback, now_ns)
         if self.guard.fault:
-            self.pilot.stand_down(self.guard.fault, now_ns)
+            self.arbiter.abort(self.guard.fault, now_ns)
             self._last.abandon()
             if has_target:
                 self._halt()
@@ -96,20 +97,20 @@ class ControlCycle:
             self._rest(outcome, now_ns)
         if outcome.gripper.failure_count != self._gripper_failures:
             self._gripper_failures = outcome.gripper.failure_count
-            self.pilot.runs.finish("the gripper failed")
-        request = self.pilot.request(outcome.q_actual, now_ns)
+            self.arbiter.runs.finish("the gripper failed")
+        request = self.arbiter.request(outcome.q_actual, now_ns)
         if request.gripper is not None:
             outcome.gripper = self._gripper.follow(request.gripper)
         if request.stop:
             self._halt()
-        # Braking belongs to whoever set the arm moving.
+        # While the arm brakes, the source stays the one that moved it.
         if request.source is not Source.NONE or not self.limiter.moving:
             self._source = request.source
         outcome.source = self._source
         if request.target is not None or self.limiter.moving:
             self._send(self._compute(request, outcome), outcome)
         if request.target is not None:
-            self.pilot.runs.review(Command(outcome.q_qp_raw, outcome.tcp_raw_target), outcome.gripper.target, now_ns)
+            self.arbiter.runs.review(Command(outcome.q_qp_raw, outcome.tcp_raw_target), outcome.gripper.target, now_ns)
         return outcome
 
     def _holding(self, feedback: Feedback | None, now_ns: int) -> Outcome:
@@ -129,11 +130,11 @@ class ControlCycle:
             tcp_raw_target=held.tcp,
             tcp_final_target=held.tcp,
             tcp_command=held.tcp,
-            gripper=self._work_gripper(),
+            gripper=self._update_gripper(),
             action_valid=self._last.command is not None,
         )
 
-    def _work_gripper(self) -> GripperStatus:
+    def _update_gripper(self) -> GripperStatus:
         status = self._gripper.status
         for _ in range(self.hand.trigger.take_presses()):
             if self.guard.feedback_valid:
@@ -142,8 +143,8 @@ class ControlCycle:
                 self._say("gripper not moved: the arm is silent; press Trigger again once it is ready")
         if self._open_gripper and not self.guard.fault:
             self._open_gripper, status = False, self._gripper.request(OPEN)
-        may_steer = self.guard.feedback_valid and status.initialised and not (status.failed or self.pilot.runs.open_id)
-        if self._gripper.analog and self.hand.stick_x and may_steer:
+        ready = self.guard.feedback_valid and status.initialised and not (status.failed or self.arbiter.runs.open_id)
+        if self._gripper.analog and self.hand.stick_x and ready:
             cycles = self.settings.gripper.stick_travel_s * self.settings.control_rate_hz
             status = self._gripper.follow(status.target + self.hand.stick_x / cycles)
         return status
@@ -190,7 +191,7 @@ class ControlCycle:
         else:
             self.send_failure_count += 1
             self.guard.trip("a target could not be sent; check the cable and the arm's power", now_ns)
-            self.pilot.stand_down(self.guard.fault, now_ns)
+            self.arbiter.abort(self.guard.fault, now_ns)
             self._halt()
 
     def _halt(self) -> None:

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from xr_rm_teleop.control.faults.following import SETTLED_RAD
 from xr_rm_teleop.control.geometry import Array, largest
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.limiter import JOINT_MARGIN_RAD
-from xr_rm_teleop.control.request import Request, Source
+from xr_rm_teleop.control.request import Request
 from xr_rm_teleop.control.workspace import Workspace
 from xr_rm_teleop.settings import TeleopSettings
 

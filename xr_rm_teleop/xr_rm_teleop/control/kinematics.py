@@ -38,7 +38,7 @@ class Kinematics:
         self._solver = placo.KinematicsSolver(self._robot)
         self._solver.mask_fbase(True)
         self._solver.enable_joint_limits(True)
-        self._solver.enable_velocity_limits(False)  # speed is the limiter's business
+        self._solver.enable_velocity_limits(False)  # the limiter handles speed
         self._solver.dt = 1.0
         self._task = self._solver.add_frame_task("tcp", np.eye(4))
         self._task.configure("tcp", "soft", 1.0, _METRES_PER_RAD**2)
@@ -79,7 +79,7 @@ class Kinematics:
         frame = np.eye(4)
         frame[:3, :3], frame[:3, 3] = target.rotation, target.position
         self._task.T_world_frame = frame
-        # A target out of reach makes an undamped arm thrash, and constant damping bends every path.
+        # A target out of reach makes an undamped arm oscillate, and constant damping bends every path.
         # So damp by how far the last solution fell short.
         self._damping.configure("damping", "soft", _LEAST_DAMPING + _DAMPING_PER_METRE * self._shortfall_m)
         try:
@@ -95,14 +95,14 @@ class Kinematics:
         for _ in range(_REACH_STEPS):
             here = self.forward(q)
             shift, turn = here.displacement_to(target)
-            if (way_m := math.hypot(length(shift), length(turn) * _METRES_PER_RAD)) < _REACHED_M:
+            if (distance_m := math.hypot(length(shift), length(turn) * _METRES_PER_RAD)) < _REACHED_M:
                 return q
-            share = min(_REACH_STEP_M / way_m, 1.0)
-            near = Pose(here.position + share * shift, from_rotation_vector(share * turn) @ here.rotation)
+            fraction = min(_REACH_STEP_M / distance_m, 1.0)
+            near = Pose(here.position + fraction * shift, from_rotation_vector(fraction * turn) @ here.rotation)
             if (solved := self.solve(q, near, self.lower, self.upper)) is None:
                 break
             q = solved
-        raise Refusal(f"the pose is out of reach from here, by {way_m * 1000:.0f} mm; drive the arm nearer first")
+        raise Refusal(f"the pose is out of reach from here, by {distance_m * 1000:.0f} mm; drive the arm nearer first")
 
     def _tcp(self) -> Pose:
         self._robot.update_kinematics()

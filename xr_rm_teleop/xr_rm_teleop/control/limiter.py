@@ -32,6 +32,7 @@ class Limiter:
         self._max_shift_m = limits.tcp_speed_m_s * period_s
         self._max_turn_rad = math.radians(limits.tcp_angular_speed_deg_s) * period_s
         # A pose target leads by a little over the braking distance. Less would cap the speed; more bends the path.
+        # By (1) below, that distance is about s / (2 a) + 1 / 2 steps at full speed; 0.6 and 1 add the margin.
         lead_cycles = 0.6 * self._max_step_rad / self._max_change_rad + 1
         self._lead_m = min(self._max_shift_m * lead_cycles, _LONGEST_LEAD_M)
         self._lead_rad = min(self._max_turn_rad * lead_cycles, _LONGEST_LEAD_RAD)
@@ -39,7 +40,8 @@ class Limiter:
 
     def place(self, q: Array) -> None:
         """Start again from rest at `q`. No command is ever past a joint limit, even if the arm is."""
-        if largest((inside := np.minimum(np.maximum(q, self._kinematics.lower), self._kinematics.upper)) - q):
+        inside = np.minimum(np.maximum(q, self._kinematics.lower), self._kinematics.upper)
+        if largest(inside - q):  # otherwise keep the same array, which the cycle compares by identity
             q = inside
         self.command = Command(q, self._kinematics.forward(q))
         self.rest = q  # where braking would end
@@ -58,7 +60,7 @@ class Limiter:
         """What the QP should aim for: in the workspace and near the last command. `target` itself if it is both."""
         here, workspace = self.command.tcp, self._workspace
         shift, turn = here.displacement_to(Pose(workspace.into_box(target.position), target.rotation))
-        position = here.position + shift * _share(self._lead_m, length(shift))
+        position = here.position + shift * _scale_to(self._lead_m, length(shift))
         position = workspace.into_box(workspace.past_cylinder(here.position, position))
         if workspace.wall_crossed(position, sliding=True):  # in a corner between box and cylinder
             position = here.position
@@ -72,16 +74,16 @@ class Limiter:
         `sliding` is for a goal that was solved from `limit_pose`, and so may run along a wall.
         """
         q = self.command.q
-        way = np.minimum(np.maximum(goal, self.lower), self.upper) - q
+        remaining = np.minimum(np.maximum(goal, self.lower), self.upper) - q
         if not np.isfinite(goal).all():
             return self.brake()
-        distance = largest(way)
-        wanted = way * _share(
+        distance = largest(remaining)
+        wanted = remaining * _scale_to(
             min(self._arrival_step(distance), self._max_step_rad, speed_rad_s * self._period_s), distance
         )
-        wanted *= _share(_TCP_HEADROOM, self._tcp_speed_fraction(self._kinematics.forward(q + wanted)))
+        wanted *= _scale_to(_TCP_HEADROOM, self._tcp_speed_fraction(self._kinematics.forward(q + wanted)))
         change = wanted - self._step
-        step = self._step + change * _share(self._max_change_rad, largest(change))
+        step = self._step + change * _scale_to(self._max_change_rad, largest(change))
 
         command = Command(q + step, self._kinematics.forward(q + step))
         rest = q + step * self._steps_to_rest(largest(step))
@@ -97,15 +99,15 @@ class Limiter:
         if not safe:
             return self.brake()
         self.rest = rest
-        return self._take(step, command)
+        return self._commit(step, command)
 
     def brake(self) -> Command:
         """One cycle of the hardest braking that keeps the direction."""
-        step = self._step * (1 - _share(self._max_change_rad, largest(self._step)))
+        step = self._step * (1 - _scale_to(self._max_change_rad, largest(self._step)))
         q = self.command.q + step
-        return self._take(step, Command(q, self._kinematics.forward(q)))
+        return self._commit(step, Command(q, self._kinematics.forward(q)))
 
-    def _take(self, step: Array, command: Command) -> Command:
+    def _commit(self, step: Array, command: Command) -> Command:
         shift, turn = self.command.tcp.displacement_to(command.tcp)
         self.tcp_velocity = np.concatenate((shift, turn)) / self._period_s
         # One more cycle of acceleration, on an arm about a metre long.
@@ -123,17 +125,33 @@ class Limiter:
         shift_m, turn_rad = self.command.tcp.distance_to(tcp)
         return max(shift_m / self._max_shift_m, turn_rad / self._max_turn_rad)
 
+    # Braking, for the joint that moves most; the others keep their proportion to it.
+    #
+    # Let s be this cycle's step and a the largest change of step per cycle (acceleration limit * period^2).
+    # The hardest braking gives the steps s, s - a, ..., s - n a, and then rest, where n = floor(s / a).
+    # Their sum is the stopping distance:
+    #
+    #     d(s) = (n + 1) s - a n (n + 1) / 2                                (1)
+    #
+    # d is continuous and increasing, so it has an inverse. At s = n a it is a n (n + 1) / 2, so for a given d,
+    # n is the largest integer with a n (n + 1) / 2 <= d. Solving that quadratic, and then (1) for s:
+    #
+    #     n = floor((sqrt(1 + 8 d / a) - 1) / 2)                            (2)
+    #     s = d / (n + 1) + a n / 2                                         (3)
+
     def _steps_to_rest(self, step_rad: float) -> float:
-        """The way covered by this step and the braking after it, as a multiple of the step."""
-        braking = step_rad // self._max_change_rad
-        return (braking + 1) * (1 - self._max_change_rad * braking / (2 * step_rad)) if braking else 1.0
+        """The stopping distance as a multiple of the step: (1) divided by s."""
+        braking_cycles = step_rad // self._max_change_rad
+        if not braking_cycles:
+            return 1.0
+        return (braking_cycles + 1) * (1 - self._max_change_rad * braking_cycles / (2 * step_rad))
 
     def _arrival_step(self, distance_rad: float) -> float:
-        """The step whose braking ends after exactly `distance_rad`."""
-        braking = (math.sqrt(1 + 8 * distance_rad / self._max_change_rad) - 1) // 2
-        return distance_rad / (braking + 1) + self._max_change_rad * braking / 2
+        """The step whose stopping distance is exactly `distance_rad`: (2) and (3)."""
+        braking_cycles = (math.sqrt(1 + 8 * distance_rad / self._max_change_rad) - 1) // 2
+        return distance_rad / (braking_cycles + 1) + self._max_change_rad * braking_cycles / 2
 
 
-def _share(limit: float, size: float) -> float:
+def _scale_to(limit: float, size: float) -> float:
     """The factor that brings `size` within `limit`."""
     return limit / size if size > limit else 1.0

@@ -1,7 +1,7 @@
 """When each control cycle starts."""
 
 _SHORTEST_GAP = 0.75  # of a period
-_LONGEST_DEBT = 3  # periods; more lateness than this is not made up
+_MOST_CATCH_UP = 3  # periods; more lateness than this is not made up
 _USUAL_COMPUTE_NS = 500_000
 
 
@@ -19,6 +19,6 @@ class Pacer:
     def next_start_ns(self, started_ns: int, sent_ns: int, speed_fraction: float) -> int:
         """`sent_ns` is -1 if nothing was sent. `speed_fraction` is the arm's speed over its limit."""
         last_ns = max(started_ns, sent_ns - _USUAL_COMPUTE_NS)
-        self._deadline_ns = max(self._deadline_ns, last_ns - _LONGEST_DEBT * self._period_ns) + self._period_ns
+        self._deadline_ns = max(self._deadline_ns, last_ns - _MOST_CATCH_UP * self._period_ns) + self._period_ns
         gap_ns = round(self._period_ns * min(max(speed_fraction, _SHORTEST_GAP), 1))
         return max(self._deadline_ns, last_ns + gap_ns)

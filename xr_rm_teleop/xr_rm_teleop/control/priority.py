@@ -7,8 +7,8 @@ from xr_rm_teleop.notices import Say
 _PRIORITY = 40  # below the kernel's interrupt threads, at 50, which carry the arm's packets
 
 
-def run_this_thread_first(say: Say) -> None:
-    """Otherwise whoever a send wakes, such as the recorder, can take its core in the middle of a cycle."""
+def set_realtime_priority(say: Say) -> None:
+    """Of the calling thread. Otherwise a process that a send wakes can preempt it in the middle of a cycle."""
     try:
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(_PRIORITY))
     except OSError:

@@ -14,7 +14,7 @@ _WALLS = (*(f"workspace.{end}_m in {axis}" for end in ("min", "max") for axis in
 
 
 class Workspace:
-    """A TCP that starts beyond a wall is not pulled in. That wall stands where the TCP is, and follows it back."""
+    """A TCP that starts beyond a wall is not pulled in. That wall moves out to the TCP, and follows it back."""
 
     def __init__(self, settings: WorkspaceSettings, start: Array) -> None:
         self._settings = settings

@@ -50,7 +50,7 @@ class Hand:
 
     @property
     def pose(self) -> Pose:
-        """Worked out when asked for: that of a hand that is not driving seldom is."""
+        """Computed on demand: the pose of a hand that is not driving is seldom needed."""
         self._pose = self._pose or _pose_of(self.packet)
         return self._pose
 
@@ -67,8 +67,8 @@ class Hand:
     def stick_x(self) -> float:
         """From -1 to 1, while the stick is pushed more sideways than not. Like a press, it needs a release first."""
         x = self.packet.axis[0]
-        share = (min(abs(x), 1) - _STICK_DEAD_ZONE) / (1 - _STICK_DEAD_ZONE)
-        return math.copysign(share, x) if self._sideways.down else 0.0
+        fraction = (min(abs(x), 1) - _STICK_DEAD_ZONE) / (1 - _STICK_DEAD_ZONE)
+        return math.copysign(fraction, x) if self._sideways.down else 0.0
 
     def age(self, now_ns: int) -> None:
         if self._received_ns is not None:
@@ -88,7 +88,7 @@ class Hand:
         self.trigger.update(packet.trigger >= (_TRIGGER_RELEASED if self.trigger.down else TRIGGER_PRESSED))
         self.primary.update(packet.primary)
         self._sideways.update(abs(packet.axis[0]) > max(abs(packet.axis[1]), _STICK_DEAD_ZONE))
-        # B starts and ends takes, so it is not heard from a hand that is driving.
+        # B starts and ends episodes, so it is ignored while the hand is driving.
         self.secondary.update(packet.secondary, counts=not packet.grip)
         self.packet, self._pose, self._received_ns, self.age_s = packet, pose, now_ns, 0.0
 

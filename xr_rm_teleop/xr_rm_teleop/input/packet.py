@@ -69,7 +69,8 @@ def parse_packet(data: bytes) -> Packet:
         ("quat", quaternion, "4 finite numbers"),
     ):
         if not valid:
-            raise BadPacket(f"{key} is {f'{fields[key]!a:.60}' if key in fields else 'missing'}; send {wanted}")
+            got = f"{fields[key]!a:.60}" if key in fields else "missing"
+            raise BadPacket(f"{key} is {got}; send {wanted}")
 
     buttons = fields["buttons"] if isinstance(fields.get("buttons"), dict) else {}
     packet = Packet(

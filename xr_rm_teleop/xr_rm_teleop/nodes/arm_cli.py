@@ -1,7 +1,8 @@
-"""`act arm`: enable a running rig's CR5, or clear its alarm."""
+"""`act arm`: enable a running rig's arm, or clear its alarm."""
 
 import argparse
 import os
+import time
 from typing import Any
 
 from act_lifecycle.errors import Refusal
@@ -11,7 +12,7 @@ _DISCOVERY_S, _ANSWER_S = 5.0, 35.0
 
 
 def add_arm(commands: Any) -> None:
-    parser = commands.add_parser("arm", help="enable a running rig's CR5, or clear its alarm")
+    parser = commands.add_parser("arm", help="enable a running rig's arm, or clear its alarm")
     parser.add_argument("action", choices=_SERVICES)
     parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
     parser.set_defaults(run=_arm)
@@ -25,16 +26,23 @@ def _arm(arguments: argparse.Namespace) -> int:
     from act_lifecycle.process import ros_process
     from act_lifecycle.services import ask
     from act_lifecycle.spinning import spinning
+    from xr_rm_teleop.nodes.arm_discovery import running_arms
 
     with ros_process() as stop, spinning(rclpy.create_node(f"act_arm_{os.getpid()}")) as node:
-        client = node.create_client(Trigger, f"/xr_rm/{arguments.arm}_cr5/{_SERVICES[arguments.action]}")
-        found = client.wait_for_service(_DISCOVERY_S)
+        deadline_s = time.monotonic() + _DISCOVERY_S
+        while not (arms := running_arms(node, arguments.arm)) and time.monotonic() < deadline_s and not stop.is_set():
+            time.sleep(0.05)
+        found = False
+        if arms:
+            # Teleop offers these services only for an arm whose driver has them.
+            client = node.create_client(Trigger, arms[0].resolve(_SERVICES[arguments.action]))
+            found = client.wait_for_service(_DISCOVERY_S)
         if stop.is_set():
             return 130
         response = found and ask(client, Trigger.Request(), _ANSWER_S, stop.is_set)
     if not found:
         raise Refusal(
-            f"no {arguments.arm} CR5 answers in ROS domain {current_domain()}; "
+            f"no {arguments.arm} arm that can be enabled from here answers in ROS domain {current_domain()}; "
             "start one with `act up --rig cr5`. An RM75 is enabled and cleared on its teach pendant"
         )
     if not response:

@@ -1,4 +1,4 @@
-"""Packets as XrController messages, on /xr/left_controller and /xr/right_controller."""
+"""Packets as XrController messages, on one topic for each hand."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from act_lifecycle_msgs.msg import XrController
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from act_lifecycle.interfaces.names import controller_topic
 from act_lifecycle.polling import PolledSubscription
 from xr_rm_teleop.input.packet import Packet
 
@@ -24,7 +25,7 @@ def set_pose(message: Any, position: Sequence[float], quaternion: Sequence[float
 
 class ControllerWriter:
     def __init__(self, node: Node, hand: str) -> None:
-        self._publisher = node.create_publisher(XrController, f"/xr/{hand}_controller", _DEPTH)
+        self._publisher = node.create_publisher(XrController, controller_topic(hand), _DEPTH)
         self._message = XrController(hand=hand)
         self._message.header.frame_id = "xr_origin"
 
@@ -44,7 +45,7 @@ class ControllerReader:
     def __init__(self, node: Node, hand: str, max_age_s: float) -> None:
         self._hand, self._max_age_ns = hand, max_age_s * 1e9
         profile = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._subscription = PolledSubscription(node, XrController, f"/xr/{hand}_controller", profile)
+        self._subscription = PolledSubscription(node, XrController, controller_topic(hand), profile)
 
     def take(self) -> Iterator[Packet]:
         """What has arrived since the last call, unchecked."""

@@ -92,10 +92,10 @@ class SampleWriter:
         sample.gripper_failed = outcome.gripper.failed
         sample.gripper_failure_count = outcome.gripper.failure_count
 
-        runs = cycle.pilot.runs
+        runs = cycle.arbiter.runs
         sample.run_id, sample.ended_run_id, sample.run_end = runs.open_id, runs.ended_id, runs.end
 
-        sample.teleop_active = cycle.pilot.clutch_engaged
+        sample.teleop_active = cycle.arbiter.clutch_engaged
         sample.target_clamped = outcome.target_clamped
         sample.control_fault = bool(cycle.guard.fault)
         sample.fault = cycle.guard.fault

@@ -15,14 +15,14 @@ from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.gripper import GripperWorker
 from xr_rm_teleop.control.pacing import Pacer
-from xr_rm_teleop.control.priority import run_this_thread_first
+from xr_rm_teleop.control.priority import set_realtime_priority
 from xr_rm_teleop.input.packet import BadPacket, Packet
 from xr_rm_teleop.nodes.arm_services import serve_switches
 from xr_rm_teleop.nodes.controller_topic import HANDS, ControllerReader
 from xr_rm_teleop.nodes.debug_topics import DebugTopics
 from xr_rm_teleop.nodes.run_services import serve_runs
 from xr_rm_teleop.nodes.sample_message import SampleWriter
-from xr_rm_teleop.nodes.worker import run_beside
+from xr_rm_teleop.nodes.worker import run_threads
 from xr_rm_teleop.notices import Notices, Say, Throttle
 from xr_rm_teleop.robots.devices import Switchable
 from xr_rm_teleop.robots.drivers import arm_kinematics, open_devices
@@ -36,16 +36,16 @@ class SingleArmVelocityTeleop(Node):
         self._settings = read_settings(self, TeleopSettings)
         self._readers = [ControllerReader(self, hand, self._settings.limits.input_timeout_s) for hand in HANDS]
         self._publisher = self.create_publisher(ActControlSample, self._settings.sample_topic, qos.SAMPLES)
-        self._complaints = Throttle()
+        self._warnings = Throttle()
 
     def run(self, stop: Stop, say: Say) -> None:
         kinematics = arm_kinematics(self._settings)
         arm, device = open_devices(self._settings, say)
         gripper = GripperWorker(device, say, self._settings.gripper_open_from)
         cycle = ControlCycle(self._settings, kinematics, arm, gripper, time.monotonic_ns, say)
-        serve_runs(self, self._settings.arm_name, cycle.pilot.runs.mail)
+        serve_runs(self, self._settings.names, cycle.arbiter.runs.request_queue)
         if isinstance(arm, Switchable):
-            serve_switches(self, self._settings.arm_name, arm)
+            serve_switches(self, self._settings.names, arm)
         debug = DebugTopics(self, self._settings, kinematics.joint_names)
 
         def control() -> None:
@@ -57,13 +57,13 @@ class SingleArmVelocityTeleop(Node):
             while not stop.is_set():
                 gripper.work(timeout_s=0.1)
 
-        # Keep other threads' turns short, and the collector away from all that was imported.
+        # Switch threads often, and keep the garbage collector from scanning all that was imported.
         sys.setswitchinterval(0.0005)
         gc.freeze()
-        run_beside(self, stop, control, work_gripper, lambda: debug.serve(stop))
+        run_threads(self, stop, control, work_gripper, lambda: debug.serve(stop))
 
     def _control(self, cycle: ControlCycle, debug: DebugTopics, stop: Stop, say: Say) -> None:
-        run_this_thread_first(say)
+        set_realtime_priority(say)
         samples = SampleWriter(cycle)
         pacer = Pacer(self._settings.control_rate_hz, time.monotonic_ns())
         while not stop.is_set():
@@ -74,7 +74,7 @@ class SingleArmVelocityTeleop(Node):
             try:
                 self._publisher.publish(sample)
             except RuntimeError as error:  # the recorder sees the gap; the arm is not affected
-                self._complain(say, f"a sample was not published: {error}")
+                self._warn(say, f"a sample was not published: {error}")
             debug.offer(outcome, wall_ns)
             speed_fraction = cycle.limiter.speed_fraction if outcome.command_sent else 0.0
             start_ns = pacer.next_start_ns(started_ns, outcome.action_monotonic_ns, speed_fraction)
@@ -85,15 +85,15 @@ class SingleArmVelocityTeleop(Node):
         for reader in self._readers:
             for packet in reader.take():
                 try:
-                    packet.check()  # the receiver is not the only one who can publish
+                    packet.check()  # other nodes can publish on this topic too
                 except BadPacket as bad:
-                    self._complain(say, f"ignored a message of the {packet.hand} controller: {bad}")
+                    self._warn(say, f"ignored a message of the {packet.hand} controller: {bad}")
                 else:
                     packets.append(packet)
         return packets
 
-    def _complain(self, say: Say, text: str) -> None:
-        if self._complaints.allows(time.monotonic_ns()):
+    def _warn(self, say: Say, text: str) -> None:
+        if self._warnings.allows(time.monotonic_ns()):
             say(text)
 
 

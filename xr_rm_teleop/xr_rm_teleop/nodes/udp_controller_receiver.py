@@ -11,10 +11,10 @@ from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.input.packet import BadPacket, Packet, parse_packet
+from xr_rm_teleop.input.rate_limiter import PacketRateLimiter
 from xr_rm_teleop.input.senders import Senders
-from xr_rm_teleop.input.thinning import Thinner
 from xr_rm_teleop.nodes.controller_topic import HANDS, ControllerWriter
-from xr_rm_teleop.nodes.worker import run_beside
+from xr_rm_teleop.nodes.worker import run_threads
 from xr_rm_teleop.notices import Notices, Say, Throttle
 from xr_rm_teleop.settings import ReceiverSettings
 
@@ -42,17 +42,17 @@ class UdpControllerReceiver(Node):
                     f"cannot listen on UDP {host}:{port}: {error.strerror}; stop the other rig, or set host and port"
                 ) from None
             say(f"listening on UDP {host}:{port}")
-            thinner, last_ns = Thinner(), time.monotonic_ns()
+            rate_limiter, last_ns = PacketRateLimiter(), time.monotonic_ns()
             while not stop.is_set():
-                udp.settimeout(Thinner.INTERVAL_NS / 1e9 if thinner.waiting else _IDLE_WAIT_S)
+                udp.settimeout(PacketRateLimiter.INTERVAL_NS / 1e9 if rate_limiter.waiting else _IDLE_WAIT_S)
                 packet = self._receive(udp, say)
                 now_ns = time.monotonic_ns()
                 if now_ns - last_ns > _STALL_NS:
                     # This process was held up. What queued meanwhile is old, and must not pass for live input.
                     _discard_backlog(udp)
-                    thinner, packet = Thinner(), None
+                    rate_limiter, packet = PacketRateLimiter(), None
                 last_ns = now_ns
-                for due in thinner.due(packet, now_ns):
+                for due in rate_limiter.due(packet, now_ns):
                     self._writers[due.hand].publish(due, time.time_ns())
 
     def _receive(self, udp: socket.socket, say: Say) -> Packet | None:
@@ -81,7 +81,7 @@ def main() -> None:
     with ros_process() as stop:
         node = UdpControllerReceiver()
         with contextlib.closing(Notices(node.get_name())) as notices:
-            run_beside(node, stop, lambda: node.serve(stop, notices.say))
+            run_threads(node, stop, lambda: node.serve(stop, notices.say))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from act_lifecycle.process import Stop
 from act_lifecycle.spinning import Spinner
 
 
-def run_beside(node: Node, stop: Stop, *loops: Callable[[], None]) -> None:
+def run_threads(node: Node, stop: Stop, *loops: Callable[[], None]) -> None:
     """Each loop runs until `stop`. One that ends or raises stops the rest, and its exception is raised here."""
     spinner = Spinner(node)
     with ThreadPoolExecutor(len(loops) + 1) as threads:

@@ -16,7 +16,7 @@ from xr_rm_teleop.input.packet import encode_packet
 from xr_rm_teleop.input.pico.rules import GONE_NS, Controller, headset_state
 from xr_rm_teleop.input.pico.sdk import PicoSdk
 from xr_rm_teleop.input.pico.settings import BridgeSettings
-from xr_rm_teleop.nodes.worker import run_beside
+from xr_rm_teleop.nodes.worker import run_threads
 from xr_rm_teleop.notices import Notices, Say, Throttle
 
 # The SDK has no callback, so it is polled.
@@ -83,7 +83,7 @@ def main() -> None:
     with ros_process() as stop:
         node = XrobotoolkitToUdpBridge()
         with contextlib.closing(Notices(node.get_name())) as notices:
-            run_beside(node, stop, lambda: node.forward(stop, notices.say), lambda: node.report(stop, notices.say))
+            run_threads(node, stop, lambda: node.forward(stop, notices.say), lambda: node.report(stop, notices.say))
 
 
 if __name__ == "__main__":

@@ -63,7 +63,8 @@ class Arm(Protocol):
     def read(self) -> Feedback | None:
         """The newest feedback, however old."""
 
-    def send(self, command: Command) -> bool: ...
+    def send(self, command: Command) -> bool:
+        """False if nothing was sent: the link is down, or the command is not finite."""
 
     def stop(self) -> None: ...
 

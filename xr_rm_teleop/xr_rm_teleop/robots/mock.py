@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.robots.devices import Command, Feedback, Opening
 
@@ -17,6 +19,8 @@ class MockArm:
         return Feedback(self.q, self._clock())
 
     def send(self, command: Command) -> bool:
+        if self.link_problem or not np.isfinite(command.q).all():
+            return False
         self.q = command.q
         return True
 

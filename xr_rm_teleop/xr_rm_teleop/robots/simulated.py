@@ -1,4 +1,4 @@
-"""Whether an arm is simulated. Commands move such an arm without asking, so no setting can claim it.
+"""Whether an arm is simulated. Commands move such an arm without asking, so no setting may declare it.
 
 The simulator announces each loopback port that it serves by holding an abstract Unix socket named after it. The name
 goes when the simulator does, and belongs to one network namespace, as the port does. A loopback address alone proves

@@ -7,18 +7,20 @@ from dataclasses import replace
 
 import pytest
 
+from act_lifecycle.interfaces.recorder_status import RecorderState, RecorderStatus
 from xr_rm_teleop.input.keyboard.jog import HOLD_S, MAX_LEAD_M, MOTION_KEYS
 from xr_rm_teleop.input.keyboard.keys import OTHER, QUIT, KeyReader
 from xr_rm_teleop.input.keyboard.operator import KeyboardOperator, RigView
 from xr_rm_teleop.input.packet import encode_packet, parse_packet
 
 STEP_S = 0.01
+IDLE, RECORDING = RecorderStatus(RecorderState.IDLE), RecorderStatus(RecorderState.RECORDING, episode=0)
 
 
 class Desk:
     def __init__(self, side="right", home=False, **rig):
         self.operator = KeyboardOperator(side, home=home)
-        self.rig = RigView(**{"status": "IDLE", "gripper": 1.0, "gripper_target": 1.0, **rig})
+        self.rig = RigView(**{"status": IDLE, "gripper": 1.0, "gripper_target": 1.0, **rig})
         self.now_s = 0.0
         self.run(0.1)
 
@@ -56,7 +58,7 @@ def test_only_what_was_typed_is_a_key(reads, keys):
 
 
 def test_whatever_is_pressed_the_hand_moves_only_just_after_a_motion_key():
-    rng, desk, pressed_s, moved = random.Random(7), Desk(status="RECORDING"), -math.inf, 0
+    rng, desk, pressed_s, moved = random.Random(7), Desk(status=RECORDING), -math.inf, 0
     keys = [*sorted(MOTION_KEYS), *"15[]bhxy", "space", "enter", OTHER]
     (before,) = desk.run(STEP_S)
     for _ in range(10_000):
@@ -93,7 +95,7 @@ def test_brackets_push_the_stick_for_an_analog_gripper_and_toggle_any_other():
 
 
 def test_saving_holds_grip_until_the_gripper_is_still():
-    desk = Desk(status="RECORDING", gripper=0.0)
+    desk = Desk(status=RECORDING, gripper=0.0)
     assert not presses(desk.run(1, "enter"), "secondary")
     assert "gripper open" in desk.operator.message
     packets = desk.run(0.05, "space") + desk.run(2, "enter", gripper_pending=True)
@@ -103,19 +105,19 @@ def test_saving_holds_grip_until_the_gripper_is_still():
 
 
 def test_a_discard_needs_both_keys_and_holds_y_until_it_is_done():
-    desk = Desk(status="RECORDING")
+    desk = Desk(status=RECORDING)
     for key in "yxwy":
         desk.run(1, key)
         assert not presses(desk.others, "secondary")
     desk.run(0.1, "x")
     desk.run(3, "y")
     assert all(other.secondary and other.hand == "left" for other in desk.others)
-    desk.run(0.1, status="IDLE")
+    desk.run(0.1, status=IDLE)
     assert not presses(desk.others, "secondary")
 
 
 @pytest.mark.parametrize(("key", "reached", "starts"), [(None, True, 1), (None, False, 0), ("w", True, 0)])
-def test_with_home_a_take_starts_only_once_the_arm_is_there(key, reached, starts):
+def test_with_home_an_episode_starts_only_once_the_arm_is_there(key, reached, starts):
     desk = Desk(home=True)
     packets = desk.run(0.3, "b") + desk.run(2, key, homing=True, homing_count=1)
     assert [presses(packets, button) for button in ("primary", "secondary", "grip")] == [1, 0, bool(key)]
@@ -125,8 +127,8 @@ def test_with_home_a_take_starts_only_once_the_arm_is_there(key, reached, starts
 @pytest.mark.parametrize(
     ("desk", "key"),
     [
-        ({"status": "RECORDING"}, "h"),
-        ({"status": "RECORDING"}, "b"),
+        ({"status": RECORDING}, "h"),
+        ({"status": RECORDING}, "b"),
         ({}, "enter"),
         ({"side": "left"}, "b"),
         ({"problem": "FAULT"}, "w"),

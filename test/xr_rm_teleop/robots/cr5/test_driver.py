@@ -1,4 +1,4 @@
-"""The CR5 driver against the emulated controller, over real sockets."""
+"""What is particular to the CR5's drivers, over real sockets. The contract tests hold the rest."""
 
 import contextlib
 import signal
@@ -14,28 +14,16 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 
 from act_lifecycle.errors import Refusal
 from cr5_teleop import HOME_DEG, cr5_rig, on_cr5
+from driven_arm import DrivenArm
 from isolation import wait_for
 from teleop_bench import headset, rig_settings
 from xr_rm_sim.robots.cr5.controller import Cr5Controller
-from xr_rm_teleop.robots.devices import Command, GripperError
-from xr_rm_teleop.robots.drivers import arm_kinematics, open_devices
+from xr_rm_teleop.robots.devices import GripperError
 
 
-class Driven:
+class Driven(DrivenArm):
     def __init__(self, controller):
-        settings = rig_settings(**on_cr5(controller))
-        self.controller, self.kinematics = controller, arm_kinematics(settings)
-        self.arm, self.gripper = open_devices(settings, print)
-
-    def wait_until_ready(self):
-        wait_for(lambda: not self.arm.link_problem and not self.arm.read().error, "a ready arm")
-
-    def wait_for_error(self, words):
-        wait_for(lambda: (feedback := self.arm.read()) and words in feedback.error, words)
-
-    def send(self, joints_deg):
-        q = np.radians(joints_deg)
-        return self.arm.send(Command(q, self.kinematics.forward(q)))
+        super().__init__(rig_settings(**on_cr5(controller)), controller)
 
     def pendant(self, request):
         with socket.create_connection(("127.0.0.1", self.controller.port), 5) as port:
@@ -151,9 +139,7 @@ def test_targets_arrive_while_a_modbus_call_is_unanswered():
 
 def test_the_gripper_keeps_its_hold_and_one_master_through_dropped_links():
     with driven() as rig:
-        assert rig.gripper.measure() is None and not rig.controller.register_writes()
         rig.gripper.move(0.9)
-        wait_for(lambda: rig.gripper.measure().value == 0.9, "the fingers")
         for _ in range(6):
             link = rig.arm.link
             rig.controller.disconnect()

@@ -7,6 +7,7 @@ import pytest
 
 from act_dataset.gripper import asks_to_open
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from cr5_teleop import CR5
 from teleop_bench import Bench, headset, rig_settings
 from xr_rm_bringup.configuration.load import load_rig
@@ -18,7 +19,6 @@ from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.geometry import from_rpy_deg, to_rpy_deg
 from xr_rm_teleop.control.gripper import GripperWorker
 from xr_rm_teleop.control.kinematics import Kinematics
-from xr_rm_teleop.control.request import Source
 from xr_rm_teleop.control.runs.action_queue import JOINTS, Chunk
 from xr_rm_teleop.control.runs.rules import Open
 from xr_rm_teleop.robots.cr5.model import cr5_clearances, cr5_urdf
@@ -138,15 +138,15 @@ def cr5_bench(start_deg=CR5["home_deg"]):
 
 
 def open_run(bench):
-    bench.cycle.pilot.runs.mail.put(wish := Open(Source.REPLAY, JOINTS, np.zeros(0)))
+    bench.cycle.arbiter.runs.request_queue.put(request := Open(Source.REPLAY, JOINTS, np.zeros(0)))
     bench.hold()
-    return wish.run_id.result(0)
+    return request.run_id.result(0)
 
 
 def act(bench, run_id, joints_deg, gripper):
     chunk = Chunk(run_id, JOINTS, np.array([bench.now_ns]), np.radians(joints_deg), np.array([gripper]))
-    bench.cycle.pilot.runs.mail.put(chunk)
-    bench.cycle.pilot.runs.mail.put(Chunk(run_id, JOINTS, np.zeros(0), np.zeros(0), np.zeros(0)))
+    bench.cycle.arbiter.runs.request_queue.put(chunk)
+    bench.cycle.arbiter.runs.request_queue.put(Chunk(run_id, JOINTS, np.zeros(0), np.zeros(0), np.zeros(0)))
     return bench.hold()[0]
 
 
@@ -175,7 +175,7 @@ def test_a_run_sets_any_opening_and_ends_when_the_opening_is_unknown():
     bench.gripper.work(0)
     bench.gripper.work(0)
     status = bench.hold()[0].gripper
-    assert (status.failure_count, status.initialised, bench.cycle.pilot.runs.end) == (1, False, "the gripper failed")
+    assert (status.failure_count, status.initialised, bench.cycle.arbiter.runs.end) == (1, False, "the gripper failed")
 
 
 def test_no_source_takes_the_arm_through_a_singularity():

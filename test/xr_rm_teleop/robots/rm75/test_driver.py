@@ -1,7 +1,6 @@
-"""The drivers, through the real SDK, against the emulated controller."""
+"""What is particular to the RM75's drivers, through the real SDK. The contract tests hold the rest."""
 
 import contextlib
-import math
 import socket
 import subprocess
 import sys
@@ -11,15 +10,14 @@ import time
 import numpy as np
 import pytest
 
-from isolation import free_port, wait_for
+from driven_arm import on_rm75
+from isolation import wait_for
 from teleop_bench import HOME_DEG, rig_settings
 from teleop_processes import on_controller
 from xr_rm_sim.robots.rm75.controller import Rm75Controller
 from xr_rm_teleop.control.geometry import ORIGIN
 from xr_rm_teleop.robots.devices import Command, GripperError
 from xr_rm_teleop.robots.drivers import open_devices
-
-FEEDBACK_PORT = free_port()  # the SDK takes only a few different ones in a process
 
 
 def command(first_joint_deg):
@@ -28,7 +26,7 @@ def command(first_joint_deg):
 
 @contextlib.contextmanager
 def devices(port, **changes):
-    settings = rig_settings(driver="realman", address="127.0.0.1", port=port, feedback_port=FEEDBACK_PORT, **changes)
+    settings = rig_settings(**on_rm75(port), **changes)
     arm, gripper = open_devices(settings, print)
     with contextlib.closing(arm):
         yield arm, gripper
@@ -41,19 +39,11 @@ def connected(generation=3, **changes):
         yield controller, *opened
 
 
-@pytest.mark.parametrize("generation", [3, 4])
-def test_targets_go_out_in_low_follow_feedback_comes_back_and_closing_stops_the_arm(generation):
-    with connected(generation) as (controller, arm, _):
-        assert np.degrees(arm.read().q) == pytest.approx(HOME_DEG, abs=2e-3)
-        assert not arm.send(command(math.nan))
+def test_targets_go_out_in_low_follow():
+    with connected() as (controller, arm, _):
         assert arm.send(command(1.5))
-        wait_for(lambda: abs(np.degrees(arm.read().q[0]) - 1.5) < 0.01, "the arm to arrive")
-        arm.close()
-        assert not arm.send(command(2))
-        sent, stop = controller.received("movej_canfd", "set_arm_slow_stop")
-    assert sent.joints_deg == pytest.approx([1.5, *HOME_DEG[1:]], abs=1.1e-3)
+        [sent] = wait_for(lambda: controller.received("movej_canfd"), "the target")
     assert sent.request["follow"] is False
-    assert stop.command == "set_arm_slow_stop"
 
 
 @pytest.mark.parametrize("generation", [3, 4])
@@ -74,15 +64,14 @@ def test_the_gripper_is_set_up_once_and_moved_with_its_generations_calls(generat
         assert [entry.request["voltage_type"] for entry in controller.received("set_tool_voltage")] == [3]
 
 
-def test_after_a_failure_the_gripper_works_again_without_a_set_up_that_would_drop_its_load():
+def test_a_set_up_that_failed_is_made_again():
     with connected() as (controller, _, gripper):
-        for opening in (1.0, 0.0):
-            controller.inject(modbus_fails=True)
-            with pytest.raises(GripperError, match="no acknowledgement"):
-                gripper.move(opening)
-            controller.clear()
-            gripper.move(opening)
-        assert [address for address, _ in controller.register_writes()] == [0x100, 0x100, 0x101, 0x103, 0x103, 0x103]
+        controller.inject(modbus_fails=True)
+        with pytest.raises(GripperError, match="no acknowledgement"):
+            gripper.move(1.0)
+        controller.clear()
+        gripper.move(1.0)
+        assert [address for address, _ in controller.register_writes()] == [0x100, 0x100, 0x101, 0x103]
 
 
 def test_targets_and_a_stop_overtake_a_slow_modbus_call():
@@ -99,7 +88,7 @@ def test_targets_and_a_stop_overtake_a_slow_modbus_call():
         closing.join()
 
 
-def test_bad_feedback_packets_are_dropped_and_errors_are_reported_but_not_cleared():
+def test_bad_feedback_packets_are_dropped_and_errors_are_named():
     with connected() as (controller, arm, _):
         controller.inject(bad_feedback=0.5)
         for _ in range(60):
@@ -109,22 +98,16 @@ def test_bad_feedback_packets_are_dropped_and_errors_are_reported_but_not_cleare
         wait_for(lambda: "enable" in arm.read().error, "the lost enable")
         controller.inject(disabled_joint=0, system_error=0x100D)
         wait_for(lambda: "0x100d (collision)" in arm.read().error, "the collision")
-        controller.disconnect()
-        wait_for(lambda: not arm.send(command(0)), "a send to fail")
-        arm.stop()
-        wait_for(lambda: len(controller.received("set_realtime_push")) == 2 and not arm.link_problem, "reconnection")
-        assert "collision" in arm.read().error
-        assert not controller.received("clear_system_err")
 
 
 def test_a_link_that_drops_again_and_again_always_comes_back(monkeypatch):
-    monkeypatch.setattr("xr_rm_teleop.robots.rm75.arm._FIRST_RETRY_S", 0.02)
+    monkeypatch.setattr("xr_rm_teleop.robots.reconnecting._FIRST_RETRY_S", 0.02)
     with connected() as (controller, arm, _):
         for count in range(2, 50):
             controller.disconnect()
             wait_for(lambda: not arm.send(command(0)), "a send to fail")
             arm.stop()
-            # The stop that was owed is the last thing said on a new connection.
+            # The pending stop is the last request of a reconnection.
             wait_for(lambda: len(controller.received("set_arm_slow_stop")) >= count - 1, "reconnection")  # noqa: B023
             wait_for(lambda: not arm.link_problem, "the link")
 

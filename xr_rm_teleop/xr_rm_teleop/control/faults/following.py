@@ -25,7 +25,7 @@ class FollowingWatch:
         self._lag = LagMeter(settings, len(joint_names))
         self._assumed_lag_s = settings.longest_lag_s + _FIRST_MARGIN_S - _STALL_S
         self._anchor: tuple[Array, Array] | None = None  # each joint's angle and target when it last moved
-        self._commanded_s = np.full(len(joint_names), np.inf)  # since when each has had cause to move
+        self._commanded_s = np.full(len(joint_names), np.inf)  # since when each has been expected to move
         self.moved_s = -math.inf  # when any joint last did
 
     @property
@@ -45,7 +45,7 @@ class FollowingWatch:
             self._lag.forget_targets()
 
     def problem(self, feedback: Feedback, q_target: Array) -> str:
-        """Call in every cycle in which the arm has a target. Time is the feedback's: old news proves nothing."""
+        """Call in every cycle in which the arm has a target. Times are the feedback's, so late feedback is no stall."""
         q, time_s = feedback.q, feedback.received_ns / 1e9
         anchor_q, anchor_target = self._anchor = self._anchor or (q.copy(), q_target.copy())
         if (moved := np.abs(q - anchor_q) > MOVED_RAD).any():
@@ -73,7 +73,7 @@ class FollowingWatch:
         return ""
 
     def _note_commands(self, q_target: Array, time_s: float) -> None:
-        """A joint has cause to move if its target has moved away from it, or is further off than sag explains."""
+        """A joint is expected to move if its target has moved away from it, or is further off than sag explains."""
         if self._anchor is not None:
             anchor_q, anchor_target = self._anchor
             off_rad = np.abs(q_target - anchor_q)

@@ -13,7 +13,7 @@ from xr_rm_teleop.settings import LimitSettings
 
 # A joint that is less far past its limit is brought back by the first command.
 _PAST_LIMIT_RAD = math.radians(3)
-# A passing fault stands for this long: it is seen, and the arm has stopped before anything new is sent.
+# A brief fault is held for this long, so that it is seen and the arm has stopped before anything new is sent.
 _HOLD_NS = 500_000_000
 
 
@@ -48,7 +48,8 @@ class Guard:
             self._say("arm ready")
 
     def trip(self, cause: str, now_ns: int, *, hold: bool = True) -> None:
-        self.fault_count += not self.fault
+        if not self.fault:
+            self.fault_count += 1
         if hold:
             self._until_ns = now_ns + _HOLD_NS
         if cause != self.fault:

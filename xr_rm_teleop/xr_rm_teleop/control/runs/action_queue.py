@@ -10,8 +10,8 @@ from xr_rm_teleop.control.geometry import Array, Pose, from_quaternion, from_rot
 
 JOINTS, POSE = 0, 1
 MAX_QUEUED = 20_000
-# The limiter trails its target, so the last one stands a little longer. After that the arm brakes.
-_LAST_STANDS_NS = 200_000_000
+# The limiter trails its target, so the last target is kept a little longer. After that the arm brakes.
+_KEEP_LAST_NS = 200_000_000
 _FURTHEST_NS = 3600 * 10**9
 
 
@@ -34,7 +34,7 @@ def target_rows(kind: int, values: Array, count: int, joint_count: int) -> Array
     if len(values) != count * width:
         raise Refusal(f"{len(values)} values for {count} targets; this arm needs {width} for each")
     rows = values.reshape(count, width)
-    # Far beyond any joint or reach: degrees or millimetres, which the limiter would chase to a wall.
+    # Far beyond any joint or reach: degrees or millimetres, which would drive the arm to a workspace limit.
     if not (np.abs(rows) <= 7).all():
         raise Refusal(f"a target holds {rows.flat[np.argmin(np.abs(rows) <= 7)]:g}; send finite radians or metres")
     if kind == POSE and (np.abs(np.linalg.norm(rows[:, 3:], axis=1) - 1) > 0.01).any():
@@ -68,7 +68,7 @@ class ActionQueue:
         current = max(int(np.searchsorted(self._times_ns, now_ns, "right")) - 1, 0)
         kept = slice(current, int(np.searchsorted(self._times_ns, times_ns[0])))
         kept_ns = self._times_ns[kept].copy()
-        if len(kept_ns) and now_ns - self._times_ns[-1] <= _LAST_STANDS_NS:
+        if len(kept_ns) and now_ns - self._times_ns[-1] <= _KEEP_LAST_NS:
             if self._times_ns[-1] < now_ns < times_ns[0]:
                 kept_ns[-1] = now_ns  # the way to the next action begins now, not in the past
             times_ns, rows = np.concatenate((kept_ns, times_ns)), np.concatenate((self._rows[kept], rows))
@@ -80,13 +80,14 @@ class ActionQueue:
         """The target and the gripper's. None before the first action is due, and once they have run out."""
         times_ns = self._times_ns
         index = int(np.searchsorted(times_ns, now_ns, "right")) - 1
-        if index < 0 or now_ns - times_ns[-1] > _LAST_STANDS_NS:
+        if index < 0 or now_ns - times_ns[-1] > _KEEP_LAST_NS:
             return None
         following = min(index + 1, len(times_ns) - 1)
-        share = float(now_ns - times_ns[index]) / float(times_ns[following] - times_ns[index] or np.inf)
+        interval_ns = float(times_ns[following] - times_ns[index])
+        fraction = float(now_ns - times_ns[index]) / interval_ns if interval_ns else 0.0
         start, end, gripper = self._rows[index, :-1], self._rows[following, :-1], float(self._rows[index, -1])
         if self._kind == JOINTS:
-            return start + share * (end - start), gripper
+            return start + fraction * (end - start), gripper
         pose = as_pose(start)
         shift, turn = pose.displacement_to(as_pose(end))
-        return Pose(pose.position + share * shift, from_rotation_vector(share * turn) @ pose.rotation), gripper
+        return Pose(pose.position + fraction * shift, from_rotation_vector(fraction * turn) @ pose.rotation), gripper

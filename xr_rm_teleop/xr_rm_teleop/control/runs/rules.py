@@ -1,4 +1,4 @@
-"""Runs: the only way that anything but the hand moves the arm. One that has ended never resumes."""
+"""A run is the only way for a program to move the arm. A run that has ended never resumes."""
 
 import queue
 import secrets
@@ -6,11 +6,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.control.homing import Homing
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.limiter import Limiter
-from xr_rm_teleop.control.request import Request, Source
+from xr_rm_teleop.control.request import Request
 from xr_rm_teleop.control.runs.action_queue import JOINTS, ActionQueue, Chunk, as_pose, target_rows
 from xr_rm_teleop.control.runs.run_watch import RunWatch
 from xr_rm_teleop.input.hand import Hand
@@ -42,14 +43,14 @@ class _Run:
     id: int
     source: Source
     plan: ActionQueue | Homing
-    heard_ns: int
+    last_request_ns: int
     presses: int
     watch: RunWatch
     begun: bool = False
 
 
 class Runs:
-    """Any thread may fill `mail`. All else belongs to the control thread."""
+    """Any thread may fill `request_queue`. All else belongs to the control thread."""
 
     def __init__(
         self, settings: TeleopSettings, kinematics: Kinematics, limiter: Limiter, hand: Hand, say: Say
@@ -57,7 +58,7 @@ class Runs:
         self._settings, self._kinematics, self._limiter = settings, kinematics, limiter
         self._hand, self._say = hand, say
         self._run: _Run | None = None
-        self.mail: queue.Queue[Open | Close | Chunk] = queue.Queue(maxsize=256)
+        self.request_queue: queue.Queue[Open | Close | Chunk] = queue.Queue(maxsize=256)
         self.ended_id, self.end = 0, ""
 
     @property
@@ -71,17 +72,17 @@ class Runs:
 
     def update(self, now_ns: int, busy: str) -> None:
         """Call in every cycle. `busy` says why no run may open, or is empty."""
-        # Before the mail, which may have queued while this process was held up.
-        if self._run and now_ns - self._run.heard_ns > SILENCE_S * 1e9:
+        # Before reading the queue: its requests may be old, if this process was held up.
+        if self._run and now_ns - self._run.last_request_ns > SILENCE_S * 1e9:
             self.finish(f"its owner has been silent for {SILENCE_S:g} s")
         if self._run and (self._hand.gripping or self._presses() != self._run.presses):
             self.finish("Grip was pressed" if self._hand.gripping else "a controller button was pressed")
-        for _ in range(self.mail.qsize()):
-            letter = self.mail.get_nowait()
-            if isinstance(letter, Open):
-                self._open(letter, now_ns, busy)
-            elif self._run and letter.run_id == self._run.id:
-                self._receive(self._run, letter, now_ns)
+        for _ in range(self.request_queue.qsize()):
+            request = self.request_queue.get_nowait()
+            if isinstance(request, Open):
+                self._open(request, now_ns, busy)
+            elif self._run and request.run_id == self._run.id:
+                self._receive(self._run, request, now_ns)
 
     def request(self, q_actual: Array, now_ns: int) -> Request | None:
         """None if no run is open."""
@@ -98,51 +99,51 @@ class Runs:
         return Request(run.source, action[0], gripper=action[1])
 
     def review(self, wanted: Command, opening: float, now_ns: int) -> None:
-        """Call once the limiter has taken its step toward `wanted`. Ends a run whose actions are wild."""
+        """Call once the limiter has taken its step toward `wanted`. Ends a run whose actions are implausible."""
         if (run := self._run) is None or isinstance(run.plan, Homing):
             return
         if reason := run.watch.held_back(wanted, self._limiter.command) or run.watch.chatter(opening, now_ns):
             self.finish(reason)
 
-    def _open(self, wish: Open, now_ns: int, busy: str) -> None:
-        if not wish.run_id.set_running_or_notify_cancel():
+    def _open(self, request: Open, now_ns: int, busy: str) -> None:
+        if not request.run_id.set_running_or_notify_cancel():
             return
         try:
             if self._run:
                 raise Refusal(f"a {self._run.source.name.lower()} run is open; end it first")
             if busy or self._hand.gripping:
                 raise Refusal(busy or "Grip is held; release it")
-            plan = self._plan(wish, now_ns)
+            plan = self._plan(request, now_ns)
         except Refusal as refusal:
-            wish.run_id.set_exception(refusal)
+            request.run_id.set_exception(refusal)
         else:
             watch = RunWatch(1 / self._settings.control_rate_hz)
-            self._run = _Run(1 + secrets.randbits(62), Source(wish.source), plan, now_ns, self._presses(), watch)
+            self._run = _Run(1 + secrets.randbits(62), Source(request.source), plan, now_ns, self._presses(), watch)
             self._say(f"{self._run.source.name.lower()} run opened; Grip ends it")
-            wish.run_id.set_result(self._run.id)
+            request.run_id.set_result(self._run.id)
 
-    def _plan(self, wish: Open, now_ns: int) -> ActionQueue | Homing:
+    def _plan(self, request: Open, now_ns: int) -> ActionQueue | Homing:
         joint_count, start = len(self._kinematics.joint_names), self._limiter.rest
-        if wish.source in (Source.REPLAY, Source.POLICY):
+        if request.source in (Source.REPLAY, Source.POLICY):
             return ActionQueue(joint_count)
-        if wish.source != Source.HOMING:
-            raise Refusal(f"source is {wish.source}; a run is for replay, a policy or homing")
+        if request.source != Source.HOMING:
+            raise Refusal(f"source is {request.source}; a run is for replay, a policy or homing")
         goal = None
-        if len(wish.goal):
-            [row] = target_rows(wish.goal_kind, wish.goal, 1, joint_count)
-            goal = row if wish.goal_kind == JOINTS else self._kinematics.reach(start, as_pose(row))
+        if len(request.goal):
+            [row] = target_rows(request.goal_kind, request.goal, 1, joint_count)
+            goal = row if request.goal_kind == JOINTS else self._kinematics.reach(start, as_pose(row))
         return Homing(self._settings, self._kinematics, start, now_ns, goal)
 
-    def _receive(self, run: _Run, letter: Close | Chunk, now_ns: int) -> None:
-        if isinstance(letter, Close):
-            self.finish(f"{letter.reason:.200}" or "closed")
-        elif not (len(letter.times_ns) or len(letter.targets)):
-            run.heard_ns = now_ns
+    def _receive(self, run: _Run, request: Close | Chunk, now_ns: int) -> None:
+        if isinstance(request, Close):
+            self.finish(f"{request.reason:.200}" or "closed")
+        elif not (len(request.times_ns) or len(request.targets)):
+            run.last_request_ns = now_ns
         elif isinstance(run.plan, Homing):
             self.finish("a homing run takes no actions")
         else:
             try:
-                run.plan.add(letter, now_ns)
+                run.plan.add(request, now_ns)
             except Refusal as refusal:
                 self.finish(f"bad actions: {refusal}")
 

@@ -1,4 +1,4 @@
-"""Finds actions that are valid one by one, but that no sound replay or policy sends."""
+"""Finds actions that are valid one by one, but that no healthy replay or policy sends."""
 
 import math
 from collections import deque

@@ -6,12 +6,12 @@ import argparse
 def add_keyboard(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "keyboard",
-        help="drive the running rig and record takes from this terminal",
-        description="Drive the running rig and record takes with no headset. The keys are shown on the screen.",
+        help="drive the running rig and record episodes from this terminal",
+        description="Drive the running rig and record episodes with no headset. The keys are shown on the screen.",
     )
     parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
     parser.add_argument("--udp-port", type=int, metavar="N", help="the rig's port for packets (default: 15000)")
-    parser.add_argument("--home", action="store_true", help="home the arm before and after each take")
+    parser.add_argument("--home", action="store_true", help="home the arm before and after each episode")
     parser.set_defaults(run=_keyboard)
 
 

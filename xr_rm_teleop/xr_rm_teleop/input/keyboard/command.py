@@ -52,7 +52,7 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
         with spinning(node):
             _join(rig, side, receiver.port, send, stop)
             if stop.is_set():
-                return 0  # the hand may be a headset's, whose Grip even a parting packet would release
+                return 0  # the hand may be a headset's, whose Grip even one packet from here would release
             with contextlib.suppress(OSError, termios.error), terminal:
                 operator = KeyboardOperator(side, home=home)
                 try:
@@ -63,13 +63,13 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
     with contextlib.suppress(OSError):
         if view.result:
             print(view.result, flush=True)
-        if view.take_open:
-            print("a take is still open; run act keyboard again to save or discard it", flush=True)
+        if view.episode_open:
+            print("an episode is still open; run act keyboard again to save or discard it", flush=True)
     return 0
 
 
 def _join(rig: RigWatcher, side: str, port: int, send: Send, stop: Stop) -> None:
-    """No button is pressed until the rig that is watched has proved to be the one that is sent to."""
+    """Wait until the watched rig shows that it receives our packets. No button is pressed before that."""
 
     def wait(done: Callable[[], bool], timeout_s: float, packets: Iterable[Packet], otherwise: str) -> None:
         deadline_s = time.monotonic() + timeout_s
@@ -81,10 +81,10 @@ def _join(rig: RigWatcher, side: str, port: int, send: Send, stop: Stop) -> None
 
     absent = unanswered(f"{side} arm")
     wait(lambda: rig.sample is not None, _DISCOVERY_S, (), absent)
-    taken = f"a headset or another keyboard is already sending the {side} hand; stop it first"
-    wait(lambda: not rig.hand_is_live, 1.0, (), taken)
-    deaf = f"the rig does not hear UDP 127.0.0.1:{port}; give its input.port with --udp-port"
-    wait(lambda: rig.hand_is_live, _HEARD_S, _AT_REST, deaf)
+    in_use = f"a headset or another keyboard is already sending the {side} hand; stop it first"
+    wait(lambda: not rig.hand_is_live, 1.0, (), in_use)
+    not_received = f"the rig does not hear UDP 127.0.0.1:{port}; give its input.port with --udp-port"
+    wait(lambda: rig.hand_is_live, _HEARD_S, _AT_REST, not_received)
 
 
 def _leave(operator: KeyboardOperator, rig: RigWatcher, send: Send) -> None:

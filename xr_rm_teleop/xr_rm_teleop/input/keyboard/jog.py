@@ -9,7 +9,7 @@ from xr_rm_teleop.input.clutch import MAX_LEAD_M, MAX_LEAD_RAD
 from xr_rm_teleop.input.packet import Packet
 
 HOLD_S = 0.15
-"""How long one key event moves the arm. Waiting out the delay before the first repeat would make a tap a lunge."""
+"""How long one key event moves the arm. Waiting out the delay before the first repeat would make a tap move too far."""
 SPEEDS = ((0.01, 3), (0.025, 8), (0.05, 15), (0.1, 30), (0.2, 60))
 """Metres and degrees a second."""
 
@@ -19,7 +19,7 @@ _SHIFTS = {"w": _FORWARD, "s": -_FORWARD, "a": _LEFT, "d": -_LEFT, "r": _UP, "f"
 _TURNS = {"u": -_FORWARD, "o": _FORWARD, "i": -_LEFT, "k": _LEFT, "j": _UP, "l": -_UP}
 MOTION_KEYS = _SHIFTS.keys() | _TURNS.keys()
 _RELEASED_PACKETS = 2
-_GAP_S = 0.1  # after a longer one, teleop may no longer believe a Grip that is held
+_GAP_S = 0.1  # after a longer one, teleop may no longer trust a Grip that is held
 
 
 class Jog:

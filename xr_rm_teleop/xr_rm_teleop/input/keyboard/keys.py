@@ -22,12 +22,12 @@ _QUIET_S = 0.25
 
 
 class KeyReader:
-    """Nothing is queued: a read is one key, or else it was not typed."""
+    """Nothing is queued. A read that holds several different keys was pasted, and counts as OTHER."""
 
     def __init__(self) -> None:
         self._unfinished = b""
         self._pasting = False
-        self._deaf_until_s = -math.inf
+        self._ignore_until_s = -math.inf
 
     def read(self, data: bytes, now_s: float) -> str | None:
         """`data` is all that has come since the last call."""
@@ -45,9 +45,9 @@ class KeyReader:
             return QUIT
         if not keys:
             return None
-        if len(set(keys)) > 1 or len(keys) > _MOST_REPEATS or now_s < self._deaf_until_s:
+        if len(set(keys)) > 1 or len(keys) > _MOST_REPEATS or now_s < self._ignore_until_s:
             if len(keys) > 1:
-                self._deaf_until_s = now_s + _QUIET_S  # a long paste comes in pieces
+                self._ignore_until_s = now_s + _QUIET_S  # a long paste comes in pieces
             return OTHER
         return keys[0]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.recorder_status import RecorderState, RecorderStatus
 from xr_rm_teleop.control.gripper import CLOSED, OPEN
 from xr_rm_teleop.input.keyboard.jog import HOLD_S, MOTION_KEYS, SPEEDS, Jog
 from xr_rm_teleop.input.packet import Packet
@@ -24,7 +25,7 @@ Steps = Iterator[str]
 
 @dataclass(frozen=True)
 class RigView:
-    """What the rig last said."""
+    """The rig's latest state."""
 
     arm: str = ""
     problem: str = ""
@@ -32,7 +33,7 @@ class RigView:
     tcp_m: tuple[float, ...] = (0.0, 0.0, 0.0)
     lead: tuple[float, float] = (0.0, 0.0)
     running: bool = False
-    """A replay or a policy has the arm."""
+    """A replay or a policy drives the arm."""
     homing: bool = False
     homing_count: int = 0
     reached_home: bool = False
@@ -40,13 +41,21 @@ class RigView:
     gripper_target: float = 0.0
     gripper_pending: bool = False
     gripper_analog: bool = False
-    status: str = ""
+    status: RecorderStatus | None = None
     status_count: int = 0
     result: str = ""
 
     @property
-    def take_open(self) -> bool:
-        return self.status.startswith(("ARMED", "RECORDING"))
+    def recorder_state(self) -> RecorderState | None:
+        return self.status.state if self.status else None
+
+    @property
+    def episode_open(self) -> bool:
+        return self.recorder_state in (RecorderState.ARMED, RecorderState.RECORDING)
+
+    @property
+    def recorder_idle(self) -> bool:
+        return self.recorder_state is RecorderState.IDLE
 
 
 class KeyboardOperator:
@@ -72,7 +81,7 @@ class KeyboardOperator:
         """The driving hand's packet and the other's."""
         step_s = now_s - self._now_s
         self._rig, self._now_s = rig, now_s
-        # Teleop may well hear this keyboard while the keyboard does not hear teleop.
+        # Teleop may still receive this keyboard's packets while its own samples do not arrive here.
         if key and (rig.running or (rig.problem and rig.homing)):
             self.stop()
             self._last_key, self._last_key_s, self._grip_until_s = key, now_s, now_s + _CLICK_S
@@ -82,8 +91,8 @@ class KeyboardOperator:
         elif key:
             self._press(key)
         button = self._next_button()
-        # A take ends where Grip was last released, so Grip is held for as long as the fingers move.
-        grip = (self._gripper_busy() and rig.take_open) or button == "Grip" or now_s < self._grip_until_s
+        # An episode ends where Grip was last released, so Grip is held for as long as the fingers move.
+        grip = (self._gripper_busy() and rig.episode_open) or button == "Grip" or now_s < self._grip_until_s
         hand = replace(
             self.jog.packet(now_s, step_s, rig.lead, grip=grip),
             hand=self.side,
@@ -110,8 +119,8 @@ class KeyboardOperator:
             self.jog.level = _LEVELS[key]
         elif key in ("space", "right click", *_STICK):
             self._work_gripper(key)
-        elif key == "x" and self._rig.take_open and self.side == "right":
-            self.message = "discard this take? Y discards it, any other key keeps it"
+        elif key == "x" and self._rig.episode_open and self.side == "right":
+            self.message = "discard this episode? Y discards it, any other key keeps it"
         elif confirms:
             self._steps = self._discard()
         elif steps := {"b": self._start, "enter": self._save, "h": self._go_home}.get(key):
@@ -150,8 +159,8 @@ class KeyboardOperator:
 
     def _start(self) -> Steps:
         self._require_recorder()
-        if not self._rig.status.startswith("IDLE"):
-            raise Refusal("a take starts only while the recorder is IDLE")
+        if not self._rig.recorder_idle:
+            raise Refusal("an episode starts only while the recorder is IDLE")
         yield from self._come_to_rest()
         if self.home:
             yield from self._go_home()
@@ -164,26 +173,26 @@ class KeyboardOperator:
         self.message = "saving"
         yield from self._come_to_rest()
         rig = self._rig
-        if not rig.take_open:
-            raise Refusal("there is no take to save; B starts one")
-        if rig.status.startswith("RECORDING") and not rig.gripper_analog and rig.gripper == CLOSED:
-            raise Refusal("not saved yet: a take must end with the gripper open; press Space, then Enter")
+        if not rig.episode_open:
+            raise Refusal("there is no episode to save; B starts one")
+        if rig.recorder_state is RecorderState.RECORDING and not rig.gripper_analog and rig.gripper == CLOSED:
+            raise Refusal("not saved yet: an episode must end with the gripper open; press Space, then Enter")
         yield from self._hold("B", _CLICK_S)
-        yield from self._end_take("")
+        yield from self._end_episode("")
 
     def _discard(self) -> Steps:
-        self.message = "discarding; any key keeps the take"
-        yield from self._end_take("Y")
+        self.message = "discarding; any key keeps the episode"
+        yield from self._end_episode("Y")
 
-    def _end_take(self, button: str) -> Steps:
-        yield from self._wait(lambda: not self._rig.take_open, _RECORDER_S, "the recorder did not answer", button)
+    def _end_episode(self, button: str) -> Steps:
+        yield from self._wait(lambda: not self._rig.episode_open, _RECORDER_S, "the recorder did not answer", button)
         if self.home:
-            yield from self._wait(lambda: self._rig.status.startswith("IDLE"), _RECORDER_S, "not homing: no result")
+            yield from self._wait(lambda: self._rig.recorder_idle, _RECORDER_S, "not homing: no result")
             yield from self._go_home()
 
     def _go_home(self) -> Steps:
-        if self._rig.take_open and self.side == "right":
-            raise Refusal("homing would spoil the take; save or discard it first")
+        if self._rig.episode_open and self.side == "right":
+            raise Refusal("homing would spoil the episode; save or discard it first")
         self.message = "homing; any key stops it"
         yield from self._come_to_rest()
         count, self._home_asked_s = self._rig.homing_count, self._now_s

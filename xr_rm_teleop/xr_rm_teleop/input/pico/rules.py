@@ -21,7 +21,7 @@ class Reading(NamedTuple):
     axis: Sequence[float]
 
 
-class Lever:
+class HysteresisButton:
     """Hysteresis, so that a finger resting at a threshold makes one press."""
 
     def __init__(self, thresholds: Thresholds) -> None:
@@ -39,7 +39,7 @@ class Controller:
     def __init__(self, hand: str, settings: BridgeSettings) -> None:
         self.hand = hand
         self.live_ns = -math.inf
-        self._grip, self._trigger = Lever(settings.grip), Lever(settings.trigger)
+        self._grip, self._trigger = HysteresisButton(settings.grip), HysteresisButton(settings.trigger)
         self._stamp_ns = 0
         self._pose: Sequence[float] | None = None
 

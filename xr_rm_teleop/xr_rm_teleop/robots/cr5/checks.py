@@ -34,7 +34,7 @@ class Cr5Checks:
 
     def __init__(self, tool_length_m: float) -> None:
         self._kinematics, self._tool_length_m = Kinematics(cr5_urdf(tool_length_m)), tool_length_m
-        self._short_m: float | None = None  # from the controller's tool frame on to our TCP
+        self._offset_m: float | None = None  # from the controller's tool frame to our TCP, along z
         self._last_tcp: Pose | None = None
 
     def problem(self, report: Report) -> str:
@@ -51,31 +51,32 @@ class Cr5Checks:
 
     def for_controller(self, tcp: Pose) -> Pose | None:
         """The pose that puts our TCP there. None unless the last report agreed with our kinematics."""
-        return None if self._short_m is None else _drawn_back(tcp, self._short_m)
+        return None if self._offset_m is None else _back_along_z(tcp, self._offset_m)
 
     def _match_frames(self, report: Report) -> str:
         tcp, reported = self._kinematics.forward(report.q), report.pose
         # A moving arm's pose and joints need not be of quite the same instant.
         moved_m, turned_rad = (self._last_tcp or tcp).distance_to(tcp)
         self._last_tcp = tcp
-        if self._short_m is not None:
-            off_m, off_rad = _drawn_back(tcp, self._short_m).distance_to(reported)
+        if self._offset_m is not None:
+            off_m, off_rad = _back_along_z(tcp, self._offset_m).distance_to(reported)
             if off_m <= _AGREE_M + moved_m and off_rad <= _AGREE_RAD + turned_rad:
                 return ""
-        (off_m, off_rad), short_m = min(
-            (_drawn_back(tcp, short_m).distance_to(reported), short_m) for short_m in (self._tool_length_m, 0.0)
-        )
-        self._short_m = short_m if off_m <= _AGREE_M and off_rad <= _AGREE_RAD else None
-        if self._short_m is not None:
+        # The controller's tool frame is either the flange or our TCP: choose the one nearer to its reported pose.
+        errors = {offset: _back_along_z(tcp, offset).distance_to(reported) for offset in (self._tool_length_m, 0.0)}
+        offset_m = min(errors, key=lambda offset: errors[offset])
+        off_m, off_rad = errors[offset_m]
+        self._offset_m = offset_m if off_m <= _AGREE_M and off_rad <= _AGREE_RAD else None
+        if self._offset_m is not None:
             return ""
         return (
             f"the controller's pose (user frame {report.user_frame}, tool frame {report.tool_frame}) is "
             f"{off_m * 1000:.0f} mm and {math.degrees(off_rad):.1f} degrees from "
-            f"a CR5's {'flange' if short_m else 'TCP'} at these joints, "
+            f"a CR5's {'flange' if offset_m else 'TCP'} at these joints, "
             f"limits {_AGREE_M * 1000:g} and {math.degrees(_AGREE_RAD):g}; "
             "select user frame 0 and tool frame 0 on the teach pendant"
         )
 
 
-def _drawn_back(tcp: Pose, distance_m: float) -> Pose:
+def _back_along_z(tcp: Pose, distance_m: float) -> Pose:
     return Pose(tcp.position - tcp.rotation @ np.array([0.0, 0.0, distance_m]), tcp.rotation)

@@ -63,10 +63,10 @@ class DobotGripper:
             # The controller has five masters, and may keep one through a lost link.
             with contextlib.suppress(GripperError):
                 self._call(f"ModbusClose({self._master[1]})")
-            self._master, self._arm.parting_request = None, ""
+            self._master, self._arm.request_on_close = None, ""
         if self._master is None:
             [index] = self._call(f"ModbusCreate({_TOOL_BUS},{self._device},1)", count=1)
-            self._master, self._set_up, self._arm.parting_request = (link, index), False, f"ModbusClose({index})"
+            self._master, self._set_up, self._arm.request_on_close = (link, index), False, f"ModbusClose({index})"
         return self._master[1]
 
     def _write(self, write: Write) -> None:

@@ -15,7 +15,7 @@ from xr_rm_teleop.robots.devices import ArmSettings
 
 ANSWER_S = 2.0
 _CONNECT_S = 1.0
-_SILENCE_NS = 1_000_000_000  # after this long without feedback, the connection is made anew
+_SILENCE_NS = 1_000_000_000  # after this long without feedback, the driver reconnects
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
@@ -27,7 +27,7 @@ class _Request:
 
 
 class DobotLink:
-    """One thread calls `pump` and `close`; any may call `servo` and `ask`. Every failure is a Refusal."""
+    """One thread calls `poll` and `close`; any may call `servo` and `ask`. Every failure is a Refusal."""
 
     def __init__(self, settings: ArmSettings) -> None:
         self._address = str(settings.address)
@@ -56,7 +56,7 @@ class DobotLink:
     def ask(self, request: str, timeout_s: float = ANSWER_S) -> Future[Reply]:
         """Sent at once, even with others unanswered. A reply that is overdue ends the link, and with it the wait."""
         with self._asking:
-            # The controller may answer in turn, so the time starts once those ahead have had theirs.
+            # The controller may answer in turn, so this timeout starts when those of the earlier requests end.
             turn_s = max([time.monotonic(), *(ahead.deadline_s for ahead in self._requests)])
             waiting = _Request(request.partition("(")[0], turn_s + timeout_s)
             if self._write(self._dashboard, request.encode()):
@@ -65,8 +65,8 @@ class DobotLink:
                 waiting.reply.set_exception(Refusal("the arm is not connected"))
         return waiting.reply
 
-    def pump(self, timeout_s: float) -> None:
-        """Take in whatever has arrived."""
+    def poll(self, timeout_s: float) -> None:
+        """Read whatever has arrived."""
         ready, _, _ = select.select([self._stream, self._dashboard, self._motion], [], [], timeout_s)
         for port in ready:
             data = self._read(port)

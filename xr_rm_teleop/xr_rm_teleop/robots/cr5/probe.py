@@ -16,11 +16,11 @@ def probe_cr5(arm: ArmSettings) -> ArmReading:
     checks, arrivals_s = Cr5Checks(arm.tool_length_m), []
     with contextlib.closing(DobotLink(arm)) as link:
         while link.report is None:  # the link gives up after a second of silence
-            link.pump(0.01)
+            link.poll(0.01)
         end_s = time.monotonic() + PROBE_LISTEN_S
         while time.monotonic() < end_s:
             before = link.report
-            link.pump(0.01)
+            link.poll(0.01)
             if link.report is not before:
                 arrivals_s.append(time.monotonic())
         report = link.report

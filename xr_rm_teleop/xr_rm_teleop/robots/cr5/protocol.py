@@ -1,4 +1,4 @@
-"""Dobot's V3 TCP protocol: requests, replies and the feedback stream. Millimetres and degrees end here."""
+"""Dobot's V3 TCP protocol: requests, replies and the feedback stream. Only this module uses mm and degrees."""
 
 import math
 import re
@@ -99,7 +99,7 @@ class FeedbackStream:
         )
 
     def _stamp(self, controller_ms: int, arrived_ns: int) -> int:
-        """The controller's clock, tied to ours by the packets that came soonest: one that was held up reads as old."""
+        """The controller's time on our clock. The fastest packets set the offset, so a delayed one reads as old."""
         stamp_ns = arrived_ns
         if self._last and (step_ms := controller_ms - self._last[0]) > 0:
             stamp_ns = min(arrived_ns, self._last[1] + round(step_ms * 1e6 * _SLOWEST_CLOCK))

@@ -13,12 +13,12 @@ from Robotic_Arm import rm_robot_interface as sdk
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.devices import ArmSettings, Command, Feedback
+from xr_rm_teleop.robots.reconnecting import CLOSE_TIMEOUT_S, ReconnectingArm
 from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
 FEEDBACK_PORTS = {"right": 8089, "left": 8090}
-_SILENCE_NS = 1_000_000_000  # after this long without feedback, the connection is made anew
-_FIRST_RETRY_S, _LAST_RETRY_S = 0.1, 2.0  # slowing, since the SDK prints a line at every failure
-_CLOSE_S = 3.0
+_SILENCE_NS = 1_000_000_000  # after this long without feedback, the driver reconnects
+_LONGEST_RETRY_S = 2.0  # slow, since the SDK prints a line at every failure
 _SYSTEM_ERRORS = {
     0x1002: "target past a limit",
     0x1007: "joint overspeed",
@@ -27,24 +27,20 @@ _SYSTEM_ERRORS = {
     0x1012: "self-collision",
     0x1014: "soft limit",
 }
-_CLEAR_IT = "remove the cause, then clear it on the teach pendant"
+_CLEAR_REMEDY = "remove the cause, then clear it on the teach pendant"
 
 
-class RealManArm:
+class RealManArm(ReconnectingArm):
     """Connecting and stopping wait for replies, so a thread of this driver does both."""
 
     def __init__(self, settings: ArmSettings, say: Say) -> None:
-        self._settings, self._say = settings, say
+        super().__init__(settings, say, _LONGEST_RETRY_S)
         self._address = str(settings.address)
-        self._where = f"{self._address}:{settings.port}"
         self._feedback_port = settings.feedback_port or FEEDBACK_PORTS[settings.side]
-        self.link_problem = f"connecting to {self._where}"
         self._feedback: Feedback | None = None
         self._robot: Any = None
         # Each is held while the SDK's handle is in use, so that it is not deleted under the call.
         self._sending, self._calling = threading.Lock(), threading.Lock()
-        self._stop_wanted, self._closing = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._keep_connected, name="arm link", daemon=True)
         self._thread.start()
 
     def read(self) -> Feedback | None:
@@ -60,41 +56,33 @@ class RealManArm:
         finally:
             self._sending.release()
 
-    def stop(self) -> None:
-        self._stop_wanted.set()
-
     def close(self) -> None:
         self._closing.set()
         self.stop()
-        self._thread.join(_CLOSE_S)
+        self._thread.join(CLOSE_TIMEOUT_S)
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[Any]:
-        """The SDK's arm for one waiting call, or None. Replies are matched by name alone, so calls take turns."""
+        """The SDK's arm for one blocking call, or None. Replies are matched by name alone, so calls never overlap."""
         with self._calling:
             yield None if self.link_problem else self._robot
 
-    def _keep_connected(self) -> None:
-        retry_s = _FIRST_RETRY_S
-        while not self._closing.is_set():
-            ready_sdk()
-            robot = sdk.RoboticArm()
-            try:
-                if robot.rm_create_robot_arm(self._address, self._settings.port).id == -1:
-                    raise Refusal(f"no controller answers at {self._where}; check address, cable and power")
-                self._prepare(robot)
-                self._robot, self.link_problem, retry_s = robot, "", _FIRST_RETRY_S
-                self._say(f"connected to {self._where}, controller generation {robot.robot_controller_version}")
-                self._watch(robot)
-            except Refusal as refusal:
-                self.link_problem = str(refusal)
-            finally:
-                self.link_problem = self.link_problem or f"disconnected from {self._where}"
-                # Also after a failed attempt: the SDK has five handles, and each attempt takes one.
-                with self._calling, self._sending:
-                    robot.rm_delete_robot_arm()
-            self._closing.wait(retry_s)
-            retry_s = min(retry_s * 1.5, _LAST_RETRY_S)
+    def _run_connection(self, cleanup: contextlib.ExitStack) -> None:
+        ready_sdk()
+        robot = sdk.RoboticArm()
+        # Also after a failed attempt: the SDK has five handles, and each attempt uses one.
+        cleanup.callback(self._release, robot)
+        if robot.rm_create_robot_arm(self._address, self._settings.port).id == -1:
+            raise Refusal(f"no controller answers at {self._where}; check address, cable and power")
+        self._prepare(robot)
+        self._robot = robot
+        self._mark_connected()
+        self._say(f"connected to {self._where}, controller generation {robot.robot_controller_version}")
+        self._watch(robot)
+
+    def _release(self, robot: Any) -> None:
+        with self._calling, self._sending:
+            robot.rm_delete_robot_arm()
 
     def _prepare(self, robot: Any) -> None:
         _, info = robot.rm_get_robot_info()
@@ -111,7 +99,7 @@ class RealManArm:
         )
         if code := robot.rm_set_realtime_push(push):
             raise Refusal(f"the controller at {self._where} did not turn feedback on (code {code}); restart it")
-        while self._heard_ns() < started_ns and not self._closing.wait(0.005):
+        while self._last_feedback_ns() < started_ns and not self._closing.wait(0.005):
             if time.monotonic_ns() - started_ns > _SILENCE_NS:
                 raise Refusal(
                     f"no joint feedback arrives on UDP port {self._feedback_port}; "
@@ -119,23 +107,28 @@ class RealManArm:
                 )
 
     def _watch(self, robot: Any) -> None:
-        """Pass stops on until closed. Raises Refusal once the link is lost."""
+        """Send each requested stop, until closed. Raises Refusal once the link is lost."""
         while True:
             if self._stop_wanted.wait(0.1):
                 self._stop_wanted.clear()
                 closing = self._closing.is_set()
-                # Not behind the lock: a stop leaves at once, even during a Modbus call. One that is not
-                # acknowledged stays wanted, and is the first thing said on the next connection.
-                if code := robot.rm_set_arm_slow_stop():
-                    self._stop_wanted.set()
-                    self._say(f"the arm did not acknowledge a stop (code {code})")
-                    raise Refusal(f"the controller at {self._where} does not answer; check cable and power")
+                self._send_stop(robot)
                 if closing:
                     return
-            elif time.monotonic_ns() - self._heard_ns() > _SILENCE_NS:
+            elif time.monotonic_ns() - self._last_feedback_ns() > _SILENCE_NS:
                 raise Refusal(f"joint feedback from {self._where} has stopped; check cable and power")
 
-    def _heard_ns(self) -> int:
+    def _send_stop(self, robot: Any) -> None:
+        """No lock is held, so the stop leaves at once, even during a Modbus call."""
+        try:
+            if code := robot.rm_set_arm_slow_stop():
+                self._say(f"the arm did not acknowledge a stop (code {code})")
+                raise Refusal(f"the controller at {self._where} does not answer; check cable and power")
+        except Exception:
+            self._stop_wanted.set()
+            raise
+
+    def _last_feedback_ns(self) -> int:
         return self._feedback.received_ns if self._feedback else 0
 
     def _on_state(self, state: Any) -> None:
@@ -158,11 +151,11 @@ def own_address(address: str, port: int) -> str:
 def state_error(state: Any) -> str:
     for code in state.err.err[: state.err.err_len]:
         if code:
-            return f"the arm reports error {code:#06x} ({_SYSTEM_ERRORS.get(code, 'see its manual')}); {_CLEAR_IT}"
+            return f"the arm reports error {code:#06x} ({_SYSTEM_ERRORS.get(code, 'see its manual')}); {_CLEAR_REMEDY}"
     joints = state.joint_status
     for number, (enabled, code) in enumerate(zip(joints.joint_en_flag[:], joints.joint_err_code[:], strict=True), 1):
         if code:
-            return f"joint{number} reports error {code:#06x}; {_CLEAR_IT}"
+            return f"joint{number} reports error {code:#06x}; {_CLEAR_REMEDY}"
         if not enabled:
             return f"joint{number} is not enabled; enable it on the teach pendant"
     return ""

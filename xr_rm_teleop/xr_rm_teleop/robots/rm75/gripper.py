@@ -28,16 +28,17 @@ class RealManGripper:
     def __init__(self, arm: RealManArm, settings: GripperSettings) -> None:
         self._arm, self._settings, self._registers = arm, settings, settings.registers()
         self._was_set_up = False
-        self._working_on: object = None  # the connection on which the last command succeeded
+        self._good_connection: object = None  # the connection on which the last command succeeded
 
     def move(self, opening: float) -> None:
         with self._arm.connection() as robot:
-            known_good, self._working_on = robot is not None and robot is self._working_on, None
+            known_good = robot is not None and robot is self._good_connection
+            self._good_connection = None
         if not known_good:  # the controller or the gripper may have lost power since
             self._set_up()
         for write in self._registers.open if opening >= 0.5 else self._registers.close:
             self._write(write)
-        self._working_on = robot
+        self._good_connection = robot
 
     def _set_up(self) -> None:
         settings = self._settings
@@ -91,7 +92,7 @@ class RealManGripper:
             result = (generation_4 if generation_4 and robot.robot_controller_version == 4 else call)(robot)
         code, value = result if isinstance(result, tuple) else (result, None)
         if code == _NO_REPLY:
-            time.sleep(_LATE_REPLY_S)  # or a late reply would be taken for the next request's
+            time.sleep(_LATE_REPLY_S)  # or a late reply would be mistaken for the next request's
         if code:
             raise GripperError(f"{what}: {_CAUSES.get(code, 'the SDK refused')} (code {code})")
         return value

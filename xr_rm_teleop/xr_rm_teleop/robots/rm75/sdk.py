@@ -1,4 +1,4 @@
-"""The process-wide state of RealMan's SDK."""
+"""The process-wide state of RealMan's SDK. This uses private symbols, so the SDK's version is pinned."""
 
 import atexit
 import ctypes
@@ -9,7 +9,7 @@ from typing import Any
 from Robotic_Arm import rm_ctypes_wrap
 from Robotic_Arm import rm_robot_interface as sdk
 
-# The SDK goes on calling the last after its arm is gone, and may still be inside the one before.
+# Kept alive: the SDK still calls the newest callback after its arm is deleted, and may be inside the previous one.
 _callbacks: deque[Any] = deque(maxlen=2)
 
 

@@ -4,7 +4,7 @@ from xr_rm_teleop.input.hand import TRIGGER_PRESSED
 from xr_rm_teleop.input.packet import Packet
 
 
-class Thinner:
+class PacketRateLimiter:
     """Passes at most 500 poses a second for each hand, always ending on the newest. A button's change never waits."""
 
     INTERVAL_NS = 2_000_000

@@ -1,11 +1,12 @@
-"""Who drives the arm in each cycle, and where to."""
+"""Chooses the source that drives the arm in each cycle, and gets its target."""
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.control.homing import Homing
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.limiter import Limiter
-from xr_rm_teleop.control.request import Request, Source
+from xr_rm_teleop.control.request import Request
 from xr_rm_teleop.control.runs.rules import Runs
 from xr_rm_teleop.input.clutch import Clutch, base_from_headset
 from xr_rm_teleop.input.forward import Forward
@@ -16,7 +17,7 @@ from xr_rm_teleop.settings import TeleopSettings
 _PRESS_AGAIN = "release Grip and press it again"
 
 
-class Pilot:
+class SourceArbiter:
     """Motion begins only on a press made in that very cycle, so nothing that was held or refused starts it later."""
 
     def __init__(
@@ -37,7 +38,7 @@ class Pilot:
     def idle(self) -> bool:
         return self._clutch is None and self._homing is None and not self.runs.open_id
 
-    def stand_down(self, fault: str, now_ns: int) -> None:
+    def abort(self, fault: str, now_ns: int) -> None:
         """Call in place of `request` in a cycle with a fault."""
         self._clutch = self._homing = None
         self.runs.finish(f"arm fault: {fault}")
