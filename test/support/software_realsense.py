@@ -57,6 +57,8 @@ class SoftwareCamera:
         self._thread = threading.Thread(target=self._stream)
 
     def start(self):
+        self._done.clear()
+        self._thread = threading.Thread(target=self._stream)
         self._thread.start()
 
     def stop(self):

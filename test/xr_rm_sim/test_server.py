@@ -119,39 +119,9 @@ def test_the_top_cameras_intrinsics_say_where_it_draws_the_tomato(folder):
             wait_for(lambda pixel=pixel: np.abs(tomato_pixel(camera) - pixel).max() < 2, f"the tomato at {pixel}")
 
 
-@pytest.mark.parametrize(
-    ("changes", "words"),
-    [
-        ({"depth": True}, "has no depth"),
-        ({"serial": "X"}, "no camera with serial X .found: H, W"),
-        ({"model": "D405"}, "is a D455"),
-        ({"fps": 60}, "use 640x480 at 30"),
-    ],
-)
-def test_the_wrong_camera_is_refused(sim, changes, words):
-    with pytest.raises(Refusal, match=words), streaming(sim, **changes):
+def test_a_camera_has_no_depth(sim):
+    with pytest.raises(Refusal, match="has no depth"), streaming(sim, depth=True):
         pass
-
-
-def test_a_camera_has_one_reader_at_a_time(sim):
-    with streaming(sim) as camera:
-        with pytest.raises(Refusal, match="in use"), streaming(sim):
-            pass
-        assert read(camera)
-    with streaming(sim) as camera:
-        assert read(camera)
-
-
-def test_an_unplugged_camera_is_gone_until_it_is_plugged_in(sim):
-    with streaming(sim) as camera:
-        sim.client.inject_camera("cam_high", unplugged=True)
-        with pytest.raises(Refusal, match="is gone"):
-            camera.read(1)
-        with pytest.raises(Refusal, match="no camera with serial H"):
-            camera.start()
-        sim.client.clear_faults()
-        camera.start()
-        assert read(camera)
 
 
 def test_a_camera_can_fall_silent_slow_down_and_restart_its_counter(sim):

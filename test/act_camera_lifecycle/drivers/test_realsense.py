@@ -1,4 +1,4 @@
-import time
+"""What is particular to the RealSense driver. test_contract.py has the rest."""
 
 import cv2
 import numpy as np
@@ -38,10 +38,7 @@ def test_each_serial_gives_its_own_cameras_pixels_numbers_and_clock(bus, make_ca
     for device in bus.cameras:
         device.start()
     for digit, camera in cameras.items():
-        before_ns = time.monotonic_ns()
         frame = camera.read(5.0)
-        assert before_ns <= frame.host_ns <= time.monotonic_ns()
-        assert frame.image.shape == (480, 640, 3)
         assert (frame.image == (frame.number, digit, 0)).all()
         assert frame.hardware_ms == pytest.approx(1000 + frame.number * 1000 / 30)
 
@@ -53,35 +50,6 @@ def test_keeping_more_frames_than_the_sdks_pool_does_not_stop_the_stream(bus, ma
     bus.cameras[0].start()
     kept = [camera.read(5.0) for _ in range(24)]
     assert all(frame and frame.image[0, 0, 0] == frame.number for frame in kept)
-
-
-def test_a_stalled_camera_gives_no_frame_and_can_be_started_again(bus, make_camera):
-    camera = make_camera("234222303366", "D455")
-    camera.start()
-    assert camera.read(0.05) is None
-    camera.stop()
-    camera.start()
-    bus.cameras[0].start()
-    assert camera.read(5.0) is not None
-
-
-@pytest.mark.parametrize(
-    ("serial", "model", "more", "message"),
-    [
-        ("999", "D455", {}, r"no RealSense has serial 999; found .*234222303366 \(Intel RealSense D455\)"),
-        ("012622272532", "D455", {}, "is an Intel RealSense D405, not a D455"),
-        ("234222303366", "D455", {"fps": 90}, "offers no 640x480 RGB at 90 fps"),
-    ],
-)
-def test_no_other_camera_or_mode_is_ever_substituted(make_camera, serial, model, more, message):
-    with pytest.raises(Refusal, match=message):
-        make_camera(serial, model, **more).start()
-
-
-def test_a_camera_in_use_is_refused(bus, make_camera):
-    make_camera("234222303366", "D455").start()
-    with pytest.raises(Refusal, match="close any other program"):
-        make_camera("234222303366", "D455").start()
 
 
 def test_the_intrinsics_project_a_point_where_the_sdk_does(bus, make_camera):
