@@ -1,4 +1,4 @@
-"""What is wrong with a take, a file or the storage."""
+"""What is wrong with an episode, a file or the storage."""
 
 from dataclasses import dataclass
 

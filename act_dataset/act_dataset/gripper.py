@@ -17,7 +17,7 @@ CLOSED_UP_TO = 0.8
 _SHORT_BY = 0.05  # free fingers may stop this far short of an opening
 _WIDER_BY = 0.02  # and this far outside it; any further, something is between them
 _NOISE = 0.005
-_STOPPED_S = 0.3  # longer than the fingers take to set off after a command
+_STOPPED_S = 0.3  # longer than the fingers need to start moving after a command
 
 
 class GripperState(enum.Enum):
@@ -56,25 +56,25 @@ def sample_is_open(sample: Any) -> bool:
 
 
 class GripperTracker:
-    """Takes readings in order of time. Only time tells fingers that hold from fingers that are still closing."""
+    """Finds the state from readings in time order. Holding and closing differ only in whether the fingers move."""
 
     def __init__(self) -> None:
         self.state = GripperState.UNKNOWN
-        self._apart: tuple[float, float, bool] | None = None
+        self._off_target: tuple[float, float, bool] | None = None
         """Since when the fingers have stood away from their target, where, and whether wider."""
 
     def update(self, now_s: float, target: float, measured: float) -> GripperState:
         gap = measured - target
         if not math.isfinite(gap):
-            return self._settle(GripperState.UNKNOWN)
+            return self._set_state(GripperState.UNKNOWN)
         if is_open(target, measured):
-            return self._settle(GripperState.OPEN)
+            return self._set_state(GripperState.OPEN)
         if -_SHORT_BY <= gap <= _WIDER_BY:
-            return self._settle(GripperState.CLOSED if target <= CLOSED_UP_TO else GripperState.PARTLY_OPEN)
+            return self._set_state(GripperState.CLOSED if target <= CLOSED_UP_TO else GripperState.PARTLY_OPEN)
         wider = gap > 0
-        if self._apart is None or abs(measured - self._apart[1]) > _NOISE or wider != self._apart[2]:
-            self._apart = (now_s, measured, wider)
-        if now_s - self._apart[0] < _STOPPED_S:
+        if self._off_target is None or abs(measured - self._off_target[1]) > _NOISE or wider != self._off_target[2]:
+            self._off_target = (now_s, measured, wider)
+        if now_s - self._off_target[0] < _STOPPED_S:
             self.state = GripperState.MOVING
         else:
             self.state = GripperState.HOLDING if wider and measured < 1 - _NOISE else GripperState.STUCK
@@ -83,11 +83,11 @@ class GripperTracker:
     def update_from(self, sample: Any) -> GripperState:
         """`update` for an ActControlSample. The time is the measurement's, so an old one shows no standstill."""
         if (state := _unconfirmed(sample)) is not None:
-            return self._settle(state)
+            return self._set_state(state)
         return self.update(sample.gripper_monotonic_ns / 1e9, sample.gripper_target, sample.gripper_state)
 
-    def _settle(self, state: GripperState) -> GripperState:
-        self.state, self._apart = state, None
+    def _set_state(self, state: GripperState) -> GripperState:
+        self.state, self._off_target = state, None
         return state
 
 

@@ -19,7 +19,6 @@ IMAGE_KEYS = {
 }
 """The key for each of the model's camera roles."""
 MODEL_IMAGE_SIZE = 224
-_BILINEAR = 2  # Pillow 9.0, which Ubuntu 22.04 ships, has no Resampling.BILINEAR.
 
 
 def build_observation(
@@ -31,7 +30,7 @@ def build_observation(
 ) -> dict[str, Any]:
     """The dict to send to the server. Raises ValueError for anything that a policy would misread.
 
-    `state` is in the robot's units, the gripper included, as a take records it. `images` are RGB by camera name;
+    `state` is in the robot's units, the gripper included, as an episode records it. `images` are RGB by camera name;
     a camera that has no role is left out.
     """
     if not isinstance(prompt, str) or not prompt.strip():
@@ -48,7 +47,7 @@ def build_observation(
 
 
 def repack_map(robot: Robot) -> dict[str, str]:
-    """For each key of a training sample, the exported column that holds it: the form OpenPI's RepackTransform takes."""
+    """For each key of a training sample, the exported column that holds it: the form OpenPI's RepackTransform needs."""
     images = {IMAGE_KEYS[role]: f"observation.images.{camera}" for camera, role in robot.cameras.items()}
     return {STATE: "observation.state", **images, ACTIONS: "action", PROMPT: "prompt"}
 
@@ -76,7 +75,7 @@ def on_branch(robot: Robot, states: NDArray[np.float32]) -> NDArray[np.float32]:
 def resize_with_pad(image: NDArray[np.uint8], height: int, width: int) -> NDArray[np.uint8]:
     """One (H, W, 3) image, scaled to fit and centred on black. Gives the same bytes as OpenPI's function."""
     if min(height, width) < 1:
-        raise ValueError(f"cannot resize to {width}x{height}; OpenPI's models take {MODEL_IMAGE_SIZE}")
+        raise ValueError(f"cannot resize to {width}x{height}; OpenPI's models need {MODEL_IMAGE_SIZE}")
     if image.shape[:2] == (height, width):
         return image
     # The order of these operations decides the rounding, and so whether a side is 223 or 224 pixels.
@@ -84,7 +83,7 @@ def resize_with_pad(image: NDArray[np.uint8], height: int, width: int) -> NDArra
     rows, columns = (max(int(side / shrink), 1) for side in image.shape[:2])
     top, left = (height - rows) // 2, (width - columns) // 2
     padded = np.zeros((height, width, 3), np.uint8)
-    scaled = PIL.Image.fromarray(image).resize((columns, rows), _BILINEAR)
+    scaled = PIL.Image.fromarray(image).resize((columns, rows), PIL.Image.Resampling.BILINEAR)
     padded[top : top + rows, left : left + columns] = np.asarray(scaled)
     return padded
 

@@ -1,4 +1,4 @@
-"""Opening an episode file, which may be anything. Every command reads through this."""
+"""Opens and validates an episode file. Every command reads episodes through this module."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,8 @@ MAX_FPS = 1000
 class Episode:
     """An open file whose datasets have its layout's types and shapes. Values are as stored, so may be NaN.
 
-    Images, attributes and `episode[path]` are read on demand, while the file is open. The rest outlives it.
+    Images, attributes and `episode[path]` are read on demand, while the file is open.
+    The rest stays valid after it is closed.
     """
 
     def __init__(self, path: Path, file: h5py.File) -> None:
@@ -85,7 +86,7 @@ class Episode:
 
     @property
     def motion_digest(self) -> str:
-        """The same for a copy or a compressed copy, and different for any other take."""
+        """The same for a copy or a compressed copy, and different for any other episode."""
         return hashlib.sha256(self.state.tobytes() + self.action.tobytes()).hexdigest()[:16]
 
     def image_size(self, camera: str) -> tuple[int, int]:
@@ -106,7 +107,7 @@ class Episode:
     def _validated_count(self) -> int:
         count = (Dataset(self.file, self.layout.action[0]).shape or (0,))[0]
         if count > MAX_SAMPLES:
-            raise DataError("bad_layout", f"{count} samples cannot fit in one take, limit {MAX_SAMPLES}")
+            raise DataError("bad_layout", f"{count} samples cannot fit in one episode, limit {MAX_SAMPLES}")
         for column in self.layout.columns:
             dataset = self._dataset(column.path)
             typed = dataset.dtype.kind == "f" if column.dtype == ANY_FLOAT else dataset.dtype == column.dtype
@@ -119,7 +120,7 @@ class Episode:
 def open_episode(path: Path, *, allow_partial: bool = False) -> Iterator[Episode]:
     """Opening and every later read raise DataError, whatever is wrong with the file."""
     if path.name.endswith(PARTIAL_SUFFIX) and not allow_partial:
-        raise DataError("partial_file", "a take that is being recorded, or that a crash left unfinished")
+        raise DataError("partial_file", "an episode that is being recorded, or that a crash left unfinished")
     with reading():
         if not path.is_file():
             raise DataError("unreadable", "not a regular file" if path.exists() else "no such file or folder")

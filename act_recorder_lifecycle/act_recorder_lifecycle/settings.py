@@ -42,7 +42,7 @@ class RecorderSettings(_LimitSettings):
     prompt: UserText = Field("Pick the tomato and put it in the basket.", min_length=1, max_length=2000)
     """The task in words, stored in each episode for policies that read language."""
     operator: UserText = Field("", max_length=100)
-    """Who drives. Stored in each episode; `act label` changes it between takes."""
+    """Who drives. Stored in each episode; `act label` changes it between episodes."""
     scene: UserText = Field("", max_length=2000)
     """A note on the plant, light or place. The same."""
     software_version: str = "unknown"
@@ -53,14 +53,14 @@ class RecorderSettings(_LimitSettings):
     stride: int = Field(3, ge=1, le=30)
     """Every this many control cycles become one sample: 3 turns 90 Hz into 30 Hz. Joint layout only."""
     discard_hold_s: float = Field(1.0, gt=0, le=10)
-    """How long Y must be held to discard a take."""
+    """How long Y must be held to discard an episode."""
     gripper_wait_s: float = Field(3.0, ge=0, le=30)
     """How long saving waits for a gripper command that is still running."""
 
     min_free_gib: float = Field(4.0, ge=0)
-    """Free space needed to start a take."""
+    """Free space needed to start an episode."""
     reserve_gib: float = Field(0.25, ge=0.01)
-    """A take is rejected once less than this is free, while its file can still be closed."""
+    """An episode is rejected once less than this is free, while its file can still be closed."""
     write_backlog_s: float = Field(2.0, ge=0.1, le=10)
     """How far the disk may fall behind. Each second holds 55 MB of memory."""
     sample_timeout_s: float = Field(0.5, ge=0.1, le=10)
@@ -106,7 +106,7 @@ class RecorderSettings(_LimitSettings):
         if self.min_duration_s >= self.max_duration_s:
             raise ValueError(
                 f"min_duration_s is {self.min_duration_s:g}, not below max_duration_s {self.max_duration_s:g}; "
-                "every take would be rejected"
+                "every episode would be rejected"
             )
         return self
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from act_dataset.export.plan import Take
+from act_dataset.export.plan import PlannedEpisode
 from act_dataset.export.video import encode
 from act_dataset.finding import DataError, Finding
 from act_dataset.layouts.table import Image
@@ -22,15 +22,15 @@ CONNECT_TIMEOUT_S = 10
 
 @dataclass(frozen=True)
 class Clip:
-    """One camera of one take."""
+    """One camera of one episode."""
 
-    take: Take
+    episode: PlannedEpisode
     camera: str
     folder: Path
 
     @property
     def video(self) -> Path:
-        return self.folder / f"{self.take.key}-{self.camera}.mp4"
+        return self.folder / f"{self.episode.key}-{self.camera}.mp4"
 
     @property
     def levels(self) -> Path:
@@ -41,21 +41,21 @@ class Clip:
         return self.video.exists() and self.levels.exists()
 
 
-def clips_of(take: Take, folder: Path) -> list[Clip]:
-    return [Clip(take, camera, folder) for camera, _ in take.rig.cameras]
+def clips_of(episode: PlannedEpisode, folder: Path) -> list[Clip]:
+    return [Clip(episode, camera, folder) for camera, _ in episode.rig.cameras]
 
 
 def make_clips(
     clips: Sequence[Clip], jobs: int | None, scheduler: str | None, advance: Callable[[Clip], object]
-) -> dict[Take, Finding]:
-    """Encode them all. Returns the takes whose images turned out to be unreadable."""
+) -> dict[PlannedEpisode, Finding]:
+    """Encode every clip. Returns the episodes whose images turned out to be unreadable."""
     failed = {}
     with _workers(jobs, scheduler) as (workers, stop):
         futures = {workers.submit(_make, clip, stop): clip for clip in clips}
         for future in as_completed(futures):
             clip = futures[future]
             if finding := future.result():
-                failed[clip.take] = finding
+                failed[clip.episode] = finding
             advance(clip)
     return failed
 
@@ -90,7 +90,7 @@ def _make(clip: Clip, stop: threading.Event | None) -> Finding | None:
     # A cluster may run a job twice at once.
     video, levels = (clip.folder / f"{uuid.uuid4().hex}.unfinished{suffix}" for suffix in (".mp4", ".npy"))
     try:
-        counts = encode(_images(clip, stop), dict(clip.take.rig.cameras)[clip.camera], clip.take.rig.fps, video)
+        counts = encode(_images(clip, stop), dict(clip.episode.rig.cameras)[clip.camera], clip.episode.rig.fps, video)
         np.save(levels, counts)
         for unfinished, finished in ((levels, clip.levels), (video, clip.video)):
             with unfinished.open("rb") as file:
@@ -104,9 +104,9 @@ def _make(clip: Clip, stop: threading.Event | None) -> Finding | None:
 
 
 def _images(clip: Clip, stop: threading.Event | None) -> Iterator[Image]:
-    """A generator, so that a failure to write is not taken for a fault of the file being read."""
-    with clip.take.open() as (episode, samples):
+    """A generator, so that a failure to write is not mistaken for a fault of the file being read."""
+    with clip.episode.open() as (opened, samples):
         for sample in samples.tolist():
             if stop and stop.is_set():
                 raise DataError("interrupted", "the export was stopped")
-            yield episode.image(clip.camera, sample)
+            yield opened.image(clip.camera, sample)

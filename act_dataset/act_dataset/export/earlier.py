@@ -14,10 +14,13 @@ from act_dataset.selection.select import Selection
 _REMEDY = "remove such episodes with `act-data mark --exclude` or --drop, or export to a new folder"
 
 
-def staying(
+def episodes_to_keep(
     folder: Folder, selection: Selection, wanted: Wanted, drop: Collection[str], say: Callable[[str], None]
 ) -> list[tuple[Origin, Mark]]:
-    """Those that stay, each once, with its mark. Raises DataError if one may neither train nor be removed."""
+    """The exported episodes that stay, each once, with its mark.
+
+    Raises DataError for one that cannot be used for training and that no person has asked to remove.
+    """
     files = {each.content.identity: each for each in selection.choices if not each.copy_of}
     for identity in drop:
         if (file := files.get(identity)) and file.trains:
@@ -25,25 +28,25 @@ def staying(
         if all(origin.identity != identity for origin in folder.origins):
             say(f"note  --drop {identity}: no such episode in {folder.root}")
     selection.marks.read({origin.source.parent for origin in folder.origins})
-    stay: dict[str, tuple[Origin, Mark]] = {}
+    kept: dict[str, tuple[Origin, Mark]] = {}
     for origin in folder.origins:
         file = files.get(origin.identity)
         mark = file.mark if file else _mark_without_file(origin, selection)
         rollout = file.content.rollout if file else origin.rollout
         reason = unwanted(mark, rollout=rollout, wanted=wanted)
         newly_failed = reason and mark.outcome == "failure" and origin.outcome != "failure"
-        if origin.identity in drop or mark.excluded or newly_failed or _unaccepted(origin, file):
+        if origin.identity in drop or mark.excluded or newly_failed or _acceptance_withdrawn(origin, file):
             say(f"drop  {_name(origin)}: removed by {'--drop' if origin.identity in drop else 'its mark'}")
-        elif origin.identity in stay:
-            say(f"drop  {_name(origin)}: a second copy of episode {stay[origin.identity][0].index}")
+        elif origin.identity in kept:
+            say(f"drop  {_name(origin)}: a second copy of episode {kept[origin.identity][0].index}")
         elif file and (file.rejected or file.failures):
             flaw = file.left_out if file.rejected else file.failures[0]
             raise _refusal(folder, origin, f"{file.path} does not train: {flaw}; accept it or put it right")
         elif reason:
             raise _refusal(folder, origin, f"it is not wanted: {reason}")
         else:
-            stay[origin.identity] = dataclasses.replace(origin, rollout=rollout), mark
-    return list(stay.values())
+            kept[origin.identity] = dataclasses.replace(origin, rollout=rollout), mark
+    return list(kept.values())
 
 
 def require_unmixed(folder: Folder, origins: Sequence[Origin], *, adding_real: bool) -> None:
@@ -53,13 +56,13 @@ def require_unmixed(folder: Folder, origins: Sequence[Origin], *, adding_real: b
 
 
 def _mark_without_file(origin: Origin, selection: Selection) -> Mark:
-    """A mark that was left behind still speaks. Where it is silent, the export's own record does."""
+    """The mark of an episode whose file is gone. If it has no outcome, the export's own record gives one."""
     mark = combine([each.mark for each in selection.marks.with_identity(origin.identity)])
     return dataclasses.replace(mark, outcome=mark.outcome or origin.outcome)
 
 
-def _unaccepted(origin: Origin, file: Choice | None) -> bool:
-    """Only in its old place: a file that was moved may just have lost its mark."""
+def _acceptance_withdrawn(origin: Origin, file: Choice | None) -> bool:
+    """Whether its acceptance was withdrawn. A moved file does not count: it may only have lost its mark."""
     return bool(file and file.rejected and file.path.resolve() == origin.source)
 
 

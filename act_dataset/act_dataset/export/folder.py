@@ -1,4 +1,4 @@
-"""The output folder. A new version of the dataset is built inside it, out of sight, and swapped in when whole."""
+"""The output folder. A new version of the dataset is built in a hidden subfolder, and swapped in when complete."""
 
 import fcntl
 import json
@@ -15,7 +15,7 @@ from act_dataset.storage.disk import sync_folder
 
 _MANIFEST = "meta/act_export.json"
 _WORK = ".act-export"
-# No reader opens a dataset without meta/, so that is the first to go and the last to come.
+# No reader opens a dataset without meta/, so it is removed first and put in place last.
 _PARTS = ("meta", "data", "videos")
 _ELSEWHERE = "export to a new folder"
 
@@ -56,7 +56,7 @@ class Folder:
             if self.is_intact(name) and self._written[name].get("clip"):
                 clip = self.clips / self.clip_name(name)
                 if not clip.exists():
-                    share(self.root / name, clip)
+                    link_or_copy(self.root / name, clip)
 
     def is_intact(self, name: str) -> bool:
         """Whether a file that the last export wrote is still there, at its size."""
@@ -79,7 +79,7 @@ class Folder:
         }
         (self._draft / _MANIFEST).write_text(json.dumps({"format": self.version, "files": files}))
         for name in self._foreign_files():
-            share(self.root / name, self._draft / name)
+            link_or_copy(self.root / name, self._draft / name)
         for path in (*self._draft.rglob("*"), self._draft):
             descriptor = os.open(path, os.O_RDONLY)
             try:
@@ -96,7 +96,7 @@ class Folder:
                 path.unlink(missing_ok=True)
 
     def _finish_swap(self) -> None:
-        """Can be cut off anywhere and run again."""
+        """Move the new version into place. It is safe to interrupt this and run it again."""
         if not self._ready.exists():
             return
         waiting = [part for part in _PARTS if (self._ready / part).exists()]
@@ -113,13 +113,13 @@ class Folder:
 
 
 def holds_export(root: Path) -> bool:
-    """Finished or not."""
+    """Whether an export, finished or not, has used this folder."""
     return (root / _WORK).exists() or (root / _MANIFEST).exists()
 
 
 @contextmanager
 def claim(root: Path, version: str) -> Iterator[Folder]:
-    """For a new or empty folder, or one that an export made. Only one export at a time has it."""
+    """Lock a folder for one export. It must be new, empty or an earlier export."""
     if root.exists() and not root.is_dir():
         raise DataError("not_ours", f"{root} is a file; {_ELSEWHERE}")
     root.mkdir(parents=True, exist_ok=True)
@@ -136,12 +136,12 @@ def claim(root: Path, version: str) -> Iterator[Folder]:
         yield Folder(root, version)
 
 
-def share(source: Path, target: Path) -> None:
-    """Give a file a second name, which appears whole or not at all."""
+def link_or_copy(source: Path, target: Path) -> None:
+    """Hard-link or copy a file. The target appears complete or not at all."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         target.hardlink_to(source)
-    except OSError:  # exFAT and some network disks have no links, and each says so in its own way
+    except OSError:  # exFAT and some network disks have no links, and each raises a different error
         Path(shutil.copyfile(source, target.with_name(target.name + ".unfinished"))).replace(target)
 
 

@@ -1,6 +1,7 @@
 """Where LeRobot's formats differ: paths, and how episodes and tasks are listed."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -60,7 +61,7 @@ class Format:
         else:
             own = {
                 "total_videos": episode_count * len(self.video_keys),
-                "total_chunks": -(-episode_count // CHUNK_SIZE),
+                "total_chunks": math.ceil(episode_count / CHUNK_SIZE),
             }
         paths = {"chunks_size": CHUNK_SIZE, "data_path": self.data_path, "video_path": self.video_path}
         return {"codebase_version": self.version, "fps": self.fps, **paths, **own}
@@ -100,11 +101,11 @@ class Format:
 
     def _write_episode_table(self, path: Path, entries: Iterator[Entry]) -> None:
         path.parent.mkdir(parents=True)
-        batches = iter(lambda: [self._row(entry) for entry in islice(entries, _EPISODES_PER_BATCH)], [])
-        first = pa.Table.from_pylist(next(batches))
+        rows = map(self._row, entries)
+        first = pa.Table.from_pylist(list(islice(rows, _EPISODES_PER_BATCH)))
         with path.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
             writer.write_table(first)
-            for batch in batches:
+            while batch := list(islice(rows, _EPISODES_PER_BATCH)):
                 writer.write_table(pa.Table.from_pylist(batch, first.schema))
 
     def _row(self, entry: Entry) -> dict[str, Any]:

@@ -14,14 +14,14 @@ from act_dataset.export.clips import clips_of
 from act_dataset.export.folder import Folder
 from act_dataset.export.formats import VIDEO_PREFIX, Format, video_key
 from act_dataset.export.origins import Origin
-from act_dataset.export.plan import SAMPLE_COLUMNS, Rig, Table, Take
+from act_dataset.export.plan import SAMPLE_COLUMNS, PlannedEpisode, Rig, Table
 from act_dataset.export.video import levels_in
 from act_dataset.finding import DataError
 from act_dataset.selection.marks import Mark
 
 
 @dataclass(frozen=True)
-class KeptEpisode(Take):
+class KeptEpisode(PlannedEpisode):
     table_path: Path
 
     def samples(self) -> Table:

@@ -1,4 +1,4 @@
-"""What an export will hold: each usable take, and what all of them must share."""
+"""What an export will hold: each usable episode, and what all of them must share."""
 
 import hashlib
 from collections import Counter
@@ -38,8 +38,11 @@ class Rig:
 
 
 @dataclass(frozen=True)
-class Take:
-    """Holds no sample, so that thousands fit in memory and one can be sent to another machine."""
+class PlannedEpisode:
+    """An episode that will be exported.
+
+    It holds no sample, so that thousands fit in memory and one can be sent to another machine.
+    """
 
     path: Path
     rig: Rig
@@ -52,7 +55,7 @@ class Take:
     identity: str
     """The same for a moved, copied or compressed file."""
     key: str
-    """Changes whenever the take's videos would."""
+    """Changes whenever the episode's videos would."""
 
     @contextmanager
     def open(self) -> Iterator[tuple[Episode, NDArray[np.int64]]]:
@@ -71,29 +74,31 @@ class Take:
             return dict(zip(SAMPLE_COLUMNS, columns, strict=True))
 
 
-def plan(episodes: Sequence[Choice], prompt: str | None, trim_idle: bool, refuse: Refuse) -> list[Take]:
-    """Those that LeRobot's format can hold. Every other goes to `refuse`."""
-    takes = []
-    for episode in episodes:
+def plan(choices: Sequence[Choice], prompt: str | None, trim_idle: bool, refuse: Refuse) -> list[PlannedEpisode]:
+    """The episodes that LeRobot's format can hold. Each other one is passed to `refuse`."""
+    episodes = []
+    for choice in choices:
         try:
-            takes.append(_take(episode, prompt, trim_idle))
+            episodes.append(_plan_episode(choice, prompt, trim_idle))
         except DataError as error:
-            refuse(episode.path, error.finding)
-    return takes
+            refuse(choice.path, error.finding)
+    return episodes
 
 
-def of_one_rig(takes: Sequence[Take], rig: Rig | None, refuse: Refuse) -> list[Take]:
-    """Those of `rig`, or with None those of the commonest."""
-    if takes and not rig:
-        [(rig, _)] = Counter(take.rig for take in takes).most_common(1)
-    for take in takes:
-        if rig and take.rig != rig:
-            reason = "mixed_cameras" if take.rig.cameras != rig.cameras else "mixed_rigs"
-            refuse(take.path, Finding(reason, f"{take.rig}, the others are {rig}; export it to a folder of its own"))
-    return [take for take in takes if take.rig == rig]
+def of_one_rig(episodes: Sequence[PlannedEpisode], rig: Rig | None, refuse: Refuse) -> list[PlannedEpisode]:
+    """The episodes of `rig`, or of the most common rig if it is None. The others are passed to `refuse`."""
+    if episodes and not rig:
+        rig, _ = Counter(episode.rig for episode in episodes).most_common(1)[0]
+    for episode in episodes:
+        if rig and episode.rig != rig:
+            reason = "mixed_cameras" if episode.rig.cameras != rig.cameras else "mixed_rigs"
+            refuse(
+                episode.path, Finding(reason, f"{episode.rig}, the others are {rig}; export it to a folder of its own")
+            )
+    return [episode for episode in episodes if episode.rig == rig]
 
 
-def _take(choice: Choice, prompt: str | None, trim_idle: bool) -> Take:
+def _plan_episode(choice: Choice, prompt: str | None, trim_idle: bool) -> PlannedEpisode:
     with open_episode(choice.path) as episode:
         if episode.motion_digest != choice.content.identity:
             raise DataError("file_changed", "it changed during the export; run it again")
@@ -103,7 +108,7 @@ def _take(choice: Choice, prompt: str | None, trim_idle: bool) -> Take:
             raise DataError("bad_prompt", "it is not UTF-8 text; give --prompt TEXT, or set one with act-data mark")
         samples = choose_samples(episode, trim_idle=trim_idle)
         cameras = tuple((name, episode.image_size(name)) for name in sorted(episode.cameras))
-        return Take(
+        return PlannedEpisode(
             path=choice.path.resolve(),
             rig=Rig(episode.robot.name, tuple(episode.robot.state_names), whole_fps(episode), cameras),
             prompt=prompt,

@@ -1,4 +1,4 @@
-"""Which of a take's samples become the rows of an episode."""
+"""Which of an episode's samples become the rows of an episode."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ def choose_samples(episode: Episode, *, trim_idle: bool) -> NDArray[np.int64]:
     if gaps_s.max(initial=0) > MAX_GAP_S:
         raise DataError("sample_gap", f"{gaps_s.max():.3g} s without a sample, limit {MAX_GAP_S:g}; record it again")
     if (duration_s := times_s[-1] - times_s[0]) > MAX_DURATION_S:
-        raise DataError("too_long", f"{duration_s:.0f} s, limit {MAX_DURATION_S}; record shorter takes")
+        raise DataError("too_long", f"{duration_s:.0f} s, limit {MAX_DURATION_S}; record shorter episodes")
     return first + resample(times_s, whole_fps(episode))
 
 
@@ -53,14 +53,15 @@ def resample(times_s: NDArray[np.float64], fps: float) -> NDArray[np.int64]:
 
 
 def _active_span(episode: Episode) -> tuple[int, int]:
-    """The first and last sample to keep. The gripper's scale is its own; the arm's is its widest movement."""
+    """The first and last sample to keep. Motion is measured as a share of the gripper's or the arm's range."""
     grippers = list(episode.robot.gripper_dims)
     values = np.stack([episode.state, episode.action], axis=1)
     widest = np.delete(np.ptp(values, axis=0), grippers, axis=1).max()
     tolerance = np.full(values.shape[2], IDLE_SHARE * widest)
     tolerance[grippers] = IDLE_SHARE * episode.robot.gripper_open
-    left_start, before_end = (np.flatnonzero((abs(values - values[end]) > tolerance).any((1, 2))) for end in (0, -1))
-    if not (len(left_start) and len(before_end)):
-        raise DataError("idle", "nothing moves, so trimming would leave nothing; exclude the take")
+    away_from_start = np.flatnonzero((abs(values - values[0]) > tolerance).any(axis=(1, 2)))
+    away_from_end = np.flatnonzero((abs(values - values[-1]) > tolerance).any(axis=(1, 2)))
+    if not (len(away_from_start) and len(away_from_end)):
+        raise DataError("idle", "nothing moves, so trimming would leave nothing; exclude the episode")
     margin = round(IDLE_MARGIN_S * episode.fps)
-    return max(int(left_start[0]) - 1 - margin, 0), min(int(before_end[-1]) + 1 + margin, episode.count - 1)
+    return max(int(away_from_start[0]) - 1 - margin, 0), min(int(away_from_end[-1]) + 1 + margin, episode.count - 1)

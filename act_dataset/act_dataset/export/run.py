@@ -8,10 +8,10 @@ from tqdm import tqdm
 
 from act_dataset.export.clips import clips_of, make_clips
 from act_dataset.export.dataset import Dataset
-from act_dataset.export.earlier import require_unmixed, staying
+from act_dataset.export.earlier import episodes_to_keep, require_unmixed
 from act_dataset.export.folder import claim, holds_export
 from act_dataset.export.kept import read_kept, rig_of
-from act_dataset.export.plan import Take, of_one_rig, plan
+from act_dataset.export.plan import PlannedEpisode, of_one_rig, plan
 from act_dataset.finding import DataError, Finding
 from act_dataset.selection.identity import IDENTITY_LETTERS
 from act_dataset.selection.marks import Mark
@@ -58,38 +58,41 @@ def export(paths: Sequence[Path], out: Path, options: Options, say: Callable[[st
         say(line)
     for path, finding in selection.failures:
         refuse(path, finding)
-    takes = plan(selection.used, options.prompt, options.trim_idle, refuse)
+    episodes = plan(selection.used, options.prompt, options.trim_idle, refuse)
     if not holds_export(out):
-        _require_some(takes)
+        _require_some(episodes)
     with claim(out.resolve(), options.version) as folder:
         drop = {identity[:IDENTITY_LETTERS] for identity in options.drop}
-        earlier = staying(folder, selection, options.wanted, drop, say)
+        earlier = episodes_to_keep(folder, selection, options.wanted, drop, say)
         if earlier and not options.wanted.mix_sim_and_real:
             origins = [origin for origin, _ in earlier]
             require_unmixed(folder, origins, adding_real=any(not each.content.simulated for each in selection.used))
             if not origins[0].simulated:  # the export's real episodes count, though their files may be gone
-                for take in (take for take in takes if take.simulated):
-                    say(f"skip  {take.path}: {SIMULATED}")
-                takes = [take for take in takes if not take.simulated]
-        takes = of_one_rig(takes, rig_of(folder) if earlier else None, refuse)
+                for episode in episodes:
+                    if episode.simulated:
+                        say(f"skip  {episode.path}: {SIMULATED}")
+                episodes = [episode for episode in episodes if not episode.simulated]
+        episodes = of_one_rig(episodes, rig_of(folder) if earlier else None, refuse)
 
         folder.reclaim_clips()
-        clips = [clip for take in takes for clip in clips_of(take, folder.clips) if not clip.is_done()]
-        images = sum(clip.take.length for clip in clips)
+        clips = [clip for episode in episodes for clip in clips_of(episode, folder.clips) if not clip.is_done()]
+        images = sum(clip.episode.length for clip in clips)
         with tqdm(total=images, unit=" images", desc="encoding", leave=False, disable=None) as bar:
-            broken = make_clips(clips, options.jobs, options.scheduler, lambda clip: bar.update(clip.take.length))
-        for take, finding in broken.items():
-            refuse(take.path, finding)
-        takes = [take for take in takes if take not in broken]
+            unreadable = make_clips(
+                clips, options.jobs, options.scheduler, lambda clip: bar.update(clip.episode.length)
+            )
+        for episode, finding in unreadable.items():
+            refuse(episode.path, finding)
+        episodes = [episode for episode in episodes if episode not in unreadable]
 
-        fresh = {take.identity for take in takes}
-        kept = list(read_kept(folder, [each for each in earlier if each[0].identity not in fresh], options.prompt))
+        from_files = {episode.identity for episode in episodes}
+        kept = list(read_kept(folder, [each for each in earlier if each[0].identity not in from_files], options.prompt))
         if kept:
             say(f"kept  {len(kept)} episodes from the earlier export, with no usable file among the paths")
-        takes = _require_some([*kept, *takes])
-        folder.publish(Dataset(takes, folder.clips, options.version).write(folder.new_draft()))
-    encoded = {clip.take for clip in clips} - broken.keys()
-    return Summary(len(takes), sum(take.length for take in takes), len(encoded), len(failed))
+        episodes = _require_some([*kept, *episodes])
+        folder.publish(Dataset(episodes, folder.clips, options.version).write(folder.new_draft()))
+    encoded = {clip.episode for clip in clips} - unreadable.keys()
+    return Summary(len(episodes), sum(episode.length for episode in episodes), len(encoded), len(failed))
 
 
 def _require_prompt(prompt: str | None) -> None:
@@ -99,7 +102,7 @@ def _require_prompt(prompt: str | None) -> None:
         raise DataError("bad_prompt", f"--prompt: {error}") from None
 
 
-def _require_some(takes: list[Take]) -> list[Take]:
-    if not takes:
+def _require_some(episodes: list[PlannedEpisode]) -> list[PlannedEpisode]:
+    if not episodes:
         raise DataError("no_episodes", "no usable episode, so nothing was exported")
-    return takes
+    return episodes

@@ -27,7 +27,7 @@ def image_stats(counts: NDArray[np.int64], frame_count: int) -> Stats:
 class ColumnTotal:
     """Statistics over all episodes. Give every episode to `widen`, then every one to `add`.
 
-    Quantiles of the whole cannot be had from those of its parts, so values are counted in bins. Each figure is
+    Quantiles of the whole cannot be computed from those of its parts, so values are counted in bins. Each figure is
     right to 1/65,535 of the column's range.
     """
 
@@ -51,13 +51,13 @@ class ColumnTotal:
 
 
 def _histogram_figures(counts: NDArray[np.int64], levels: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
-    so_far = counts.cumsum(1)
-    total = int(so_far[0, -1])
+    cumulative = counts.cumsum(1)
+    total = int(cumulative[0, -1])
 
     def quantile(share: float) -> NDArray[np.float64]:
         rank, fraction = divmod(share * (total - 1), 1)
         below, above = (
-            levels[np.arange(len(levels)), (so_far > min(place, total - 1)).argmax(1)] for place in (rank, rank + 1)
+            levels[np.arange(len(levels)), (cumulative > min(place, total - 1)).argmax(1)] for place in (rank, rank + 1)
         )
         return np.asarray(below + fraction * (above - below))
 

@@ -1,4 +1,4 @@
-"""Encoding one camera of one take."""
+"""Encoding one camera of one episode."""
 
 from collections.abc import Iterable
 from fractions import Fraction

@@ -9,7 +9,7 @@ NEWEST_FORMAT_VERSION = 2
 CONTROL_SEQ = "debug/control/control_seq"
 CONTROL_FLAGS = "source teleop_active action_valid command_sent target_clamped control_fault"
 
-# A reader of format 1 takes every file for one of these, whatever the file says.
+# A reader of format 1 treats every file as one of these, whatever the file says.
 _FORMAT_1_ROBOTS = (RM75, CR5, replace(CR5, binary_gripper=True))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from act_dataset.finding import Finding
 from act_dataset.layouts import cartesian
 from act_dataset.quality.figures import Columns, span_s, steps
-from act_dataset.quality.rules import EpisodeRules, not_finite, over, under
+from act_dataset.quality.rules import EpisodeRules, above_limit, below_limit, not_finite
 from act_dataset.robots import Robot
 
 _VALUES = (
@@ -61,13 +61,13 @@ class CartesianRules(EpisodeRules):
             yield Finding("cycle_mismatch", f"frame {numbers[wrong.argmax()]} is not between its readings")
 
         gap_ms = steps(times_ns).max(initial=0) / 1e6
-        yield from over("sample_gap", "frames apart by", gap_ms, limits.max_sample_gap_ms)
+        yield from above_limit("sample_gap", "frames apart by", gap_ms, limits.max_sample_gap_ms)
         for signal, reason, limit_ms in (
             (cartesian.FEEDBACK, "feedback_stale", limits.max_feedback_age_ms),
             (cartesian.TARGET, "control_sample_lost", limits.max_feedback_age_ms),
             (cartesian.OPENING, "gripper_stale", limits.max_gripper_age_ms),
         ):
-            yield from over(reason, f"nearest {signal.name} reading", ages_ms(columns, signal).max(), limit_ms)
+            yield from above_limit(reason, f"nearest {signal.name} reading", ages_ms(columns, signal).max(), limit_ms)
 
     def _episode_findings(self, columns: Columns) -> Iterator[Finding]:
         limits = self._limits
@@ -75,8 +75,8 @@ class CartesianRules(EpisodeRules):
             yield Finding(
                 "camera_frame_loss", f"{self._camera} {ratio:.2%}, limit {limits.max_frame_loss_ratio * 100:g}%"
             )
-        yield from under("camera_slow", self._camera, _fps(columns), limits.min_camera_fps, "fps")
-        yield from under("sample_rate_low", "samples", _fps(columns), limits.min_sample_rate_hz, "Hz")
+        yield from below_limit("camera_slow", self._camera, _fps(columns), limits.min_camera_fps, "fps")
+        yield from below_limit("sample_rate_low", "samples", _fps(columns), limits.min_sample_rate_hz, "Hz")
 
 
 def ages_ms(columns: Columns, signal: cartesian.Signal) -> NDArray[np.float64]:

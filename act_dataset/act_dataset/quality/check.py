@@ -51,7 +51,9 @@ class Verdict:
         """ok, warn or fail; or skip, whatever was found, for an episode that is not wanted for training."""
         if self.left_out:
             return "skip"
-        return "fail" if self.findings else "warn" if self.warnings else "ok"
+        if self.findings:
+            return "fail"
+        return "warn" if self.warnings else "ok"
 
 
 def check_file(path: Path, *, deep: bool = False, limits: Mapping[str, Any] | None = None) -> Verdict:
@@ -106,8 +108,10 @@ def _judge(choice: Choice, examined: Verdict) -> Verdict:
     if choice.mark.accepted and not (content.final_rejection or choice.bad_mark):
         overruled = [Finding("accepted", content.rejection.detail)] if content.rejection else []
         warnings = (*overruled, *(each for each in content.flaws if each not in choice.failures), *warnings)
-    # Training passes over these. But an unfinished file needs a person, and one who names a file asks if it is good.
-    fails = not choice.mark.excluded and (choice.partial or (choice.rejected and choice.file.named and choice.failures))
+    # Training skips these files, but the check fails them: an unfinished file needs attention, and a user who
+    # names a rejected file wants to know its flaws.
+    named_and_flawed = choice.rejected and choice.file.named and bool(choice.failures)
+    fails = not choice.mark.excluded and (choice.partial or named_and_flawed)
     return dataclasses.replace(
         examined,
         findings=choice.failures,

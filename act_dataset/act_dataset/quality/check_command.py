@@ -1,4 +1,4 @@
-"""`act-data check`: find the takes, check them, and say so as a table or as JSON."""
+"""`act-data check`: find the episodes, check them, and say so as a table or as JSON."""
 
 import dataclasses
 from collections import Counter
@@ -41,24 +41,24 @@ def check_paths(
 
 
 def tally(results: Results) -> dict[str, int]:
-    counts = Counter(take.status for dataset in results.datasets.values() for take in dataset.takes)
+    counts = Counter(verdict.status for dataset in results.datasets.values() for verdict in dataset.verdicts)
     passed = counts["ok"] + counts["warn"]
     return {"passed": passed, "failed": counts["fail"], "warned": counts["warn"], "skipped": counts["skip"]}
 
 
 def table(results: Results) -> Iterator[str]:
     for folder, dataset in results.datasets.items():
-        names = [str(take.path.relative_to(folder)) for take in dataset.takes]
-        width = max(map(len, ["take", *names]))
+        names = [str(verdict.path.relative_to(folder)) for verdict in dataset.verdicts]
+        width = max(map(len, ["episode", *names]))
         yield str(folder)
-        yield f"      {'take':{width}}  samples  seconds     Hz  dropped  grade      max gap  idle"
-        for name, take in zip(names, dataset.takes, strict=True):
-            yield f"{'FAIL' if take.status == 'fail' else take.status:6}{name:{width}}{_cells(take)}".rstrip()
-            remarks = [f"left out: {take.left_out}"] if take.left_out else []
-            remarks += [str(each) for each in take.findings if each != take.left_out]
-            remarks += [*(f"warning: {each}" for each in take.warnings), take.note]
+        yield f"      {'episode':{width}}  samples  seconds     Hz  dropped  grade      max gap  idle"
+        for name, verdict in zip(names, dataset.verdicts, strict=True):
+            yield f"{'FAIL' if verdict.status == 'fail' else verdict.status:6}{name:{width}}{_cells(verdict)}".rstrip()
+            remarks = [f"left out: {verdict.left_out}"] if verdict.left_out else []
+            remarks += [str(each) for each in verdict.findings if each != verdict.left_out]
+            remarks += [*(f"warning: {each}" for each in verdict.warnings), verdict.note]
             yield from (f"        {remark}" for remark in remarks if remark)
-        yield from (f"warn  all takes: {each}" for each in dataset.warnings)
+        yield from (f"warn  all episodes: {each}" for each in dataset.warnings)
         yield ""
     yield from (f"note  {path}: {note}" for path, note in results.notes)
     counts = tally(results)
@@ -75,22 +75,22 @@ def as_json(results: Results) -> dict[str, Any]:
             {
                 "folder": str(folder),
                 "warnings": [vars(each) for each in dataset.warnings],
-                "takes": [_take_as_json(take) for take in dataset.takes],
+                "takes": [_verdict_as_json(verdict) for verdict in dataset.verdicts],
             }
             for folder, dataset in results.datasets.items()
         ],
     }
 
 
-def _take_as_json(take: Verdict) -> dict[str, Any]:
-    values: dict[str, Any] = dataclasses.asdict(take) | {"path": str(take.path), "status": take.status}
-    if take.figures:
-        values["figures"] |= {"robot": take.figures.robot.name, "grade": take.figures.grade}
+def _verdict_as_json(verdict: Verdict) -> dict[str, Any]:
+    values: dict[str, Any] = dataclasses.asdict(verdict) | {"path": str(verdict.path), "status": verdict.status}
+    if verdict.figures:
+        values["figures"] |= {"robot": verdict.figures.robot.name, "grade": verdict.figures.grade}
     return values
 
 
-def _cells(take: Verdict) -> str:
-    if not (figures := take.figures):
+def _cells(verdict: Verdict) -> str:
+    if not (figures := verdict.figures):
         return ""
     timing = f"{'-':>7}{'-':>9}  {'-':9}{'-':>9}"
     if figures.grade:

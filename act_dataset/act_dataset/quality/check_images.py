@@ -1,4 +1,4 @@
-"""What only reading every image shows."""
+"""Finds black and frozen frames, by reading every image."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,10 @@ def image_warnings(episode: Episode) -> Iterator[Finding]:
             image = episode.image(camera, index)
             black += int(image.max() <= _BLACK)
             # A simulated camera repeats itself exactly while nothing moves.
-            frozen = frozen + int(moving[index]) if previous is not None and np.array_equal(image, previous) else 0
+            if previous is not None and np.array_equal(image, previous):
+                frozen += int(moving[index])
+            else:
+                frozen = 0
             if frozen > longest:
                 longest, longest_end = frozen, index
             previous = image

@@ -1,4 +1,4 @@
-"""Jumps, speed and workspace. Their limits belong to a rig, so passing one is only a warning."""
+"""Jumps, speed and workspace. Their limits belong to a rig, so exceeding one is only a warning."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -14,9 +14,9 @@ from act_dataset.layouts.joint import TOOL_POSE, TOOL_TARGET
 from act_dataset.reader import Episode
 from act_dataset.robots import ROBOTS
 
-# A rig drives right at its speed limit and along its walls, and a sample's time is not exact.
+# A rig drives right at its speed limit and along the edge of its workspace, and a sample's time is not exact.
 _SPEED_ALLOWANCE = 1.25
-_WALL_ALLOWANCE_MM = 2.0
+_WORKSPACE_ALLOWANCE_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def motion_warnings(episode: Episode, limits: MotionLimits) -> Iterator[Finding]
     yield from _peak("rotation_jump", np.degrees(turns) if in_radians else turns, limits.max_jump_deg, " deg")
     if not robot.binary_gripper:
         # Only the measured opening: a command may well step.
-        squeezes = _steps(episode.state[:, robot.gripper_dims]).max(axis=1)
-        yield from _peak("gripper_jump", squeezes, limits.max_gripper_jump, "")
+        opening_steps = _steps(episode.state[:, robot.gripper_dims]).max(axis=1)
+        yield from _peak("gripper_jump", opening_steps, limits.max_gripper_jump, "")
     if in_radians:
         speeds = _rates(episode.action[:, angles], times_s).max(axis=1)
         yield from _peak("joint_speed", speeds, limits.max_joint_speed_rad_s, " rad/s", _SPEED_ALLOWANCE)
@@ -76,7 +76,7 @@ def motion_warnings(episode: Episode, limits: MotionLimits) -> Iterator[Finding]
         low, high = limits.workspace_mm[2 * axis : 2 * axis + 2]
         values = np.concatenate([measured_mm[:, axis], target_mm[:, axis]])
         beyond = np.maximum(low - values, values - high)
-        if beyond[worst := beyond.argmax()] > _WALL_ALLOWANCE_MM:
+        if beyond[worst := beyond.argmax()] > _WORKSPACE_ALLOWANCE_MM:
             where = f"{name} {values[worst]:.0f} mm at sample {worst % episode.count}"
             yield Finding("outside_workspace", f"{where}, limits {low:g} to {high:g}")
 
@@ -86,7 +86,7 @@ def _steps(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _rates(values: NDArray[Any], times_s: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Over three intervals, so that one late reading is not taken for speed. Row i ends at sample i + 1."""
+    """Over three intervals, so that one late reading is not mistaken for speed. Row i ends at sample i + 1."""
     start = np.maximum(np.arange(1, len(values)) - 3, 0)
     seconds = np.maximum(times_s[1:] - times_s[start], 1e-3)
     return np.asarray(abs(values[1:].astype(float) - values[start]) / seconds[:, None])

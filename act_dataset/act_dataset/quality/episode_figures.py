@@ -1,4 +1,4 @@
-"""Measurements that any layout's take has. They need two samples or more, all finite."""
+"""Measurements of an episode in any layout. They need two samples or more, all finite."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Figures:
     compressed: bool
     simulated: bool
     motion_digest: str
-    """Equal for copies of one take."""
+    """Equal for copies of one episode."""
     idle_ratio: float
     idle_start_s: float
     idle_end_s: float
@@ -50,8 +50,10 @@ class Figures:
     def grade(self) -> str | None:
         if self.drop_rate is None:
             return None
+        if self.drop_rate < 0.01:
+            return "excellent"
         if self.drop_rate < 0.05:
-            return "excellent" if self.drop_rate < 0.01 else "good"
+            return "good"
         return "fair" if self.drop_rate <= 0.10 else "poor"
 
 
@@ -103,7 +105,7 @@ def measure(episode: Episode) -> Figures:
 
 def _grasps(episode: Episode, dim: int) -> bool:
     targets, measured = (rows[:, dim] / episode.robot.gripper_open for rows in (episode.action, episode.state))
-    # Following every row would take as long as all the rest of a check. Of a run of open rows, the first says it all.
+    # Tracking every row would double the time of a check. In a run of open rows, only the first changes the state.
     opened, tracker = is_open(targets, measured), GripperTracker()
     rows = np.flatnonzero(~(opened & np.roll(opened, 1)))
     times_s = episode.sample_times_s

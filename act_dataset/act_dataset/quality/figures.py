@@ -1,4 +1,4 @@
-"""Measurements of a take, from its /debug columns. They need two samples or more."""
+"""Measurements of an episode, from its /debug columns. They need two samples or more."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from act_dataset.layouts.joint import CONTROL_NS, Camera
 
 
 class Columns(Protocol):
-    """A take's columns by path: rows in memory, or datasets read from a file."""
+    """An episode's columns by path: rows in memory, or datasets read from a file."""
 
     def __getitem__(self, path: str, /) -> NDArray[Any]: ...
 
@@ -66,11 +66,11 @@ def camera_figures(columns: Columns, camera: Camera) -> CameraFigures:
 
     # When a frame is due at about the time of a control cycle, a millisecond decides which side of
     # it the frame falls. So between healthy clocks a step is within one frame of the time that
-    # passed. That time is measured, not assumed, so a late control cycle is not laid on the camera.
-    # Delivery may also wander by half a sample period.
+    # passed. That time is measured, not assumed, so a late control cycle is not blamed on the camera.
+    # Delivery may also vary by half a sample period.
     frame_period_s = seconds / frame_count
     passed_s = steps(columns[CONTROL_NS]) / 1e9
-    off_beat = abs(numbered * frame_period_s - passed_s) > frame_period_s + passed_s.mean() / 2
+    mistimed = abs(numbered * frame_period_s - passed_s) > frame_period_s + passed_s.mean() / 2
 
     # A lost frame shows as a repeat, and then as a skip over the missing number.
     over_loss = numbered > received
@@ -80,7 +80,7 @@ def camera_figures(columns: Columns, camera: Camera) -> CameraFigures:
         fps=int(received.sum()) / seconds,
         frame_loss_ratio=max(int((numbered - received).sum()), 0) / frame_count,
         raw_repeat_skip_ratio=float(irregular.mean()),
-        repeat_skip_ratio=float((irregular & (off_beat | over_loss | before_loss)).mean()),
+        repeat_skip_ratio=float((irregular & (mistimed | over_loss | before_loss)).mean()),
     )
 
 

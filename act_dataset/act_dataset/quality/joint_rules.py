@@ -11,7 +11,7 @@ from act_dataset.layouts.common import CONTROL_SEQ
 from act_dataset.layouts.joint import ACTION, ACTION_NS, CONTROL_NS, FEEDBACK_NS, QPOS, cameras_of
 from act_dataset.quality import figures
 from act_dataset.quality.figures import Columns, steps
-from act_dataset.quality.rules import EpisodeRules, not_finite, over, under
+from act_dataset.quality.rules import EpisodeRules, above_limit, below_limit, not_finite
 from act_dataset.robots import Robot
 
 
@@ -62,9 +62,11 @@ class JointRules(EpisodeRules):
             before, after = sequence[jumped.argmax() :][:2]
             yield Finding("control_sample_lost", f"cycle {after} follows {before}, need a step of {self._stride}")
         gaps_ns = steps(control_ns)
-        yield from over("sample_gap", "samples apart by", gaps_ns.max(initial=0) / 1e6, self._limits.max_sample_gap_ms)
+        yield from above_limit(
+            "sample_gap", "samples apart by", gaps_ns.max(initial=0) / 1e6, self._limits.max_sample_gap_ms
+        )
         feedback_ages_ns = control_ns - columns[FEEDBACK_NS]
-        yield from over(
+        yield from above_limit(
             "feedback_stale", "joint feedback", feedback_ages_ns.max() / 1e6, self._limits.max_feedback_age_ms
         )
         wrong = np.where(columns["debug/control/command_sent"], action_ns < control_ns, action_ns != -1)
@@ -83,16 +85,18 @@ class JointRules(EpisodeRules):
                 yield Finding(
                     "camera_frame_not_causal", f"{camera.name} {-ages_ms.min():g} ms after its cycle, limit 0"
                 )
-            yield from over("camera_frame_stale", camera.name, ages_ms.max(), self._limits.max_frame_age_ms)
+            yield from above_limit("camera_frame_stale", camera.name, ages_ms.max(), self._limits.max_frame_age_ms)
         skew_ms = figures.camera_skews_ms(columns, self._cameras).max()
-        yield from over("camera_skew", "cameras apart by", skew_ms, self._limits.max_camera_skew_ms)
+        yield from above_limit("camera_skew", "cameras apart by", skew_ms, self._limits.max_camera_skew_ms)
 
     def _rate_findings(self, columns: Columns) -> Iterator[Finding]:
         limits = self._limits
-        yield from under("sample_rate_low", "samples", figures.sample_rate_hz(columns), limits.min_sample_rate_hz, "Hz")
+        yield from below_limit(
+            "sample_rate_low", "samples", figures.sample_rate_hz(columns), limits.min_sample_rate_hz, "Hz"
+        )
         for camera in self._cameras:
             measured = figures.camera_figures(columns, camera)
-            yield from under("camera_slow", camera.name, measured.fps, limits.min_camera_fps, "fps")
+            yield from below_limit("camera_slow", camera.name, measured.fps, limits.min_camera_fps, "fps")
             for reason, ratio, limit in (
                 ("camera_frame_loss", measured.frame_loss_ratio, limits.max_frame_loss_ratio),
                 ("camera_repeat_skip", measured.repeat_skip_ratio, limits.max_repeat_skip_ratio),

@@ -22,7 +22,7 @@ TIMING_REASONS = frozenset(
         *("control_sample_lost", "sample_gap", "sample_rate_low", "feedback_stale", "gripper_stale"),
     )
 )
-"""Flaws that leave every stored value and time true. A person may accept a complete take that has no other."""
+"""Flaws that leave every stored value and time true. A person may accept a complete episode that has no other."""
 
 ACCEPTABLE_REASONS = TIMING_REASONS | {
     *("too_long", "initial_pose_command_during_episode", "not_a_demonstration", "teleop_restarted", "samples_absent"),
@@ -61,7 +61,7 @@ class EpisodeRules(ABC):
         self.max_samples = round(self._limits.max_duration_s * rate_hz)
 
     def findings(self, columns: Columns) -> Iterator[Finding]:
-        """All that is wrong with a finished take."""
+        """All that is wrong with a finished episode."""
         count = len(columns[self.clock])
         if count:
             yield from self.sample_findings(columns)
@@ -116,11 +116,11 @@ def not_finite(name: str, values: NDArray[Any]) -> Iterator[Finding]:
 
 
 # Figures are rounded away from their limit, so that none reads "50 ms, limit 50".
-def over(reason: str, thing: str, value_ms: float, limit_ms: float) -> Iterator[Finding]:
+def above_limit(reason: str, thing: str, value_ms: float, limit_ms: float) -> Iterator[Finding]:
     if value_ms > limit_ms:
         yield Finding(reason, f"{thing} {math.ceil(value_ms)} ms, limit {limit_ms:g}")
 
 
-def under(reason: str, thing: str, value: float, limit: float, unit: str) -> Iterator[Finding]:
+def below_limit(reason: str, thing: str, value: float, limit: float, unit: str) -> Iterator[Finding]:
     if value < limit:
         yield Finding(reason, f"{thing} {math.floor(value * 10) / 10:g} {unit}, need {limit:g}")

@@ -117,7 +117,7 @@ def read_task(
             takes.append(dataclasses.replace(take, number=len(takes), pictures_at=offset, pictures_bytes=size))
     spool.flush()
     dataset = check_dataset(take.verdict for take in takes if take.wanted)
-    compared = {verdict.path: verdict for verdict in dataset.takes}
+    compared = {verdict.path: verdict for verdict in dataset.verdicts}
     for index, take in enumerate(takes):
         if verdict := compared.get(take.verdict.path):
             takes[index] = dataclasses.replace(take, verdict=verdict, outlier=verdict.path in dataset.outliers)

@@ -1,6 +1,6 @@
 """The description of a robot: what its state, action and cameras mean.
 
-Export, training and inference all take it from here.
+Export, training and inference all use it.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,1 +1,1 @@
-"""What a trainer needs to learn from recorded takes: a loader for ACT, and transforms and configs for OpenPI."""
+"""What a trainer needs to learn from recorded episodes: a loader for ACT, and transforms and configs for OpenPI."""

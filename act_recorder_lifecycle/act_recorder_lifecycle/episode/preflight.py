@@ -47,7 +47,7 @@ def samples_absent(settings: RecorderSettings) -> DataError:
 
 
 def require_rig(settings: RecorderSettings, feeds: Feeds, sample: Sample | None, now_ns: int) -> Scheme:
-    """The cameras and the arm are ready. Returns how a take is made from them."""
+    """The cameras and the arm are ready. Returns how an episode is made from them."""
     cameras = require_cameras(feeds)
     if sample is None or abs(now_ns - sample.control_monotonic_ns) > settings.sample_timeout_s * 1e9:
         raise samples_absent(settings)
@@ -77,12 +77,12 @@ def require_rig(settings: RecorderSettings, feeds: Feeds, sample: Sample | None,
 
 
 def storage_place(settings: RecorderSettings) -> Path:
-    """A folder on the disk that takes go to. The task folder may be a link to another disk, or not made yet."""
+    """A folder on the disk that stores the episodes. The task folder may link to another disk, or not exist yet."""
     return settings.task_folder if settings.task_folder.is_dir() else settings.data_root
 
 
 def require_storage(settings: RecorderSettings) -> int:
-    """Returns the bytes that are free beyond what a take needs to start."""
+    """Returns the bytes that are free beyond what an episode needs to start."""
     disk.require_mounted(settings.data_root)
     try:
         free = disk.free_bytes(storage_place(settings))
@@ -96,7 +96,7 @@ def require_storage(settings: RecorderSettings) -> int:
 
 
 def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> None:
-    """What starting a take adds. Only a take started with B needs the left hand, which holds Y."""
+    """The further checks when an episode starts. Only a start with B needs the left controller, which has Y."""
     if sample.source == SOURCE_HOMING:
         raise DataError("homing", "the arm is homing; wait until it stops")
     if sample.gripper_failed:

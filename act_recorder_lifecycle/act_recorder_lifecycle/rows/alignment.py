@@ -32,7 +32,7 @@ class Aligned:
 
 
 class Alignment(Protocol):
-    """Turns one take's cycles, given in order, into its samples."""
+    """Turns one episode's cycles, given in order, into its samples."""
 
     @property
     def backlog(self) -> int:

@@ -79,7 +79,7 @@ class CartesianScheme(Scheme):
         action = state_row(self.robot, target_joints, target[POSE], target[-1])
         return values | {
             cartesian.COLOR: frame.image,
-            # Zero is the depth camera's own word for "unknown".
+            # A depth camera also uses zero for "unknown".
             cartesian.DEPTH: np.broadcast_to(np.uint16(0), frame.image.shape[:2])
             if frame.depth is None
             else frame.depth,
@@ -99,6 +99,6 @@ class CartesianScheme(Scheme):
         }
 
     def _unix_time_s(self, monotonic_ns: int) -> float:
-        """One sample ties the clocks together for the whole take, so setting the date cannot bend it."""
+        """The clock offset is fixed for the whole episode, so a change of the system date has no effect on it."""
         stamp = self._sample.header.stamp
         return float(stamp.sec + (stamp.nanosec + monotonic_ns - self._sample.control_monotonic_ns) / 1e9)

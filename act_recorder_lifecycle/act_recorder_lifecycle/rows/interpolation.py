@@ -19,7 +19,7 @@ POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, None)
 """Where these are in a reading of the arm. In a target, the gripper's opening follows the joints."""
 
 _LONGEST_SILENCE_NS = 200_000_000
-_LONGEST_WAIT_NS = 400_000_000  # for a later reading; by then the earlier one is too old for any take
+_LONGEST_WAIT_NS = 400_000_000  # for a later reading; by then the earlier one is too old for any episode
 _HISTORY = 1024  # readings, which covers that wait at any control rate
 _FRAMES_PER_CYCLE = 4  # at most: 120 fps and 30 ms
 
@@ -69,7 +69,7 @@ class InterpolatedAlignment:
         self._tracks = {signal.name: Track(has_rotation=signal is not OPENING) for signal in SIGNALS}
         self._cycles: deque[Sample] = deque(maxlen=_HISTORY)
         self._waiting: deque[Frame] = deque()
-        self._taken_until_ns: int | None = None
+        self._collected_until_ns: int | None = None
 
     @property
     def backlog(self) -> int:
@@ -78,16 +78,16 @@ class InterpolatedAlignment:
     def add(self, sample: Sample) -> list[Aligned]:
         require_joint_count(sample, self._joint_count, "q_actual", "q_target")
         now_ns = sample.control_monotonic_ns
-        # In a cycle that sends nothing the last target still stands, so a pause is flat and not a ramp.
+        # In a cycle that sends nothing the last target still applies, so a pause is flat and not a ramp.
         target_ns = sample.action_monotonic_ns if sample.command_sent else now_ns
         self._track(sample, target_ns)
-        if self._taken_until_ns is None:
-            self._taken_until_ns = target_ns
-        for frame in frames_between(self._buffer, self._taken_until_ns, now_ns):
+        if self._collected_until_ns is None:
+            self._collected_until_ns = target_ns
+        for frame in frames_between(self._buffer, self._collected_until_ns, now_ns):
             self._waiting.append(frame)
-            self._taken_until_ns = frame.host_ns
-        # With no frame there is no row for the rules to find fault with, and the operator would not be told.
-        if is_driven(sample) and (silent_ns := now_ns - self._taken_until_ns) > _LONGEST_SILENCE_NS:
+            self._collected_until_ns = frame.host_ns
+        # With no frame there is no row for the rules to check, so the operator would not be told.
+        if is_driven(sample) and (silent_ns := now_ns - self._collected_until_ns) > _LONGEST_SILENCE_NS:
             raise DataError(
                 "camera_frame_stale", f"{self._camera} {silent_ns / 1e6:.0f} ms, limit {_LONGEST_SILENCE_NS / 1e6:g}"
             )
@@ -97,7 +97,7 @@ class InterpolatedAlignment:
         return complete
 
     def flush(self) -> list[Aligned]:
-        """The frames still waiting have no reading after them, so the take ends before them."""
+        """The frames still waiting have no reading after them, so the episode ends before them."""
         self._waiting.clear()
         return []
 

@@ -1,4 +1,4 @@
-"""Who recorded a take, when, with what and how it was set up."""
+"""Who recorded an episode, when, with what and how it was set up."""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from act_recorder_lifecycle.settings import RecorderSettings
 
 
 def started_at(sample: Sample) -> str:
-    """Local time with its offset, so that a take stays on the day on which it was recorded."""
+    """Local time with its offset, so that an episode stays on the day on which it was recorded."""
     stamp = sample.header.stamp
     return datetime.fromtimestamp(stamp.sec + stamp.nanosec / 1e9).astimezone().isoformat(timespec="milliseconds")
 
@@ -32,12 +32,12 @@ def provenance(settings: RecorderSettings, feeds: Mapping[str, CameraFeed], samp
         "configuration": json.dumps(configuration, ensure_ascii=False),
     }
     for name, feed in feeds.items():
-        known = _camera_facts(feed, sample.control_monotonic_ns).items()
+        known = _camera_attributes(feed, sample.control_monotonic_ns).items()
         attributes |= {f"{name}_{key}": value for key, value in known if value is not None}
     return attributes
 
 
-def _camera_facts(feed: CameraFeed, now_ns: int) -> dict[str, Any]:
+def _camera_attributes(feed: CameraFeed, now_ns: int) -> dict[str, Any]:
     assert feed.info is not None  # the preflight has passed
     info, lens, frame = feed.info, feed.info.intrinsics, feed.frames.newest_not_after(now_ns)
     return {

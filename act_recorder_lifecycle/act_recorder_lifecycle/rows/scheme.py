@@ -23,7 +23,7 @@ Feeds = Mapping[str, CameraFeed]
 
 
 class Scheme(ABC):
-    """How takes are made from these cameras and this arm, as they are now. `sample` is the arm's latest."""
+    """How episodes are made from these cameras and this arm, as they are now. `sample` is the arm's latest."""
 
     rate_remedy: str
     """What to do about too few rows a second."""
@@ -50,7 +50,7 @@ class Scheme(ABC):
 
     @abstractmethod
     def alignment(self) -> Alignment:
-        """A new one, for one take."""
+        """A new one, for one episode."""
 
     def row_and_images(self, aligned: Aligned) -> tuple[tuple[Any, ...], list[Image]]:
         """One sample in the layout's order. Raises DataError if it does not fit."""
@@ -59,7 +59,7 @@ class Scheme(ABC):
         return tuple(values[column.path] for column in self.layout.columns), images
 
     def attributes(self) -> dict[str, Any]:
-        """The root attributes that are known before the take starts."""
+        """The root attributes that are known before the episode starts."""
         settings, sample = self._settings, self._sample
         return {
             **description_attributes(self.robot),

@@ -28,7 +28,7 @@ def even(tmp_path_factory):
 
 def test_an_even_dataset_has_no_remark(even):
     dataset = compared(even)
-    assert ({each.status for each in dataset.takes}, dataset.warnings, dataset.outliers) == ({"ok"}, (), {})
+    assert ({each.status for each in dataset.verdicts}, dataset.warnings, dataset.outliers) == ({"ok"}, (), {})
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_an_even_dataset_has_no_remark(even):
 )
 def test_the_take_that_stands_out_is_the_only_one_named_and_still_passes(even, tmp_path, values, expected):
     dataset = compared([*even, odd := take(tmp_path / "odd.hdf5", values)])
-    assert (list(dataset.outliers), dataset.takes[-1].status) == ([odd], "warn")
+    assert (list(dataset.outliers), dataset.verdicts[-1].status) == ([odd], "warn")
     assert any(str(each).startswith(expected) for each in dataset.outliers[odd])
 
 
@@ -56,15 +56,15 @@ def test_the_take_that_stands_out_is_the_only_one_named_and_still_passes(even, t
 def test_a_take_with_other_cameras_fails_until_it_is_excluded(even, tmp_path, options, expected):
     paths = [take(tmp_path / "odd.hdf5", usual(29), **options), *even]
     dataset = compared(paths)
-    assert [str(finding) for each in dataset.takes for finding in each.findings] == [expected]
-    assert dataset.takes[0].status == "fail"
+    assert [str(finding) for each in dataset.verdicts for finding in each.findings] == [expected]
+    assert dataset.verdicts[0].status == "fail"
     write_mark(paths[0], Mark(excluded=True))
-    assert [each.status for each in compared(paths).takes] == ["skip", *["ok"] * 6]
+    assert [each.status for each in compared(paths).verdicts] == ["skip", *["ok"] * 6]
 
 
 def test_another_robot_fails_and_a_simulated_take_warns(even, tmp_path):
     paths = [write_cr5(tmp_path / "cr5.hdf5"), take(tmp_path / "sim.hdf5", usual(29), sim=True), *even]
-    cr5, simulated, *_ = compared(paths).takes
+    cr5, simulated, *_ = compared(paths).verdicts
     assert (cr5.findings[0].reason, simulated.warnings[0].reason) == ("mixed_robots", "mixed_sim_and_real")
 
 
@@ -74,5 +74,5 @@ def test_constant_dimensions_an_open_gripper_and_idle_time_are_said_of_the_whole
     dataset = compared([write_cr5(tmp_path / "episode_0.hdf5", 120, state=state, action=state)])
     assert [each.reason for each in dataset.warnings] == [*["near_constant"] * 2, "gripper_never_closes", "idle_time"]
     assert dataset.warnings[0].detail.startswith("state rx;")
-    figures = dataset.takes[0].figures
+    figures = dataset.verdicts[0].figures
     assert (figures.idle_start_s, figures.idle_end_s) == pytest.approx((1.5 - 0.25, 0.5 - 0.25), abs=0.1)

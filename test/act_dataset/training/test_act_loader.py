@@ -101,7 +101,7 @@ def test_a_take_that_would_spoil_training_is_named_at_the_start(tmp_path, write,
 
 
 def test_an_empty_folder_and_an_unknown_camera_are_refused(tmp_path, takes):
-    with pytest.raises(DataError, match="no take to train on"):
+    with pytest.raises(DataError, match="no episode to train on"):
         ActDataset(tmp_path)
     with pytest.raises(DataError, match="no camera top; it has cam_high, cam_right_wrist"):
         ActDataset(takes, cameras=["top"])

@@ -58,7 +58,7 @@ def norm_stats(export: Export, horizon: int) -> dict[str, Statistics]:
     for path in export.tables:
         state, action = _columns(path, [columns[STATE], columns[ACTIONS]])
         starts = np.arange(0, len(state), step)
-        # Past the end of a take, LeRobot repeats the last action.
+        # Past the end of an episode, LeRobot repeats the last action.
         rows = np.minimum(starts[:, np.newaxis] + np.arange(horizon), len(state) - 1)
         states.append(on_branch(export.robot, state))
         chunks.append(relative_actions(export.robot, state[starts], action[rows]).reshape(-1, action.shape[1]))

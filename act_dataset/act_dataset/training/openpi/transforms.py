@@ -36,7 +36,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Outputs:
-    """Absolute targets in the robot's units, as a take's /action holds them."""
+    """Absolute targets in the robot's units, as an episode's /action holds them."""
 
     robot: Robot
 
@@ -49,7 +49,7 @@ class Outputs:
 def relative_actions(robot: Robot, state: NDArray[np.float32], actions: NDArray[np.float32]) -> NDArray[np.float32]:
     """What the model learns: (..., horizon, D) targets less the (..., D) state they start from. Grippers stay as is."""
     steps = actions - _origin(robot, state)
-    # A take that turns past the end of the branch stays continuous, while the state it is seen from has wrapped.
+    # An episode that turns past the end of the branch stays continuous, while the state it is seen from has wrapped.
     wrapping = list(robot.wrapping_dims)
     steps[..., wrapping] -= 360 * np.round(steps[..., :1, wrapping] / 360)
     return steps

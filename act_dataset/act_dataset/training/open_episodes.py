@@ -1,4 +1,4 @@
-"""Keeping takes open between samples, since opening a file costs more than reading a frame from it."""
+"""Keeping episodes open between samples, since opening a file costs more than reading a frame from it."""
 
 import os
 from collections import OrderedDict
@@ -9,7 +9,7 @@ from typing import Any
 from act_dataset.reader import Episode, open_episode
 
 
-class OpenTakes:
+class OpenEpisodes:
     """At most `limit` open files, the least recently used going first. Each process opens its own."""
 
     def __init__(self, limit: int) -> None:
@@ -24,7 +24,7 @@ class OpenTakes:
             self._pid = os.getpid()
         if path not in self._open:
             if len(self._open) >= self._limit:
-                self._open.popitem(last=False)[1][1].close()
+                self._close_oldest()
             stack = ExitStack()
             self._open[path] = stack.enter_context(open_episode(path)), stack
         self._open.move_to_end(path)
@@ -32,8 +32,12 @@ class OpenTakes:
 
     def close(self) -> None:
         while self._open:
-            self._open.popitem()[1][1].close()
+            self._close_oldest()
+
+    def _close_oldest(self) -> None:
+        _, (_, stack) = self._open.popitem(last=False)
+        stack.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker starts with nothing open."""
-        return OpenTakes, (self._limit,)
+        return OpenEpisodes, (self._limit,)
