@@ -63,8 +63,9 @@ def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
             state = episode["observations/qpos"][:]
             assert list(episode["observations/images"]) == ["cam_front"]
         assert state.shape[1] == 7
-        # The hand moved 4 cm to the left and back, with the tool about 0.5 m from the first joint's axis.
-        assert np.ptp(state[:, 0]) == pytest.approx(0.04 / 0.5, rel=0.2)
+        # The hand moved 4 cm to the left and back without turning, so joint 1 turned to follow the wrist's centre.
+        wrist_radius_m = 0.35 * np.sin(np.radians(20)) + 0.3 * np.sin(np.radians(20 + 80))
+        assert np.ptp(state[:, 0]) == pytest.approx(np.arctan2(0.04, wrist_radius_m), rel=0.05)
 
         assert "1 passed" in run("act-data", "check", "--deep", path)
         run("act-data", "export", rig.task_folder, "--out", tmp_path / "export")
