@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 
 from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.names import RECORDER_NODE
 from act_lifecycle.process import ros_process
 from act_lifecycle.services import ask
 from act_lifecycle.spinning import spinning
@@ -31,7 +32,7 @@ def label(changes: Mapping[str, str]) -> int:
 
 
 def _call(node: Node, service_type: Any, name: str, **fields: Any) -> Any:
-    client = node.create_client(service_type, f"/act_episode_recorder/{name}")
+    client = node.create_client(service_type, f"/{RECORDER_NODE}/{name}")
     if client.wait_for_service(_ANSWER_S) and (reply := ask(client, service_type.Request(**fields), _ANSWER_S)):
         return reply
     raise Refusal(unanswered("recorder"))

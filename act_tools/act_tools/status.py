@@ -14,12 +14,22 @@ from act_dataset.gripper import GripperTracker, state_text
 from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.discovery import discover_arms
+from act_lifecycle.interfaces.names import HEALTH_TOPIC, ArmNames
 from act_lifecycle.management.diagnostics import SUMMARY
 from act_lifecycle.process import ros_process
 
 _DISCOVERY_S = 4.0
 _MEASURE_S = 0.6  # for the rate, and to tell fingers that hold from fingers that move
-_SOURCES = ("holding", "following the operator", "replaying", "running a policy", "homing")
+_SEARCH_PERIOD_S = 0.1
+_ACTIVITIES = {
+    Source.NONE: "holding",
+    Source.OPERATOR: "following the operator",
+    Source.REPLAY: "replaying",
+    Source.POLICY: "running a policy",
+    Source.HOMING: "homing",
+}
 
 
 def status() -> int:
@@ -27,6 +37,7 @@ def status() -> int:
     with ros_process() as stop:
         node = Node(f"act_status_{os.getpid()}")
         arms: dict[str, deque[ActControlSample]] = {}
+        subscribed: set[ArmNames] = set()
         diagnosed: list[DiagnosticStatus] = []
 
         def on_sample(sample: ActControlSample) -> None:
@@ -36,16 +47,22 @@ def status() -> int:
             if message.status and message.status[0].name == SUMMARY:  # others may use the topic too
                 diagnosed[:] = message.status
 
-        for arm in ("left_rm75", "right_rm75", "right_cr5"):
-            node.create_subscription(ActControlSample, f"/xr_rm/{arm}/act_control_sample", on_sample, qos.SAMPLES)
+        def subscribe_to_new_arms() -> None:
+            for names in set(discover_arms(node)) - subscribed:
+                node.create_subscription(ActControlSample, names.sample_topic, on_sample, qos.SAMPLES)
+                subscribed.add(names)
+
+        node.create_timer(_SEARCH_PERIOD_S, subscribe_to_new_arms)
         node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
         started_s = time.monotonic()
         while not stop.is_set() and time.monotonic() - started_s < _DISCOVERY_S:
             rclpy.spin_once(node, timeout_sec=0.05)
             # Processes are discovered one by one, so only a whole rig ends the wait: two arms, or one and a manager.
-            if len(arms) + bool(diagnosed) >= 2 and all(_span_s(samples) >= _MEASURE_S for samples in arms.values()):
+            whole_rig = len(arms) >= (1 if diagnosed else 2)
+            measured = [samples for samples in arms.values() if _span_s(samples) >= _MEASURE_S]
+            if whole_rig and len(measured) >= len(subscribed):
                 break
-        unmanaged = not diagnosed and node.count_publishers(qos.HEALTH_TOPIC) > 0
+        unmanaged = not diagnosed and node.count_publishers(HEALTH_TOPIC) > 0
         node.destroy_node()
 
     if not (arms or diagnosed or unmanaged):
@@ -72,7 +89,7 @@ def _arm_rows(samples: Sequence[ActControlSample]) -> Iterator[tuple[str, str]]:
     gripper = state_text(tracker.state, last.gripper_state) if last.gripper_initialised else "not initialised"
     ages_s = (last.right_input_age_s, last.left_input_age_s)
     driving, other = ("live" if age_s <= last.input_timeout_s else "silent" for age_s in ages_s)
-    yield last.arm, f"FAULT: {last.fault}" if last.control_fault else _SOURCES[last.source]
+    yield last.arm, f"FAULT: {last.fault}" if last.control_fault else _ACTIVITIES[Source(last.source)]
     yield "", f"{rate_hz:.1f} Hz; gripper {gripper}; its controller {driving}, the other {other}"
 
 

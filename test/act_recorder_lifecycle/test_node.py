@@ -19,7 +19,9 @@ from act_camera_lifecycle.feed import CameraProblem
 from act_dataset.quality.check import check_file
 from act_lifecycle.container import Component
 from act_lifecycle.interfaces.qos import LATCHED_READER, SAMPLES
-from act_recorder_lifecycle.episode import samples
+from act_lifecycle.interfaces.recorder_status import REASON_NOT_ACTIVE, EpisodeOutcome, RecorderState, RecorderStatus
+from act_lifecycle.interfaces.status_watcher import StatusWatcher, subscribe_to_status
+from act_recorder_lifecycle.episode.preflight import samples_absent
 from act_recorder_lifecycle.episode.recording import Take
 from act_recorder_lifecycle.node import RecorderNode
 from act_recorder_lifecycle.settings import RecorderSettings
@@ -131,9 +133,18 @@ def bench(ros_domain, tmp_path):
     rclpy.shutdown()
 
 
-def test_the_source_numbers_are_the_messages():
-    for name in ("SOURCE_OPERATOR", "SOURCE_REPLAY", "SOURCE_POLICY", "SOURCE_HOMING"):
-        assert getattr(samples, name) == getattr(ActControlSample, name)
+def test_the_structured_status_says_what_the_text_says_and_keeps_the_code_of_a_fault(bench):
+    statuses = []
+    subscribe_to_status(bench.peer, statuses.append)
+    wait_for(lambda: statuses, "the latched status")
+    assert bench.change("configure", "activate")
+    bench.record()
+    bench.publishing = False
+    bench.expect("UNAVAILABLE: no fresh control sample")
+    wait_for(lambda: [status.text for status in statuses] == bench.statuses, "both topics to agree")
+    assert [status.path for status in statuses if status.saved] == [bench.folder / "episode_0.hdf5"]
+    assert statuses[0].reason == REASON_NOT_ACTIVE
+    assert statuses[-1].reason == samples_absent(DEFAULTS).finding.reason
 
 
 def test_buttons_and_commands_record_episodes_that_pass_the_check(bench):
@@ -160,13 +171,15 @@ def test_buttons_and_commands_record_episodes_that_pass_the_check(bench):
 
 def test_a_result_is_never_lost_behind_the_idle_that_follows_it(bench):
     bench.listen(heard := [], "/burst")
+    watcher = StatusWatcher(bench.peer, "/burst")
     status = StatusPublisher(bench.node, "/burst")
-    status.publish("IDLE")
-    wait_for(lambda: heard, "discovery")
+    status.publish(RecorderStatus(RecorderState.IDLE))
+    wait_for(lambda: heard and watcher.current, "discovery")
     for number in range(100):
-        status.publish("SAVED", str(number))
-        status.publish("IDLE")
+        status.publish(RecorderStatus(RecorderState.FINISHED, number, EpisodeOutcome.SAVED, detail=str(number)))
+        status.publish(RecorderStatus(RecorderState.IDLE))
         wait_for(lambda number=number: heard[-2:] == [f"SAVED: {number}", "IDLE"], "both")
+        assert watcher.wait_for(EpisodeOutcome.SAVED).episode == number
     assert len(heard) == 201
 
 
@@ -231,6 +244,8 @@ def test_a_second_recorder_is_refused_and_harms_nothing(bench):
     second.trigger_configure()
     second.trigger_activate()
     assert (second.state_label, second.fault[:22]) == ("inactive", "another recorder holds")
+    refusal = StatusWatcher(bench.peer, "/second").wait_until(lambda status: status.detail == second.fault, "the fault")
+    assert refusal.reason not in ("", REASON_NOT_ACTIVE)
     second.trigger_shutdown()
     second.destroy_node()
     bench.commands.publish(Int32(data=2))

@@ -17,6 +17,18 @@ def test_it_says_when_there_is_no_rig(ros_domain):
     assert f"no rig answers in ROS domain {ros_domain}" in shown.stderr
 
 
+def test_it_finds_an_arm_of_a_robot_that_it_has_never_heard_of(peer):
+    samples = peer.node.create_publisher(ActControlSample, "/xr_rm/left_six_axis/act_control_sample", qos.SAMPLES)
+    diagnostics = peer.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+    with subprocess.Popen(["act", "status"], stdout=subprocess.PIPE, text=True) as status:
+        while status.poll() is None:
+            samples.publish(ActControlSample(arm="left_six_axis", control_monotonic_ns=time.monotonic_ns()))
+            diagnostics.publish(DiagnosticArray(status=[DiagnosticStatus(name=SUMMARY, message="available")]))
+            time.sleep(0.02)
+        assert status.stdout.read().startswith("left_six_axis  holding")
+        assert status.returncode == 0
+
+
 def test_a_manager_that_is_found_well_after_the_arm_is_not_taken_for_absent(peer):
     samples = peer.node.create_publisher(ActControlSample, "/xr_rm/right_rm75/act_control_sample", qos.SAMPLES)
     fault = DiagnosticArray(status=[DiagnosticStatus(name=SUMMARY, level=DiagnosticStatus.ERROR, message="no camera")])

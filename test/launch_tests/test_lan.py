@@ -27,12 +27,13 @@ needs_run_environment = pytest.mark.skipif(not (ROOT / ".venv").exists(), reason
 # Reads, publishes and calls a service, then prints which of them reached the rig.
 VISITOR = """
 import time, rclpy
-from act_lifecycle import qos
+from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.names import HEALTH_TOPIC
 from act_lifecycle_msgs.msg import NodeHealth, XrController
 from lifecycle_msgs.srv import GetState
 rclpy.init()
 node, heard = rclpy.create_node("visitor"), []
-node.create_subscription(NodeHealth, qos.HEALTH_TOPIC, lambda health: heard.append(health), qos.HEALTH)
+node.create_subscription(NodeHealth, HEALTH_TOPIC, lambda health: heard.append(health), qos.HEALTH)
 controller = node.create_publisher(XrController, "/xr/right_controller", 10)
 client, reply = node.create_client(GetState, "/act_episode_recorder/get_state"), None
 end_s = time.monotonic() + 4

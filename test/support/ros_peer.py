@@ -14,6 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.names import HEALTH_TOPIC
 from act_lifecycle.spinning import spin_until
 from isolation import wait_for
 
@@ -30,7 +31,7 @@ class RosPeer:
         self.health = {}
         self.changes = deque(maxlen=100_000)
         """(time, NodeHealth) for each change of a node's state or fault."""
-        self.node.create_subscription(NodeHealth, qos.HEALTH_TOPIC, self._on_health, qos.HEALTH)
+        self.node.create_subscription(NodeHealth, HEALTH_TOPIC, self._on_health, qos.HEALTH)
         self._clients = {}
         self._chores = deque()
         self._chore_waiting = self.node.create_guard_condition(lambda: self._chores.popleft()())

@@ -12,5 +12,4 @@ LATCHED_READER = QoSProfile(depth=32, durability=DurabilityPolicy.TRANSIENT_LOCA
 # Reliable, since a lost chunk is a stutter. Teleop only reads it, so no writer can hold the cycle back.
 CHUNKS = QoSProfile(depth=32)
 
-HEALTH_TOPIC = "/act/node_health"
 HEALTH = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -18,6 +18,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.node import Node
 
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.names import HEALTH_TOPIC
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.management.diagnostics import diagnose
 from act_lifecycle.management.settings import ManagerSettings
@@ -54,7 +55,7 @@ class LifecycleManager(Node):
         self._announced_s = 0.0
         self._cause, self._cause_since_s = "", 0.0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.create_subscription(NodeHealth, qos.HEALTH_TOPIC, self._on_health, qos.HEALTH)
+        self.create_subscription(NodeHealth, HEALTH_TOPIC, self._on_health, qos.HEALTH)
         if settings.sample_topic:
             self._samples = self.create_subscription(
                 ActControlSample, settings.sample_topic, self._on_sample, qos.SAMPLES, raw=True

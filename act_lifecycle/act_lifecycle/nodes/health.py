@@ -6,7 +6,8 @@ from collections.abc import Callable
 from act_lifecycle_msgs.msg import NodeHealth
 from rclpy.node import Node
 
-from act_lifecycle.interfaces.qos import HEALTH, HEALTH_TOPIC
+from act_lifecycle.interfaces.names import HEALTH_TOPIC
+from act_lifecycle.interfaces.qos import HEALTH
 
 PERIOD_S = 0.2
 

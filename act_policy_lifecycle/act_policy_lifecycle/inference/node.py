@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 from act_dataset.samples import robot_of
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.names import ArmNames
 from act_lifecycle.nodes.managed_node import ManagedNode
 from act_lifecycle.polling import PolledSubscription
 from act_policy_lifecycle.inference.client import PolicyClient
@@ -52,11 +53,11 @@ class PolicyNode(ManagedNode[PolicySettings]):
         self.create_service(Trigger, "~/report", self._report)
 
     def configure(self, undo: ExitStack) -> None:
-        settings, prefix = self.settings, f"/xr_rm/{self.settings.arm}"
+        settings, names = self.settings, ArmNames(self.settings.arm)
         self._newest, self._terms, self._warm_up_ms, self._ended = None, None, [], ""
-        self._samples = PolledSubscription(self, ActControlSample, f"{prefix}/act_control_sample", _NEWEST_SAMPLE)
+        self._samples = PolledSubscription(self, ActControlSample, names.sample_topic, _NEWEST_SAMPLE)
         undo.callback(self._samples.close)
-        self._chunks = Node.create_publisher(self, ActionChunk, f"{prefix}/action_chunk", qos.CHUNKS)
+        self._chunks = Node.create_publisher(self, ActionChunk, names.action_chunk_topic, qos.CHUNKS)
         undo.callback(Node.destroy_publisher, self, self._chunks)
         self._client = PolicyClient(settings.host, settings.port)
         undo.callback(lambda: self._client.close())  # activate may have replaced it

@@ -13,6 +13,7 @@ from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.observation import build_observation
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_policy_lifecycle.inference.replies import Terms
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.session.state import state_of
@@ -24,7 +25,7 @@ _POLL_S = 0.003
 @dataclass(frozen=True)
 class Observed:
     message: dict[str, Any]
-    sample: Any
+    sample: ControlSample
     image_ns: int
     """When the oldest of its images arrived."""
 
@@ -35,7 +36,7 @@ class Observer:
     settings: PolicySettings
     terms: Terms
     shared: Mapping[str, object]
-    newest_sample: Callable[[], Any]
+    newest_sample: Callable[[], ControlSample]
 
     def observe(self, stop: threading.Event, not_before_ns: int = 0) -> Observed:
         """Raises Refusal rather than show the policy the past."""

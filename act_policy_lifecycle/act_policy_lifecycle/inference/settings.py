@@ -6,8 +6,6 @@ from pydantic import Field
 
 from act_lifecycle.settings import Settings
 
-NODE = "act_policy"
-
 
 class PolicySettings(Settings):
     host: str = Field("127.0.0.1", min_length=1, max_length=253)

@@ -6,13 +6,13 @@ from collections import deque
 from pathlib import Path
 
 import numpy as np
-from act_lifecycle_msgs.msg import ActControlSample
 from numpy.typing import NDArray
 
 from act_dataset.evaluation.tracking import MAX_LAG_S
 from act_dataset.printable import printable
 from act_dataset.storage.names import EVALUATIONS_FOLDER, REJECTED_FOLDER
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from act_policy_lifecycle.replay.episode import Take, load_take, require_fit
 from act_policy_lifecycle.session.arm_link import Run
 from act_policy_lifecycle.session.arm_session import NoRig, Session, arm_session
@@ -44,7 +44,7 @@ def replay(path: Path, rate: float, arm: str | None, out: Path | None, time_offs
             # Near is not there: left to the first action, the rest of the way would be made at full speed.
             kind, goal = arm_targets(take.robot, take.actions[0])
             session.link.move_to(kind, goal.tolist())
-        with session.link.run(ActControlSample.SOURCE_REPLAY) as run, tracked(session, run) as tracker:
+        with session.link.run(Source.REPLAY) as run, tracked(session, run) as tracker:
             _play(run, take, rate)
             _settle(session, run, take)
         print(f"Stopped: {run.ended}" if run.ended else "Played to the end.", flush=True)

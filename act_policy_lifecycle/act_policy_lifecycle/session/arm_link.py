@@ -12,6 +12,8 @@ from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.names import ArmNames
 from act_lifecycle.services import ask
 
 ARRIVED = "arrived"
@@ -29,11 +31,11 @@ class ArmLink:
         """Each gets every sample, on the executor's thread."""
         self._sample: ActControlSample | None = None
         self._heard = threading.Event()
-        prefix = f"/xr_rm/{arm_name}"
-        node.create_subscription(ActControlSample, f"{prefix}/act_control_sample", self._on_sample, qos.SAMPLES)
-        self._chunks = node.create_publisher(ActionChunk, f"{prefix}/action_chunk", qos.CHUNKS)
-        self._open = node.create_client(OpenRun, f"{prefix}/open_run")
-        self._close = node.create_client(CloseRun, f"{prefix}/close_run")
+        names = ArmNames(arm_name)
+        node.create_subscription(ActControlSample, names.sample_topic, self._on_sample, qos.SAMPLES)
+        self._chunks = node.create_publisher(ActionChunk, names.action_chunk_topic, qos.CHUNKS)
+        self._open = node.create_client(OpenRun, names.open_run_service)
+        self._close = node.create_client(CloseRun, names.close_run_service)
 
     @property
     def sample(self) -> ActControlSample:
@@ -43,7 +45,7 @@ class ArmLink:
         return self._sample
 
     @contextmanager
-    def run(self, source: int, goal_kind: int = 0, goal: Sequence[float] = ()) -> Iterator["Run"]:
+    def run(self, source: Source, goal_kind: int = 0, goal: Sequence[float] = ()) -> Iterator["Run"]:
         """Open a run, and close it however the block ends."""
         deadline_s = time.monotonic() + _DISCOVERY_S
         while not (self._chunks.get_subscription_count() and self._close.service_is_ready()):
@@ -52,7 +54,7 @@ class ArmLink:
             time.sleep(_POLL_S)
         if why := self.cancelled():
             raise Refusal(f"not moving: {why}")
-        request = OpenRun.Request(source=int(source), goal_kind=goal_kind, goal=[float(value) for value in goal])
+        request = OpenRun.Request(source=source.value, goal_kind=goal_kind, goal=[float(value) for value in goal])
         reply = self._call(self._open, request)
         if not reply.run_id:
             raise Refusal(f"not moving: {reply.refusal}")
@@ -65,7 +67,7 @@ class ArmLink:
 
     def move_to(self, goal_kind: int = 0, goal: Sequence[float] = ()) -> None:
         """Move slowly to a target, or home. Teleop sets the deadline. Raises Refusal unless the arm arrives."""
-        with self.run(ActControlSample.SOURCE_HOMING, goal_kind, goal) as run:
+        with self.run(Source.HOMING, goal_kind, goal) as run:
             while run.keep_alive(0.1):
                 pass
         if run.ended != ARRIVED:
@@ -114,8 +116,6 @@ class Run:
             return f"teleop has been silent for {_SILENCE_S:g} s"
         if sample.ended_run_id == self.id:
             return str(sample.run_end)
-        return (
-            "another run has begun"
-            if sample.control_monotonic_ns > self._opened_ns and sample.run_id != self.id
-            else ""
-        )
+        if sample.control_monotonic_ns > self._opened_ns and sample.run_id != self.id:
+            return "another run has begun"
+        return ""

@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import re
 import signal
 import sys
 import time
@@ -16,13 +15,13 @@ from act_dataset.robots import Robot
 from act_dataset.samples import robot_of
 from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.discovery import discover_arms
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
 from act_policy_lifecycle.session.arm_link import ArmLink
 from act_policy_lifecycle.session.keyboard import Keyboard
 from act_policy_lifecycle.session.stop_requests import stop_requests
 
-_SAMPLE_TOPIC = re.compile(r"/xr_rm/(\w+)/act_control_sample")
 _DISCOVERY_S = 5.0
 _OTHER_ARM_S = 0.5  # how long a second arm has to show itself, when none was named
 
@@ -80,9 +79,9 @@ def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> s
     while True:
         if why := cancelled():
             raise Refusal(f"not moving: {why}")
-        topics = (_SAMPLE_TOPIC.fullmatch(name) for name, _types in node.get_topic_names_and_types())
-        arms = sorted(topic[1] for topic in topics if topic and node.count_publishers(topic[0]))
-        fitting = [name for name in arms if wanted in (None, name, name.partition("_")[0])]
+        found = discover_arms(node)
+        arms = [names.arm for names in found]
+        fitting = [names.arm for names in found if wanted in (None, names.arm, names.side)]
         if fitting:
             deadline_s = min(deadline_s, time.monotonic() + (0 if wanted else _OTHER_ARM_S))
         if time.monotonic() >= deadline_s:

@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from act_lifecycle_msgs.msg import ActControlSample
 from numpy.typing import ArrayLike
 
 from act_dataset.gripper import asks_to_open, sample_is_open
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from act_policy_lifecycle.session.arm_session import Session
 from act_policy_lifecycle.session.chunks import action_chunk
 from act_policy_lifecycle.session.start_pose import go_to_start
@@ -53,7 +53,7 @@ def let_go(session: Session, start_state: Sequence[float] | None) -> None:
     action = state_of(robot, link.sample)
     action[robot.gripper_dims[0]] = robot.gripper_open
     deadline_s = time.monotonic() + _GRIPPER_S
-    with link.run(ActControlSample.SOURCE_POLICY) as run:
+    with link.run(Source.POLICY) as run:
         run.send(action_chunk(run.id, robot, [time.monotonic_ns()], [action]))
         while not sample_is_open(link.sample):
             if not run.keep_alive(0.05) or time.monotonic() > deadline_s:

@@ -1,7 +1,6 @@
 """How far the arm is from where a run begins, and getting it there."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from act_dataset.evaluation.tracking import pose_errors
 from act_dataset.poses import pose_values
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_policy_lifecycle.session.arm_session import Session
 from act_policy_lifecycle.session.chunks import arm_targets
 from act_policy_lifecycle.session.state import state_of
@@ -45,7 +45,9 @@ class Gap:
         )
 
 
-def gap_to_start(robot: Robot, sample: Any, start_state: ArrayLike, start_tcp: ArrayLike | None = None) -> Gap:
+def gap_to_start(
+    robot: Robot, sample: ControlSample, start_state: ArrayLike, start_tcp: ArrayLike | None = None
+) -> Gap:
     """Without `start_tcp` (x y z qx qy qz qw), the tool is taken to be as far off as the joints could put it."""
     start = np.asarray(start_state, float)
     if start.shape != (robot.width,) or not np.isfinite(start).all():

@@ -15,10 +15,11 @@ from act_dataset.evaluation.tracking import MAX_CYCLES, MIN_CYCLES, Track, evalu
 from act_dataset.finding import DataError
 from act_dataset.poses import pose_values
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.codes import Source
 from act_policy_lifecycle.session.arm_link import Run
 from act_policy_lifecycle.session.arm_session import Session
 
-_SOURCES = {ActControlSample.SOURCE_REPLAY: "replay", ActControlSample.SOURCE_POLICY: "policy"}
+_SOURCES: dict[int, str] = {Source.REPLAY: "replay", Source.POLICY: "policy"}
 _WIDTHS = (1, 1, 1, 7, 7, 7, 1, 1)  # of Track's fields
 _WIDTH = sum(_WIDTHS)
 

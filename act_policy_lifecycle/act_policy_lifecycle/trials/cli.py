@@ -7,7 +7,7 @@ from typing import Any
 from act_dataset.cli.evaluation import add_time_offset
 
 # Each is a field of PolicySettings, which holds its default and its bounds.
-SETTINGS: dict[str, dict[str, Any]] = {
+_SETTINGS: dict[str, dict[str, Any]] = {
     "host": {"help": "the policy server (default: 127.0.0.1)"},
     "port": {"metavar": "N", "help": "(default: 8000)"},
     "prompt": {"metavar": "TEXT", "help": "the task in words (default: the server's, if it names just one)"},
@@ -29,7 +29,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 def add_policy(commands: Any) -> None:
     parser = commands.add_parser("policy", help="let an OpenPI policy server drive the running rig")
-    for name, options in SETTINGS.items():
+    for name, options in _SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **options)
     parser.add_argument("--trials", type=int, default=1, metavar="N", help="how many picks (default: 1)")
     parser.add_argument(
@@ -51,4 +51,5 @@ def add_policy(commands: Any) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     from act_policy_lifecycle.trials.command import policy
 
-    return policy(arguments)
+    given_settings = {name: value for name, value in vars(arguments).items() if name in _SETTINGS}
+    return policy(arguments, given_settings)

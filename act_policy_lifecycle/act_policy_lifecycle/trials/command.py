@@ -1,6 +1,7 @@
 """`act policy`."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
@@ -9,16 +10,15 @@ from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.replay.episode import load_take
 from act_policy_lifecycle.session.arm_session import Session, arm_session
 from act_policy_lifecycle.session.between_trials import Start
-from act_policy_lifecycle.trials.cli import SETTINGS
 from act_policy_lifecycle.trials.sequence import Plan, run_trials
 
 _MAX_TRIALS = 10_000
 
 
-def policy(arguments: argparse.Namespace) -> int:
-    """0 if every trial ended as planned, and was saved if that was asked for."""
+def policy(arguments: argparse.Namespace, given_settings: Mapping[str, object]) -> int:
+    """Returns 0 if every trial ended as planned, and was saved if that was asked for."""
     try:
-        settings = validate(PolicySettings, {key: value for key, value in vars(arguments).items() if key in SETTINGS})
+        settings = validate(PolicySettings, given_settings)
     except BadSetting as bad:
         raise Refusal(f"--{bad.key[0].replace('_', '-')}: {bad.problem}") from None
     if not 1 <= arguments.trials <= _MAX_TRIALS:

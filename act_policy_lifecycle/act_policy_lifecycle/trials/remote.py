@@ -18,11 +18,11 @@ from std_srvs.srv import Trigger
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.codes import RecorderCommand
-from act_lifecycle.interfaces.names import RECORDER_NODE
+from act_lifecycle.interfaces.names import POLICY_NODE, RECORDER_NODE
 from act_lifecycle.interfaces.recorder_status import REASON_HOMING, RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.services import ask
-from act_policy_lifecycle.inference.settings import NODE, PolicySettings
+from act_policy_lifecycle.inference.settings import PolicySettings
 
 _DISCOVERY_S = 5.0
 _ANSWER_S = 3.0
@@ -50,9 +50,9 @@ def _client(node: Node, service_type: Any, name: str) -> Any:
 
 class RemotePolicy:
     def __init__(self, node: Node) -> None:
-        self._report = _client(node, Trigger, f"/{NODE}/report")
-        self._change = _client(node, ChangeState, f"/{NODE}/change_state")
-        self._set = _client(node, SetParametersAtomically, f"/{NODE}/set_parameters_atomically")
+        self._report = _client(node, Trigger, f"/{POLICY_NODE}/report")
+        self._change = _client(node, ChangeState, f"/{POLICY_NODE}/change_state")
+        self._set = _client(node, SetParametersAtomically, f"/{POLICY_NODE}/set_parameters_atomically")
 
     def report(self, waiting: Waiting = lambda: "", timeout_s: float = _ANSWER_S) -> dict[str, Any]:
         return dict(json.loads(_call(self._report, Trigger.Request(), timeout_s, waiting).message))
@@ -66,10 +66,10 @@ class RemotePolicy:
         except Refusal:
             if why := waiting():
                 raise Refusal(why) from None
-            print(f"Waiting for /{NODE} to finish an earlier warm-up.", flush=True)
+            print(f"Waiting for /{POLICY_NODE} to finish an earlier warm-up.", flush=True)
             state = self.report(waiting, patience_s)["state"]
         if state == "finalized":
-            raise Refusal(f"/{NODE} has been shut down; start the rig again")
+            raise Refusal(f"/{POLICY_NODE} has been shut down; start the rig again")
         self._unwind(state)
         self._set_parameters(settings.model_dump())
         self._transition("configure", patience_s, waiting)
@@ -93,7 +93,7 @@ class RemotePolicy:
     def _transition(self, label: str, timeout_s: float = _ANSWER_S, waiting: Waiting = lambda: "") -> None:
         request = ChangeState.Request(transition=Transition(label=label))
         if not _call(self._change, request, timeout_s, waiting).success:
-            raise Refusal(self.report()["fault"] or f"/{NODE} refused to {label}; see the rig's terminal")
+            raise Refusal(self.report()["fault"] or f"/{POLICY_NODE} refused to {label}; see the rig's terminal")
 
     def _set_parameters(self, values: Mapping[str, Any], waiting: Waiting = lambda: "") -> None:
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]

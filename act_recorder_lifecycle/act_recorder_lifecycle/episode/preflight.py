@@ -9,7 +9,9 @@ from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.finding import DataError
 from act_dataset.gripper import sample_is_open
 from act_dataset.storage import disk
-from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, Sample, arm_fault, require_joint_count
+from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.recorder_status import REASON_HOMING
+from act_recorder_lifecycle.episode.samples import Sample, arm_fault, require_joint_count
 from act_recorder_lifecycle.rows.cartesian_rows import CartesianScheme
 from act_recorder_lifecycle.rows.joint_rows import JointScheme
 from act_recorder_lifecycle.rows.scheme import Feeds, Scheme
@@ -97,8 +99,8 @@ def require_storage(settings: RecorderSettings) -> int:
 
 def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> None:
     """The further checks when an episode starts. Only a start with B needs the left controller, which has Y."""
-    if sample.source == SOURCE_HOMING:
-        raise DataError("homing", "the arm is homing; wait until it stops")
+    if sample.source == Source.HOMING:
+        raise DataError(REASON_HOMING, "the arm is homing; wait until it stops")
     if sample.gripper_failed:
         raise DataError("gripper_failed", "the last gripper command failed; press Trigger to try again")
     if rollout:

@@ -2,7 +2,8 @@
 
 from enum import Enum, auto
 
-from act_recorder_lifecycle.episode.samples import SOURCE_POLICY, Sample
+from act_lifecycle.interfaces.codes import Source
+from act_recorder_lifecycle.episode.samples import Sample
 
 RUN_WAIT_S = 10.0
 """How long an armed rollout waits for a run to open."""
@@ -39,7 +40,7 @@ class Rollout:
             return self._wait_for_run(sample, now_ns)
         gripping = sample.teleop_active or sample.right_grip
         if self._phase is _Phase.RUNNING and sample.run_id != self._run_id:
-            braking = sample.source == SOURCE_POLICY and not sample.run_id
+            braking = sample.source == Source.POLICY and not sample.run_id
             if gripping:
                 self._phase = _Phase.TAKEOVER
             elif not braking:
@@ -51,7 +52,7 @@ class Rollout:
         return ""
 
     def _wait_for_run(self, sample: Sample, now_ns: int) -> str:
-        if sample.source == SOURCE_POLICY and sample.run_id and sample.command_sent:
+        if sample.source == Source.POLICY and sample.run_id and sample.command_sent:
             self._phase, self._run_id = _Phase.RUNNING, sample.run_id
         elif sample.teleop_active:
             return "Grip was pressed before the policy drove"

@@ -1,15 +1,14 @@
-"""What the recorder reads into control samples. The rules take anything with the message's fields."""
+"""What a control sample tells the recorder: who drives, and what has gone wrong."""
 
 from collections import deque
-from typing import Any
 
 from act_dataset.finding import DataError, Finding
 from act_dataset.quality.rules import GRIPPER_FAILED, SEND_FAILED
+from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.control_sample import ControlSample
 
-Sample = Any
-"""An ActControlSample. Not imported, so that the rules run without ROS."""
+Sample = ControlSample
 
-SOURCE_OPERATOR, SOURCE_REPLAY, SOURCE_POLICY, SOURCE_HOMING = 1, 2, 3, 4
 HOMING = Finding("initial_pose_command_during_episode", "A was pressed; press B before A")
 
 
@@ -20,12 +19,12 @@ def require_joint_count(sample: Sample, needed: int, *fields: str) -> None:
 
 
 def is_autonomous(sample: Sample) -> bool:
-    return sample.source in (SOURCE_REPLAY, SOURCE_POLICY)
+    return sample.source in (Source.REPLAY, Source.POLICY)
 
 
 def is_driven(sample: Sample) -> bool:
     """Whether this cycle's motion is part of a task, rather than a pause or homing."""
-    return bool(sample.source == SOURCE_OPERATOR and sample.teleop_active) or is_autonomous(sample)
+    return bool(sample.source == Source.OPERATOR and sample.teleop_active) or is_autonomous(sample)
 
 
 def arm_fault(sample: Sample) -> Finding | None:
@@ -36,7 +35,7 @@ def spoiling_event(before: Sample, sample: Sample) -> Finding | None:
     """What happened between two samples that ends a take. The counts tell even if messages were lost."""
     if sample.boot_id != before.boot_id:
         return Finding("teleop_restarted", "the control samples now come from another process")
-    if sample.right_primary_count != before.right_primary_count or sample.source == SOURCE_HOMING:
+    if sample.right_primary_count != before.right_primary_count or sample.source == Source.HOMING:
         return HOMING
     if sample.send_failure_count != before.send_failure_count:
         return Finding(SEND_FAILED.reason, sample.fault or SEND_FAILED.detail)

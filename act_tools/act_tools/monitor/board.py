@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from act_dataset.gripper import GripperState, GripperTracker, state_text
 from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_lifecycle.interfaces.recorder_status import EpisodeOutcome, RecorderState, RecorderStatus
 
 WARNING_S = 10.0
@@ -14,24 +15,6 @@ _SLIP_S = 0.1  # Grip held this long with no clutch is no mere moment between th
 _ONE_REJECTION_S = 2.0  # a verdict this soon after its forecast is the same news
 _SOUNDED_STATES = (RecorderState.ARMED, RecorderState.RECORDING, RecorderState.UNAVAILABLE)
 _UNATTENDED_SOURCES = (Source.REPLAY, Source.POLICY)  # replay and policies may move the gripper in every cycle
-
-
-class Sample(Protocol):
-    """The part of ActControlSample that the monitor reads."""
-
-    boot_id: int
-    source: int
-    right_grip: bool
-    right_secondary: bool
-    teleop_active: bool
-    control_fault: bool
-    fault: str
-    gripper_state: float
-    gripper_target: float
-    gripper_monotonic_ns: int
-    gripper_initialised: bool
-    gripper_pending: bool
-    gripper_failed: bool
 
 
 @dataclass(frozen=True)
@@ -54,7 +37,7 @@ class Board:
         self._warned = self._lost = self._grip_again = False
         self._health: dict[str, Health] = {}
         self._facts: dict[str, str] = {}  # the recorder's details; its count outlasts a fault
-        self._sample: Sample | None = None
+        self._sample: ControlSample | None = None
         self._sampled_s = 0.0
         self._gripper = GripperTracker()
         self._unclutched_s: float | None = None
@@ -86,7 +69,7 @@ class Board:
             return None if status.outcome is EpisodeOutcome.REJECTED and just_forecast else status.label.lower()
         return status.label.lower() if status.state in _SOUNDED_STATES and status.state is not before else None
 
-    def on_sample(self, sample: Sample, now_s: float) -> None:
+    def on_sample(self, sample: ControlSample, now_s: float) -> None:
         before, self._sample, self._sampled_s = self._sample, sample, now_s
         self._gripper.update_from(sample)
         if before is None or before.boot_id != sample.boot_id:

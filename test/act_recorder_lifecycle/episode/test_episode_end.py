@@ -9,8 +9,7 @@ from act_dataset.cli.main import main as act_data
 from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.storage import disk
-from act_lifecycle.interfaces.codes import RecorderCommand
-from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, SOURCE_POLICY
+from act_lifecycle.interfaces.codes import RecorderCommand, Source
 from isolation import wait_for
 from recorder_rig import Rig
 from recorder_rig_cr5 import Cr5Rig
@@ -133,7 +132,7 @@ def test_closing_and_opening_again_after_a_finished_pick_is_trimmed(rig):
 
 def press_a(rig):
     rig.teleop.count("right_primary")
-    rig.run(1, source=SOURCE_HOMING)
+    rig.run(1, source=Source.HOMING)
 
 
 def fail_camera(rig):
@@ -153,7 +152,7 @@ EVENTS = {
     "camera_fault": ("camera_silent", fail_camera),
     "teleop_restart": ("teleop_restarted", lambda rig: rig.run(0.2, boot_id=2)),
     "teleop_gone": ("samples_absent", lambda rig: rig.run(1, lost=True)),
-    "replay": ("not_a_demonstration", lambda rig: rig.run(0.2, source=SOURCE_POLICY)),
+    "replay": ("not_a_demonstration", lambda rig: rig.run(0.2, source=Source.POLICY)),
     "deactivate": ("deactivated", lambda rig: rig.close(stopping=False)),
     "ctrl_c": ("interrupted", lambda rig: rig.close(stopping=True)),
 }
@@ -222,7 +221,7 @@ def test_a_pressed_after_b_while_measured_fingers_still_open_saves_the_episode_w
     rig.press_b()
     press_a(rig)
     with open_episode(saved(rig)) as episode:
-        assert SOURCE_HOMING not in episode["debug/control/source"]
+        assert Source.HOMING not in episode["debug/control/source"]
 
 
 @pytest.mark.parametrize("rig", [Rm75], indirect=True)

@@ -10,13 +10,12 @@ from act_dataset.selection.mark_index import mark_of
 from act_dataset.selection.marking import write_mark
 from act_dataset.selection.marks import Mark
 from act_dataset.storage import disk
-from act_lifecycle.interfaces.codes import RecorderCommand
-from act_recorder_lifecycle.episode.samples import SOURCE_HOMING, SOURCE_OPERATOR, SOURCE_POLICY
+from act_lifecycle.interfaces.codes import RecorderCommand, Source
 from recorder_rig import Rig
 from recorder_rig_cr5 import Cr5Rig
 
 NO_HEADSET = {"right_input_age_s": float("inf"), "left_input_age_s": float("inf")}
-POLICY = {"source": SOURCE_POLICY, "teleop_active": False, "right_grip": False, "run_id": 7, **NO_HEADSET}
+POLICY = {"source": Source.POLICY, "teleop_active": False, "right_grip": False, "run_id": 7, **NO_HEADSET}
 
 
 @pytest.fixture
@@ -56,7 +55,7 @@ def test_a_short_rollout_that_ends_closed_is_kept_apart_and_marked(rig, tmp_path
     roll_out(rig, 1, gripper_target=0.0, gripper_state=0.0)
     rig.recorder.on_command(command, rig.now_ns)
     rig.step(3)
-    assert saved_rollout(rig, tmp_path) == (outcome, [SOURCE_POLICY] * 30)
+    assert saved_rollout(rig, tmp_path) == (outcome, [Source.POLICY] * 30)
     rig.release()
     assert rig.record() == f"SAVED: {tmp_path}/tomato_pick/episode_0.hdf5"
 
@@ -66,15 +65,15 @@ def test_a_takeover_is_kept_with_who_drove_each_sample(rig, tmp_path):
     rig.grip(0.5)
     rig.recorder.on_command(RecorderCommand.SAVE_FAILURE, rig.now_ns)
     rig.step(3)
-    assert saved_rollout(rig, tmp_path) == ("failure", [SOURCE_POLICY] * 30 + [SOURCE_OPERATOR] * 15)
+    assert saved_rollout(rig, tmp_path) == ("failure", [Source.POLICY] * 30 + [Source.OPERATOR] * 15)
 
 
-@pytest.mark.parametrize("event", [{"control_fault": True, "fault": "collision"}, {"source": SOURCE_HOMING}, POLICY])
+@pytest.mark.parametrize("event", [{"control_fault": True, "fault": "collision"}, {"source": Source.HOMING}, POLICY])
 def test_a_collision_homing_or_the_length_limit_saves_the_rollout_as_a_failure(rig, tmp_path, event):
     roll_out(rig, 1)
     (rig.grip if event is POLICY else rig.run)(5, **event)
     outcome, sources = saved_rollout(rig, tmp_path)
-    assert (outcome, set(sources)) == ("failure", {SOURCE_POLICY})
+    assert (outcome, set(sources)) == ("failure", {Source.POLICY})
 
 
 def test_a_policy_cannot_get_into_the_demonstrations(rig):
@@ -99,7 +98,7 @@ KILLED = {"run_end": "its owner has been silent for 0.5 s"}
         lambda rig: (rig.grip(2), rig.release(), rig.press_b()),
         lambda rig: rig.press_b(),
         lambda rig: rig.run(5.1, **KILLED),
-        lambda rig: rig.run(5.1, source=SOURCE_POLICY, run_id=8),
+        lambda rig: rig.run(5.1, source=Source.POLICY, run_id=8),
         lambda rig: rig.close(stopping=False),
     ],
     ids=["driving_by_hand", "b", "nothing", "another_run", "deactivate"],
@@ -111,7 +110,7 @@ def test_a_rollout_whose_command_is_killed_ends_with_its_run_as_a_failure(either
     afterwards(rig)
     rig.step(2)
     outcome, sources = saved_rollout(rig, tmp_path)
-    assert (outcome, set(sources)) == ("failure", {SOURCE_POLICY})
+    assert (outcome, set(sources)) == ("failure", {Source.POLICY})
     assert len(sources) == pytest.approx(30, abs=4)
     assert not list(rig.folder.glob("episode_0.hdf5"))
 
@@ -132,7 +131,7 @@ def test_a_takeover_ends_when_grip_is_released_even_with_no_command(either_rig, 
     rig.release()
     rig.grip(1)
     outcome, sources = saved_rollout(rig, tmp_path)
-    assert (outcome, sources.count(SOURCE_OPERATOR)) == ("failure", pytest.approx(180, abs=4))
+    assert (outcome, sources.count(Source.OPERATOR)) == ("failure", pytest.approx(180, abs=4))
 
 
 @pytest.mark.parametrize(
