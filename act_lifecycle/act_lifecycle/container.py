@@ -15,11 +15,11 @@ from rclpy.utilities import remove_ros_args
 
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.managed_node import ManagedNode
-from act_lifecycle.nodes.remembered import Remembered
+from act_lifecycle.nodes.persistent_values import PersistentValues
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import Spinner
 
-# Long enough for a take that is being saved to reach a slow disk.
+# Long enough for an episode that is being saved to reach a slow disk.
 _STOP_DEADLINE_S = 10.0
 
 
@@ -58,8 +58,8 @@ class Component:
 
 def _make_node(component: str, shared: dict[str, object], remember_in: Path | None) -> ManagedNode[Any]:
     name, _, class_name = component.partition("=")
-    # Or after a respawn, takes would go back to the old task's folder unannounced.
-    remembered = remember_in and Remembered(remember_in / f"{name}.changes.json")
+    # Otherwise, after a respawn, episodes would go to the old task's folder with no warning.
+    remembered = remember_in and PersistentValues(remember_in / f"{name}.changes.json")
     overrides = [Parameter(key, value=value) for key, value in remembered.values.items()] if remembered else []
     node: ManagedNode[Any] = pkgutil.resolve_name(class_name)(name, shared, parameter_overrides=overrides)
     if remembered:
@@ -85,7 +85,7 @@ def main() -> None:
         awaited = [node for node in nodes if not node.on_demand] or nodes
         while not stop.is_set() and any(node.state_label != "finalized" for node in awaited):
             time.sleep(0.02)
-        # All at once, so that one node's end is not taken for a fault by another.
+        # All at once, so that one node's end is not mistaken for a fault by another.
         for node in nodes:
             node.stopping.set()
         for component in reversed(components):

@@ -36,7 +36,7 @@ def ros_process() -> Iterator[Stop]:
     stop = Stop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _frame: stop.set(number))
-    # Python puts the default back as it exits, and a launcher's SIGINT would turn a clean end into a death.
+    # Python restores the default handler as it exits, and a launcher's SIGINT would then kill the process.
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)
     # The relay keeps the log file. ROS would write its own from the thread that logs, and wait for a slow disk.
     no_log_file = ["--ros-args", "--disable-external-lib-logs"] if log_file() else []

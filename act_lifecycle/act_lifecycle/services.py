@@ -9,7 +9,7 @@ _POLL_S = 0.01
 
 
 def ask(client: Any, request: Any, timeout_s: float, give_up: Callable[[], object] = lambda: False) -> Any:
-    """The reply, or None if none came in time or `give_up` said so first. Something else must spin the node."""
+    """The reply, or None if none came in time or `give_up` said so first. Another thread must spin the node."""
     deadline_s, answered = time.monotonic() + timeout_s, threading.Event()
     future = client.call_async(request)
     future.add_done_callback(lambda _future: answered.set())

@@ -10,20 +10,20 @@ from rclpy.node import Node
 from act_lifecycle.process import Stop
 
 
-def spin_until(node: Node, stop: Stop | threading.Event, look_every_s: float = 0.05) -> None:
+def spin_until(node: Node, stop: Stop | threading.Event, poll_period_s: float = 0.05) -> None:
     """Serve one node on this thread."""
     executor = SingleThreadedExecutor(context=node.context)
     executor.add_node(node)
     try:
         while not stop.is_set():
-            executor.spin_once(timeout_sec=look_every_s)
+            executor.spin_once(timeout_sec=poll_period_s)
     finally:
         executor.remove_node(node)
         executor.shutdown(timeout_sec=1.0)
 
 
 class Spinner:
-    """Is woken to end, so it need not keep looking: each look holds the GIL for a third of a control cycle's work."""
+    """Spins a node until `end` wakes it. It avoids polling: each poll holds the GIL for a third of a cycle's work."""
 
     def __init__(self, node: Node) -> None:
         self.ended = threading.Event()

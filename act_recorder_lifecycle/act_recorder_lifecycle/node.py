@@ -1,4 +1,4 @@
-"""The recorder as a managed node. It only translates: the rules are in `recorder`."""
+"""The recorder as a managed node. It converts messages; the rules are in `episode`."""
 
 import importlib
 import threading
@@ -72,9 +72,9 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         self._samples = PolledSubscription(self, ActControlSample, self.settings.sample_topic, SAMPLES)
         undo.callback(self._samples.close)
         done = threading.Event()
-        follower = threading.Thread(target=self._follow, args=(done,), name="recorder-samples", daemon=True)
-        follower.start()
-        undo.callback(follower.join, 2.0)
+        poller = threading.Thread(target=self._poll_samples, args=(done,), name="recorder-samples", daemon=True)
+        poller.start()
+        undo.callback(poller.join, 2.0)
         undo.callback(done.set)
         commands = self.create_subscription(Int32, self.settings.command_topic, self._on_command, 10)
         undo.callback(self.destroy_subscription, commands)
@@ -84,15 +84,15 @@ class RecorderNode(ManagedNode[RecorderSettings]):
 
         self._fault_reason = REASON_NOT_ACTIVE
         if self._storage_released and not self._storage_released.is_set():
-            raise Refusal("the disk has not yet finished the last take; check the disk")
+            raise Refusal("the disk has not yet finished the last episode; check the disk")
         if self._speed_check:
             with self._as_refusal():
                 self._speed_check.require(self._disk.run(self._usable_place, self.settings.data_root, _DISK_WAIT_S))
             self._speed_check = None
-        # So that the preflight sees the present, and an earlier B starts no take.
-        self._take_samples()
+        # Read the queued samples, so that the preflight sees the newest and an earlier B starts no episode.
+        self._read_samples()
         while not (self._latest or time.monotonic() > self._discovered_by or self.stopping.wait(_POLL_S)):
-            self._take_samples()
+            self._read_samples()
         with self._as_refusal():
             feeds = find_feeds(self.shared, self.settings)
             recorder = Recorder(self.settings, feeds, self._latest, time.monotonic_ns(), self, self._disk)
@@ -110,7 +110,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         }
         if recorder := self._recorder:
             details["saved"] = str(recorder.storage.saved_count)
-            details["takes_left"] = str(recorder.storage.takes_left(recorder.longest_take_bytes))
+            details["takes_left"] = str(recorder.storage.episodes_left(recorder.longest_episode_bytes))
         return details
 
     def on_status(self, status: RecorderStatus) -> None:
@@ -125,25 +125,25 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         self._publish_unavailable(fault.reason, fault.detail)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._announced(super().on_configure(state))
+        return self._publish_after(super().on_configure(state))
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        with self._lock:  # or a sample could start a take before IDLE has been announced
-            return self._announced(super().on_activate(state))
+        with self._lock:  # or a sample could start an episode before IDLE has been announced
+            return self._publish_after(super().on_activate(state))
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._announced(super().on_deactivate(state))
+        return self._publish_after(super().on_deactivate(state))
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._announced(super().on_cleanup(state))
+        return self._publish_after(super().on_cleanup(state))
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._announced(super().on_shutdown(state))
+        return self._publish_after(super().on_shutdown(state))
 
     def on_error(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._announced(super().on_error(state))
+        return self._publish_after(super().on_error(state))
 
-    def _announced(self, result: TransitionCallbackReturn) -> TransitionCallbackReturn:
+    def _publish_after(self, result: TransitionCallbackReturn) -> TransitionCallbackReturn:
         if self.stopping.is_set():
             self._publish_unavailable(REASON_STOPPED, "the recorder has stopped")
         elif self.state_label == "active":
@@ -168,17 +168,17 @@ class RecorderNode(ManagedNode[RecorderSettings]):
                 self._speed_check = SpeedCheck(recorder.bytes_per_s)
             recorder.close(stopping=self.stopping.is_set())
 
-    def _follow(self, done: threading.Event) -> None:
+    def _poll_samples(self, done: threading.Event) -> None:
         from act_recorder_lifecycle.episode.recorder import TICK_S  # needs h5py
 
         tick_at_s = 0.0
         while not done.wait(_POLL_S):
-            self._take_samples()
+            self._read_samples()
             if (now_s := time.monotonic()) >= tick_at_s:
                 tick_at_s = now_s + TICK_S
                 self._run(lambda recorder, now_ns: recorder.tick(now_ns))
 
-    def _take_samples(self) -> None:
+    def _read_samples(self) -> None:
         with self._lock, self._failing_on_error():
             for sample, _ in self._samples.take():
                 self._latest = sample
@@ -186,14 +186,14 @@ class RecorderNode(ManagedNode[RecorderSettings]):
                 self._run(lambda recorder, now_ns: recorder.on_sample(self._latest, now_ns))
 
     def _on_command(self, message: Int32) -> None:
-        self._take_samples()  # it may answer one of them, and must not overtake it
+        self._read_samples()  # the command may be a response to a queued sample, so those go first
         if self._recorder is None:
             self.on_warning(f"command {message.data} is ignored: {self._status.text}")
         self._run(lambda recorder, now_ns: recorder.on_command(message.data, now_ns))
 
     def _run(self, step: "Callable[[Recorder, int], None]") -> None:
         with self._lock, self._failing_on_error():
-            # Once stopping, the cameras and teleop may go first; that must not rename the interruption.
+            # Once stopping, the cameras and teleop may go first; that must not change the reject reason.
             if self._recorder is not None and not self.stopping.is_set():
                 self._recorder.relabel(self.settings)
                 step(self._recorder, time.monotonic_ns())
@@ -208,7 +208,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             try:
                 if self._recorder:
                     self._recorder.fail(fault)
-            except Exception:  # ending the take met the same defect; the manager must still hear of it
+            except Exception:  # ending the episode hit the same defect; still report it to the manager
                 self.on_fault(fault)
 
     @contextmanager

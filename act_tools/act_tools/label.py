@@ -1,4 +1,4 @@
-"""`act label`: who operates, and in what scene. It holds from the next take on."""
+"""`act label`: sets the operator and the scene, from the next episode on."""
 
 import os
 from collections.abc import Mapping

@@ -93,11 +93,16 @@ def _arm_rows(samples: Sequence[ActControlSample]) -> Iterator[tuple[str, str]]:
     yield "", f"{rate_hz:.1f} Hz; gripper {gripper}; its controller {driving}, the other {other}"
 
 
+def _label(key: str) -> str:
+    """A health detail's key, in words for people."""
+    return "episodes left" if key == "takes_left" else key.replace("_", " ")
+
+
 def _recording_rows(diagnosed: Iterable[DiagnosticStatus]) -> Iterator[tuple[str, str]]:
     summary, *nodes = diagnosed
     yield SUMMARY, summary.message if summary.level == DiagnosticStatus.OK else f"UNAVAILABLE: {summary.message}"
     for node in nodes:
-        values = {pair.key.replace("_", " "): pair.value for pair in node.values if pair.value}
+        values = {_label(pair.key): pair.value for pair in node.values if pair.value}
         last_fault = values.pop("last fault", "")
         yield node.name, "; ".join([values.pop("state"), *(f"{key} {value}" for key, value in values.items())])
         if last_fault:

@@ -22,7 +22,7 @@ from act_lifecycle.interfaces.qos import LATCHED_READER, SAMPLES
 from act_lifecycle.interfaces.recorder_status import REASON_NOT_ACTIVE, EpisodeOutcome, RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher, subscribe_to_status
 from act_recorder_lifecycle.episode.preflight import samples_absent
-from act_recorder_lifecycle.episode.recording import Take
+from act_recorder_lifecycle.episode.recording import EpisodeRows
 from act_recorder_lifecycle.node import RecorderNode
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_recorder_lifecycle.status import StatusPublisher
@@ -33,7 +33,7 @@ DEFAULTS = RecorderSettings()
 
 
 class Bench:
-    """Stamps its cycles with their due times, so that a busy machine delays them but spoils no take."""
+    """Stamps its cycles with their due times, so that a busy machine delays them but spoils no episode."""
 
     def __init__(self, data_root):
         self.root, self.folder = data_root, data_root / "tomato_pick"
@@ -183,7 +183,7 @@ def test_a_result_is_never_lost_behind_the_idle_that_follows_it(bench):
     assert len(heard) == 201
 
 
-def test_a_fault_rejects_the_take_and_bars_activation_until_its_cause_is_gone(bench):
+def test_a_fault_rejects_the_episode_and_bars_activation_until_its_cause_is_gone(bench):
     bench.change("configure", "activate")
     bench.begin()
     feed = bench.cameras["cam_high"].feed
@@ -214,7 +214,7 @@ def test_activation_needs_samples_and_makes_nothing_without_them(bench):
 
 
 @pytest.mark.parametrize("reason", ["deactivated", "interrupted"])
-def test_leaving_the_active_state_rejects_the_take_and_is_no_fault(bench, reason):
+def test_leaving_the_active_state_rejects_the_episode_and_is_no_fault(bench, reason):
     bench.change("configure", "activate")
     bench.begin()
     bench.change("deactivate") if reason == "deactivated" else bench.stop_recorder()
@@ -277,11 +277,11 @@ def test_rounds_of_transitions_leak_no_thread_or_descriptor(bench):
     wait_for(lambda: all(now <= then for now, then in zip(held(), before, strict=True)), f"a return to {before}")
 
 
-def test_a_defect_that_also_keeps_the_take_from_ending_is_still_a_fault(bench, monkeypatch):
+def test_a_defect_that_also_keeps_the_episode_from_ending_is_still_a_fault(bench, monkeypatch):
     assert bench.change("configure", "activate")
     bench.begin()
     with monkeypatch.context() as patch:
-        patch.setattr(Take, "summary", lambda _take: 1 / 0)
+        patch.setattr(EpisodeRows, "summary", lambda _take: 1 / 0)
         bench.teleop.grip = False
         bench.teleop.press_b()
         assert wait_for(lambda: bench.node.fault, "the fault").startswith("ZeroDivisionError")

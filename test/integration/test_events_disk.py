@@ -130,7 +130,7 @@ def test_an_unmounted_disk_is_reported_and_nothing_is_made_in_its_place(rig, dis
         with disk.unmounted():
             verdict = rig.status.wait_for("REJECTED")
             assert verdict.startswith("REJECTED: storage_gone")
-            assert "the take is lost" in verdict
+            assert "the episode is lost" in verdict
             with never_active(rig):
                 assert_arm_follows(rig)
                 wait_until_unavailable(rig, f"not mounted at {disk.path}")

@@ -18,7 +18,7 @@ from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.session.arm_link import ArmLink
 from act_policy_lifecycle.session.arm_session import Session
-from act_policy_lifecycle.session.between_trials import let_go
+from act_policy_lifecycle.session.between_trials import open_gripper_for_start
 from act_policy_lifecycle.session.keyboard import Keyboard
 from act_policy_lifecycle.trials.pick_end import PICKED
 from act_policy_lifecycle.trials.sequence import Plan, run_trials
@@ -169,7 +169,7 @@ def test_a_real_gripper_that_is_closed_is_not_opened_for_a_start_without_a_yes(r
     for keyboard.present, refusal in ((False, "run this in a terminal"), (True, "cancelled; the arm holds")):
         keyboard.ask = lambda *_: "n"
         with pytest.raises(Refusal, match=refusal):
-            let_go(Session(session.node, link, session.robot, keyboard), [0.0] * 7 + [1.0])
+            open_gripper_for_start(Session(session.node, link, session.robot, keyboard), [0.0] * 7 + [1.0])
 
 
 def test_each_trial_starts_from_home_ends_on_release_and_is_kept_with_its_outcome(rig, session, tmp_path):

@@ -43,7 +43,7 @@ def test_status_shows_states_rates_room_and_the_last_fault(rig):
         "holding",
         " Hz; gripper open; its controller live",
         "active; fps ",
-        "takes left ",
+        "episodes left ",
         "last fault: cam_",
     ):
         assert text in shown.stdout

@@ -9,7 +9,7 @@ SAMPLES = QoSProfile(depth=512, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED_READER = QoSProfile(depth=32, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
-# Reliable, since a lost chunk is a stutter. Teleop only reads it, so no writer can hold the cycle back.
+# Reliable, since a lost chunk makes the arm pause. Teleop only reads it, so no writer can hold the cycle back.
 CHUNKS = QoSProfile(depth=32)
 
 HEALTH = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)

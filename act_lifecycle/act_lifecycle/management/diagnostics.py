@@ -20,8 +20,8 @@ def diagnose(supervisor: Supervisor, health: Mapping[str, NodeHealth], now_s: fl
         status = DiagnosticStatus(name=node.name, message=problem or "active")
         if node.alive(now_s):
             latest = health[node.name]
-            unwell = DiagnosticStatus.ERROR if latest.fault else DiagnosticStatus.WARN
-            status.level = unwell if problem else DiagnosticStatus.OK
+            problem_level = DiagnosticStatus.ERROR if latest.fault else DiagnosticStatus.WARN
+            status.level = problem_level if problem else DiagnosticStatus.OK
             status.values = [KeyValue(key="state", value=latest.state), *latest.details]
         else:
             status.level = DiagnosticStatus.STALE

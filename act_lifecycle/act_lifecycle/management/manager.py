@@ -24,15 +24,15 @@ from act_lifecycle.management.diagnostics import diagnose
 from act_lifecycle.management.settings import ManagerSettings
 from act_lifecycle.management.supervision import Report, Supervisor
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
-from act_lifecycle.nodes.remembered import Remembered
+from act_lifecycle.nodes.persistent_values import PersistentValues
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spin_until
 
 _SHUTDOWN_DEADLINE_S = 3.0
 _REMINDER_S = 30.0
 _START_UP_S = 20.0
-# On the way down and up again the nodes pass through many states, none of which is the cause.
-_PASSING_S = 0.5
+# During a restart the nodes pass through many brief states. None of them is the cause.
+_TRANSIENT_S = 0.5
 
 
 class LifecycleManager(Node):
@@ -41,7 +41,7 @@ class LifecycleManager(Node):
         declare_settings(self, ManagerSettings, read_only=True)
         settings = read_settings(self, ManagerSettings)
         self._supervisor = Supervisor(settings)
-        self._choices = Remembered(Path(settings.choices_file)) if settings.choices_file else None
+        self._choices = PersistentValues(Path(settings.choices_file)) if settings.choices_file else None
         for name, state in self._choices.values.items() if self._choices else ():
             self._supervisor.nodes[name].held_in = state
         self._health: dict[str, NodeHealth] = {}
@@ -77,7 +77,7 @@ class LifecycleManager(Node):
                 rclpy.spin_once(self, timeout_sec=0.05)
 
     def _on_sample(self, _message: bytes) -> None:
-        # One is enough: whether samples stay fresh is the recorder's to judge.
+        # One is enough: the recorder checks that samples stay fresh.
         self._supervisor.samples_seen = True
         self.destroy_subscription(self._samples)
 
@@ -119,7 +119,7 @@ class LifecycleManager(Node):
             return
         # A retry passes through these states; the cause has not changed until it ends.
         retrying = any(node.report and node.report.state in ("configuring", "activating") for node in nodes)
-        passing = cause and now_s - self._cause_since_s < _PASSING_S
+        passing = cause and now_s - self._cause_since_s < _TRANSIENT_S
         changed = cause != self._announced and not (self._announced and (retrying or passing))
         if cause and (changed or now_s - self._announced_s > _REMINDER_S):
             self.get_logger().error(f"*** RECORDING UNAVAILABLE: {cause} *** (teleop is not affected)")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from act_lifecycle.management.settings import ManagerSettings
 
-# A request that has visibly not begun by then was lost, as early ones to a respawned node are.
+# A transition that has not begun by then is requested again: a respawned node can miss early requests.
 _RESEND_S = 0.3
 # Active for this long, a node has recovered, and its next fault starts the back-off anew.
 _RECOVERED_S = 10.0
@@ -68,7 +68,7 @@ class WatchedNode:
         return now_s - self._heard_s <= self._settings.heartbeat_timeout_s
 
     def steady(self, now_s: float) -> bool:
-        """It is there, and in no transition, so it can take a request."""
+        """Whether it is alive and in no transition, so that it can accept a request."""
         return self.report is not None and self.alive(now_s) and self.report.state in _STEADY_STATES
 
     def problem(self, now_s: float) -> str:
@@ -123,7 +123,7 @@ class Supervisor:
         for stage in self.stages:
             for node in stage:
                 if not may_start and not node.held_in:
-                    # Its failure was its predecessor's, so it need not wait once that is mended.
+                    # It failed because of an earlier stage, so it needs no back-off once that stage works.
                     node.retry_at_once()
                 if transition := node.request(now_s, may_start):
                     requests.append((node.name, transition))

@@ -13,7 +13,7 @@ PERIOD_S = 0.2
 
 
 class Heartbeat:
-    """Publishes from a thread of its own, so that a slow transition does not look like death."""
+    """Publishes from a thread of its own, so that a slow transition does not look like a dead process."""
 
     def __init__(self, node: Node, describe: Callable[[], NodeHealth]) -> None:
         # Node's own method: a lifecycle publisher would be silent unless active.

@@ -84,7 +84,7 @@ class ManagedNode(LifecycleNode, Generic[S]):
         return self._fault
 
     def latch_fault(self, cause: str) -> None:
-        """Report that the node cannot do its work. Safe from any thread; the first cause stands."""
+        """Report that the node cannot do its work. Safe from any thread; the first cause is kept."""
         with self._health_lock:
             # Tearing down can provoke errors, which must not turn a person's deactivate into a fault.
             if self._fault or self._state_label not in ("activating", "active"):
@@ -105,7 +105,7 @@ class ManagedNode(LifecycleNode, Generic[S]):
         return super().on_deactivate(state)
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        # The manager never cleans up, so a person did: no fault may invite it to undo that.
+        # The manager never cleans up, so a person did. Clear the fault, or the manager would undo that.
         self._fault = ""
         return self._release("cleaningup", "unconfigured", self._configured)
 

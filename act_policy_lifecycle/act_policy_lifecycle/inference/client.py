@@ -61,11 +61,11 @@ class PolicyClient:
     def close(self) -> None:
         if not self._closed.is_set():
             self._closed.set()
-            # The goodbye keeps an error out of the server's log, but it can block behind a send.
-            goodbye = threading.Thread(target=self._connection.close, daemon=True)
-            goodbye.start()
-            goodbye.join(0.05)
-            self._cut()
+            # A close frame keeps an error out of the server's log, but it can block behind a send.
+            closer = threading.Thread(target=self._connection.close, daemon=True)
+            closer.start()
+            closer.join(0.05)
+            self._shut_down_socket()
 
     def __enter__(self) -> "PolicyClient":
         return self
@@ -73,7 +73,7 @@ class PolicyClient:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _cut(self) -> None:
+    def _shut_down_socket(self) -> None:
         self._closed.set()
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)  # the connection's reader then closes it
@@ -93,13 +93,13 @@ class PolicyClient:
     def _exchange(self, awaited: str, timeout_s: float, deadline: float) -> Iterator[None]:
         """Cuts the socket at the deadline, which also ends a send to a server that has stopped reading."""
         server = f"the policy server at {self.address}"
-        timer = threading.Timer(deadline - time.monotonic(), self._cut)
+        timer = threading.Timer(deadline - time.monotonic(), self._shut_down_socket)
         timer.daemon = True
         timer.start()
         try:
             yield
         except BaseException as error:
-            self._cut()
+            self._shut_down_socket()
             if not isinstance(error, OSError | WebSocketException | ValueError | TypeError):
                 raise
             if time.monotonic() >= deadline:

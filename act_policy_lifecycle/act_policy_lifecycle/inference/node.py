@@ -25,8 +25,8 @@ from act_lifecycle.polling import PolledSubscription
 from act_policy_lifecycle.inference.client import PolicyClient
 from act_policy_lifecycle.inference.observer import Observer
 from act_policy_lifecycle.inference.policy_loop import drive
-from act_policy_lifecycle.inference.replies import Terms, actions_of, agree
-from act_policy_lifecycle.inference.schedule import Timed
+from act_policy_lifecycle.inference.replies import ResolvedSettings, actions_of, resolve_settings
+from act_policy_lifecycle.inference.schedule import TimedActions
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.inference.step_log import Inference
 from act_policy_lifecycle.session.chunks import action_chunk
@@ -46,7 +46,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)
         self._newest: ActControlSample | None = None
-        self._terms: Terms | None = None
+        self._terms: ResolvedSettings | None = None
         self._warm_up_ms: list[float] = []
         self._unreported: deque[Inference] = deque(maxlen=10_000)
         self._ended = ""
@@ -67,7 +67,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
             if time.monotonic() > deadline_s or self.stopping.wait(0.01):
                 raise Refusal(f"no samples from {settings.arm} in {_DISCOVERY_S:g} s; see `act status`")
         self._robot = robot_of(self._sample())
-        terms = agree(self._robot, settings, self._client.metadata)
+        terms = resolve_settings(self._robot, settings, self._client.metadata)
         with ThreadPoolExecutor(1, "policy-warm-up") as worker:
             warming = worker.submit(self._warm_up, terms)
             while wait([warming], 0.05).not_done:
@@ -82,7 +82,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
             raise Refusal("no run is open for the policy; start it with `act policy`")
         if self._ended:
             self._client = PolicyClient(settings.host, settings.port)
-            self._terms = agree(self._robot, settings, self._client.metadata)
+            self._terms = resolve_settings(self._robot, settings, self._client.metadata)
         assert self._terms is not None
         self._ended = ""
         self._unreported.clear()
@@ -96,15 +96,15 @@ class PolicyNode(ManagedNode[PolicySettings]):
     def health_details(self) -> Mapping[str, str]:
         return {"ended": self._ended} if self._ended else {}
 
-    def _warm_up(self, terms: Terms) -> None:
+    def _warm_up(self, terms: ResolvedSettings) -> None:
         for _ in range(_WARM_UPS):
             observation = self._observer(terms).observe(self.stopping).message
             started_s = time.monotonic()
             actions_of(self._robot, self._client.infer(observation, self.settings.warm_up_timeout_s))
             self._warm_up_ms.append(1e3 * (time.monotonic() - started_s))
 
-    def _drive(self, terms: Terms, stop: threading.Event) -> None:
-        def send(timed: Timed) -> None:
+    def _drive(self, terms: ResolvedSettings, stop: threading.Event) -> None:
+        def send(timed: TimedActions) -> None:
             self._chunks.publish(action_chunk(self.settings.run_id, self._robot, timed.times_ns, timed.actions))
 
         try:
@@ -120,7 +120,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
         self._ended = ended or "the run was ended"
         self._client.close()
 
-    def _observer(self, terms: Terms) -> Observer:
+    def _observer(self, terms: ResolvedSettings) -> Observer:
         return Observer(self._robot, self.settings, terms, self.shared, self._sample)
 
     def _sample(self) -> ActControlSample | None:

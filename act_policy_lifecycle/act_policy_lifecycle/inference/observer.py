@@ -14,16 +14,16 @@ from act_dataset.observation import build_observation
 from act_dataset.robots import Robot
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.control_sample import ControlSample
-from act_policy_lifecycle.inference.replies import Terms
+from act_policy_lifecycle.inference.replies import ResolvedSettings
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.session.state import state_of
 
-_PATIENCE_S = 0.3  # one late frame delays an observation; it does not end the run
+_RETRY_S = 0.3  # one late frame delays an observation; it does not end the run
 _POLL_S = 0.003
 
 
 @dataclass(frozen=True)
-class Observed:
+class Observation:
     message: dict[str, Any]
     sample: ControlSample
     image_ns: int
@@ -34,13 +34,13 @@ class Observed:
 class Observer:
     robot: Robot
     settings: PolicySettings
-    terms: Terms
+    terms: ResolvedSettings
     shared: Mapping[str, object]
     newest_sample: Callable[[], ControlSample]
 
-    def observe(self, stop: threading.Event, not_before_ns: int = 0) -> Observed:
-        """Raises Refusal rather than show the policy the past."""
-        deadline_s = time.monotonic() + _PATIENCE_S
+    def observe(self, stop: threading.Event, not_before_ns: int = 0) -> Observation:
+        """Returns a fresh observation. Raises Refusal if the state or an image stays too old."""
+        deadline_s = time.monotonic() + _RETRY_S
         while True:
             try:
                 return self._fresh(not_before_ns)
@@ -48,7 +48,7 @@ class Observer:
                 if time.monotonic() > deadline_s or stop.wait(_POLL_S):
                     raise
 
-    def _fresh(self, not_before_ns: int) -> Observed:
+    def _fresh(self, not_before_ns: int) -> Observation:
         sample, limit_ms = self.newest_sample(), self.settings.max_age_ms
         now_ns = time.monotonic_ns()
         age_ms = (now_ns - sample.feedback_monotonic_ns) / 1e6
@@ -71,4 +71,4 @@ class Observer:
             message = build_observation(self.robot, state, images, self.terms.prompt, self.terms.resize_size)
         except ValueError as error:
             raise Refusal(str(error)) from None
-        return Observed(message, sample, image_ns)
+        return Observation(message, sample, image_ns)

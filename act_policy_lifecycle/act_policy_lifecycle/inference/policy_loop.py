@@ -7,8 +7,8 @@ from collections.abc import Callable
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.inference.client import PolicyClient
 from act_policy_lifecycle.inference.observer import Observer
-from act_policy_lifecycle.inference.replies import actions_of, require_no_leap, server_ms
-from act_policy_lifecycle.inference.schedule import Schedule, Timed
+from act_policy_lifecycle.inference.replies import actions_of, require_no_jump, server_ms
+from act_policy_lifecycle.inference.schedule import Schedule, TimedActions
 from act_policy_lifecycle.inference.step_log import Inference
 from act_policy_lifecycle.session.state import state_of
 
@@ -21,7 +21,7 @@ def drive(
     client: PolicyClient,
     fps: float,
     stop: threading.Event,
-    send: Callable[[Timed], None],
+    send: Callable[[TimedActions], None],
     log: Callable[[Inference], None],
 ) -> str:
     """Returns why it ended, or nothing if the run was ended from outside. Raises Refusal."""
@@ -55,7 +55,7 @@ def drive(
         answered_ns = time.monotonic_ns()
         actions = actions_of(robot, reply)
         if not settings.dry_run:  # which may be made from any pose
-            require_no_leap(robot, state_of(robot, sample), actions)
+            require_no_jump(robot, state_of(robot, sample), actions)
         timed = schedule.accept(actions, sample.control_monotonic_ns, answered_ns)
         if stop.is_set():
             return ""

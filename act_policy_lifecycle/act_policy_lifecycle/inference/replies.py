@@ -16,12 +16,12 @@ from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.inference.settings import PolicySettings
 
 # Far more than a policy's lead over the arm, or its step in one period.
-_LEAP_MM, _LEAP_DEG = 200.0, 45.0
+_JUMP_MM, _JUMP_DEG = 200.0, 45.0
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What the settings and the server's metadata come to. Most servers send no metadata."""
+class ResolvedSettings:
+    """The settings, completed from the server's metadata. Most servers send no metadata."""
 
     prompt: str
     fps: float
@@ -30,7 +30,7 @@ class Terms:
     resize_size: int = MODEL_IMAGE_SIZE
 
 
-def agree(robot: Robot, settings: PolicySettings, metadata: Mapping[str, Any]) -> Terms:
+def resolve_settings(robot: Robot, settings: PolicySettings, metadata: Mapping[str, Any]) -> ResolvedSettings:
     """Raises Refusal if the server says that its numbers mean something else than this rig's."""
     for key, ours in describe(robot).items():
         theirs = metadata.get(key, ours)
@@ -53,7 +53,7 @@ def agree(robot: Robot, settings: PolicySettings, metadata: Mapping[str, Any]) -
     start = metadata.get("start_state")
     if start is not None:
         start = _rows(robot, [start], "start_state")[0].tolist()
-    return Terms(prompt, float(fps), start, known if prompt not in prompts else "", size)
+    return ResolvedSettings(prompt, float(fps), start, known if prompt not in prompts else "", size)
 
 
 def actions_of(robot: Robot, reply: Mapping[str, Any]) -> NDArray[np.float64]:
@@ -71,15 +71,15 @@ def actions_of(robot: Robot, reply: Mapping[str, Any]) -> NDArray[np.float64]:
     return actions
 
 
-def require_no_leap(robot: Robot, state: NDArray[np.float32], actions: NDArray[np.float64]) -> None:
+def require_no_jump(robot: Robot, state: NDArray[np.float32], actions: NDArray[np.float64]) -> None:
     """The limiter would chase a far target at full speed, such as the zeros of a policy that sends differences."""
     arm = np.vstack([state, actions])[:, robot.arm_dims]
     if robot.cartesian:
         poses = si_poses(arm)
         shifts_mm, turns_deg = pose_errors(poses[:-1], poses[1:])
-        steps = [("the tool", shifts_mm, _LEAP_MM, "mm"), ("the tool", turns_deg, _LEAP_DEG, "deg")]
+        steps = [("the tool", shifts_mm, _JUMP_MM, "mm"), ("the tool", turns_deg, _JUMP_DEG, "deg")]
     else:
-        steps = [("a joint", np.degrees(np.abs(np.diff(arm, axis=0)).max(axis=1)), _LEAP_DEG, "deg")]
+        steps = [("a joint", np.degrees(np.abs(np.diff(arm, axis=0)).max(axis=1)), _JUMP_DEG, "deg")]
     for what, sizes, limit, unit in steps:
         if sizes[row := int(sizes.argmax())] > limit:
             raise Refusal(

@@ -1,4 +1,4 @@
-"""When to observe, and when each action of a reply is due. Plain rules that are handed the time."""
+"""When to observe, and when each action of a reply is due. The caller passes the time in."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _Rows = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Timed:
+class TimedActions:
     """Actions for teleop. They replace what is queued from the first one's time on."""
 
     times_ns: NDArray[np.int64]
@@ -26,11 +26,15 @@ class Timed:
     """Actions of the reply that were dropped because their time had passed."""
 
 
-def latched(values: _Rows, before: float, open_value: float) -> _Rows:
-    """Each value as exactly closed or open."""
+def with_hysteresis(values: _Rows, before: float, open_value: float) -> _Rows:
+    """Each value as exactly closed or open. Between the two thresholds, the state `before` is kept."""
     result = np.empty(len(values))
     for index, value in enumerate(values / open_value):
-        result[index] = before = 0.0 if value < CLOSE_BELOW else open_value if value > OPEN_ABOVE else before
+        if value < CLOSE_BELOW:
+            before = 0.0
+        elif value > OPEN_ABOVE:
+            before = open_value
+        result[index] = before
     return result
 
 
@@ -68,7 +72,7 @@ class Schedule:
     def ends_ns(self) -> int:
         return int(self._times_ns[-1])
 
-    def accept(self, reply: _Rows, observed_ns: int, now_ns: int) -> Timed:
+    def accept(self, reply: _Rows, observed_ns: int, now_ns: int) -> TimedActions:
         """Place a reply to the observation made at `observed_ns`."""
         period_ns = self._period_ns
         latency_steps = math.ceil((now_ns + _DELIVERY_NS - observed_ns) / period_ns)
@@ -90,14 +94,16 @@ class Schedule:
         times_ns = times_ns[: self._max_steps - first_step]
         if not len(times_ns):
             self.observe_at_ns = self.ends_ns
-            return Timed(times_ns, reply[:0], self._step_count, len(reply))
+            return TimedActions(times_ns, reply[:0], self._step_count, len(reply))
 
         actions = reply[late : late + len(times_ns)].copy()
         if moving:
             self._cross_fade(actions, reply[late - 1], self._actions[kept - 1 :])
         if self._robot.binary_gripper:
             for dim in self._robot.gripper_dims:
-                actions[:, dim] = latched(actions[:, dim], self._actions[kept - 1, dim], self._robot.gripper_open)
+                actions[:, dim] = with_hysteresis(
+                    actions[:, dim], self._actions[kept - 1, dim], self._robot.gripper_open
+                )
         self._times_ns = np.concatenate([self._times_ns[kept - 1 : kept], times_ns])
         self._actions = np.concatenate([self._actions[kept - 1 : kept], actions])
         self._step_count = first_step + len(actions)
@@ -107,7 +113,7 @@ class Schedule:
         if self._overlap and len(reply) > latency_steps + 2:
             in_time_ns = self.ends_ns - (latency_steps + 1) * period_ns
             self.observe_at_ns = min(zero_ns + self._replan_steps * period_ns, in_time_ns)
-        return Timed(times_ns, actions, first_step, late)
+        return TimedActions(times_ns, actions, first_step, late)
 
     def _cross_fade(self, actions: _Rows, before: _Rows, old: _Rows) -> None:
         """Ease from the old plan into `actions`. `before` and `old[0]` are the two plans one step earlier."""

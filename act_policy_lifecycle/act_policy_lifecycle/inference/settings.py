@@ -13,7 +13,7 @@ class PolicySettings(Settings):
     port: int = Field(8000, ge=1, le=65535)
     """The policy server's port."""
     prompt: str = Field("", max_length=2000)
-    """The task in words. Blank takes the server's, if it names exactly one."""
+    """The task in words. Blank uses the server's, if it names exactly one."""
     mode: Literal["serial", "overlap"] = "serial"
     """serial finishes its actions before it observes again; overlap infers while the arm moves."""
     replan_steps: int = Field(5, ge=1, le=100)
@@ -23,9 +23,9 @@ class PolicySettings(Settings):
     max_steps: int = Field(3000, ge=1, le=1_000_000)
     """A trial ends after this many actions."""
     resize_size: int = Field(0, ge=0, le=2048)
-    """The side of the square images that the server gets. 0 takes the server's, or else 224."""
+    """The side of the square images that the server gets. 0 uses the server's, or else 224."""
     fps: float = Field(0.0, ge=0, le=200)
-    """Actions a second. 0 takes the server's rate, or else the robot's."""
+    """Actions a second. 0 uses the server's rate, or else the robot's."""
     timeout_s: float = Field(2.0, ge=0.05, le=30)
     """The longest wait for a reply once the arm may move."""
     warm_up_timeout_s: float = Field(60.0, ge=0.05, le=600)

@@ -44,7 +44,7 @@ class StepLog:
         self.inferences.append(inference)
 
     def end(self, time_ns: int) -> None:
-        """Forget the actions that never fell due."""
+        """Forget the actions that were not yet due."""
         self.steps = [step for step in self.steps if step.due_ns <= time_ns]
 
     @property
@@ -55,8 +55,11 @@ class StepLog:
     def summary(self) -> str:
         parts = [f"{len(self.steps)} actions, {self.actions_per_s:.1f} a second"]
         for name in TIMINGS:
-            if values := [value for each in self.inferences if not math.isnan(value := getattr(each, name))]:
-                parts.append(f"{name[:-3].replace('_', ' ')} {np.median(values):.0f} ms (max {max(values):.0f})")
+            timings_ms = (getattr(inference, name) for inference in self.inferences)
+            values = [value for value in timings_ms if not math.isnan(value)]
+            if values:
+                label = name.removesuffix("_ms").replace("_", " ")
+                parts.append(f"{label} {np.median(values):.0f} ms (max {max(values):.0f})")
         return "; ".join(parts)
 
     def write(self, path: Path, action_names: Sequence[str]) -> None:

@@ -11,13 +11,13 @@ _RATES = (0.05, 4.0)
 def add_replay(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "replay",
-        help="play a take on the running rig, and grade how the arm follows",
-        description="Play a take on the running rig. Any key, Ctrl+C or Grip stops the arm.",
+        help="play an episode on the running rig, and grade how the arm follows",
+        description="Play an episode on the running rig. Any key, Ctrl+C or Grip stops the arm.",
     )
     parser.add_argument("episode", type=Path, metavar="EPISODE", help="an episode_N.hdf5")
     parser.add_argument("--rate", type=_rate, default=1.0, metavar="X", help="0.5 is half speed (default: 1)")
     parser.add_argument("--dry-run", action="store_true", help="make every check, and move nothing")
-    parser.add_argument("--arm", metavar="SIDE", help="left or right; it must be the take's, which is the default")
+    parser.add_argument("--arm", metavar="SIDE", help="left or right; it must be the episode's, which is the default")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where evaluations/ goes (default: the task folder)")
     add_time_offset(parser)
     parser.set_defaults(run=_replay)

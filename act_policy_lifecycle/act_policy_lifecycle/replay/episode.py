@@ -1,4 +1,4 @@
-"""A take that is fit to replay, and whether a rig is fit to replay it. No ROS import."""
+"""Loads an episode for replay, and checks that a rig can replay it. No ROS import."""
 
 import math
 from dataclasses import dataclass
@@ -18,16 +18,17 @@ from act_dataset.robots import Robot
 from act_dataset.samples import robot_of
 from act_dataset.trajectories import si_poses
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.control_sample import ControlSample
 
 _JUMPS = ("position_jump", "rotation_jump")
-# A take may run right at its rig's speed limit and along its walls, and a sample's time is not exact.
+# An episode may run right at its rig's speed limit and along its workspace bounds, and a sample's time is not exact.
 _SPEED_ALLOWANCE = 1.1
-_WALL_ALLOWANCE_M = 0.002
+_WORKSPACE_ALLOWANCE_M = 0.002
 _JOINT_ALLOWANCE_RAD = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class ReplayEpisode:
     robot: Robot
     arm: str
     simulated: bool
@@ -37,8 +38,8 @@ class Take:
     """Where each action put the tool: x y z in metres, then qx qy qz qw."""
 
 
-def load_take(path: Path) -> Take:
-    """Refuses whatever `act-data check` fails, and a jump, of which that only warns."""
+def load_replay_episode(path: Path) -> ReplayEpisode:
+    """Refuses a file that fails `act-data check`. Also refuses a pose jump, which is only a warning there."""
     try:
         with open_episode(path) as episode:
             robot = episode.robot
@@ -51,27 +52,31 @@ def load_take(path: Path) -> Take:
             if not (np.isfinite(tcp).all() and (abs(np.linalg.norm(tcp[:, 3:], axis=1) - 1) < 0.01).all()):
                 raise DataError("bad_layout", "/debug/tcp/final_target_pose holds something that is not a pose")
             arm = str(episode.attributes.get("arm", f"right_{robot.name}"))
-            return Take(episode.robot, arm, episode.simulated, episode.sample_times_s, episode.action, tcp)
+            return ReplayEpisode(episode.robot, arm, episode.simulated, episode.sample_times_s, episode.action, tcp)
     except DataError as error:
         raise Refusal(printable(f"cannot replay {path}: {error}")) from None
 
 
-def require_fit(take: Take, sample: Any, rate: float) -> None:
-    """Refuse a take that the rig of this control sample cannot follow: its limiter would make another motion of it."""
-    if not robot_of(sample).same_arm(take.robot) or sample.arm != take.arm:
-        raise Refusal(printable(f"the take was recorded on {take.arm}, not on {sample.arm}; replay it on its own arm"))
-    if take.simulated and not sample.simulated:
-        raise Refusal(f"the take is simulated and {sample.arm} is real; replay it on `act up --sim`")
+def require_compatible(episode: ReplayEpisode, sample: ControlSample, rate: float) -> None:
+    """Refuse an episode that this sample's rig cannot follow, because its limiter would change the motion."""
+    if not robot_of(sample).same_arm(episode.robot) or sample.arm != episode.arm:
+        raise Refusal(
+            printable(f"the episode was recorded on {episode.arm}, not on {sample.arm}; replay it on its own arm")
+        )
+    if episode.simulated and not sample.simulated:
+        raise Refusal(f"the episode is simulated and {sample.arm} is real; replay it on `act up --sim`")
 
-    speeds = [("the tool", np.linalg.norm(_velocity(take, take.tcp[:, :3]), axis=1).max(), sample.max_tcp_speed, "m/s")]
-    if not take.robot.cartesian:
-        joints = take.actions[:, take.robot.arm_dims].astype(float)
+    speeds = [
+        ("the tool", np.linalg.norm(_velocity(episode, episode.tcp[:, :3]), axis=1).max(), sample.max_tcp_speed, "m/s")
+    ]
+    if not episode.robot.cartesian:
+        joints = episode.actions[:, episode.robot.arm_dims].astype(float)
         limits = (sample.joint_lower_limits, sample.joint_upper_limits)
         _require_within(joints, *limits, _JOINT_ALLOWANCE_RAD, sample.joint_names, "rad")
-        peak_deg_s = np.degrees(abs(_velocity(take, joints)).max())
+        peak_deg_s = np.degrees(abs(_velocity(episode, joints)).max())
         speeds.append(("a joint", peak_deg_s, math.degrees(sample.max_joint_speed), "deg/s"))
-    walls = (sample.workspace_min, sample.workspace_max)
-    _require_within(take.tcp[:, :3], *walls, _WALL_ALLOWANCE_M, [f"the tool's {axis}" for axis in "xyz"], "m")
+    bounds = (sample.workspace_min, sample.workspace_max)
+    _require_within(episode.tcp[:, :3], *bounds, _WORKSPACE_ALLOWANCE_M, [f"the tool's {axis}" for axis in "xyz"], "m")
 
     thing, peak, limit, unit = max(speeds, key=lambda speed: speed[1] / speed[2])
     if peak * rate > limit * _SPEED_ALLOWANCE:
@@ -87,11 +92,11 @@ def _require_within(values: NDArray[Any], low: Any, high: Any, allowance: float,
     if beyond[row, dim] > allowance:
         raise Refusal(
             f"{names[dim]} is {values[row, dim]:.3f} {unit} at sample {row}, outside this rig's {low[dim]:.3f} to "
-            f"{high[dim]:.3f}; replay the take on a rig set up as the one that recorded it"
+            f"{high[dim]:.3f}; replay the episode on a rig set up as the one that recorded it"
         )
 
 
-def _velocity(take: Take, values: NDArray[Any]) -> NDArray[np.float64]:
-    """Over several samples, so that one late cycle is not taken for speed."""
+def _velocity(episode: ReplayEpisode, values: NDArray[Any]) -> NDArray[np.float64]:
+    """Over several samples, so that one late cycle does not look like high speed."""
     span = min(5, len(values) - 1)
-    return np.asarray((values[span:] - values[:-span]) / (take.times_s[span:] - take.times_s[:-span])[:, None])
+    return np.asarray((values[span:] - values[:-span]) / (episode.times_s[span:] - episode.times_s[:-span])[:, None])

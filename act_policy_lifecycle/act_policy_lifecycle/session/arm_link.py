@@ -1,4 +1,4 @@
-"""A command's hold on teleop: its samples, and the runs that let anything but the hand drive."""
+"""A command's client of teleop: it reads samples, and opens runs for replay, a policy or homing."""
 
 import threading
 import time
@@ -23,7 +23,7 @@ _POLL_S = 0.02
 
 
 class ArmLink:
-    """Something else must spin the node. `cancelled` says why the person wants to stop, or is empty."""
+    """Another thread must spin the node. `cancelled` says why the person wants to stop, or is empty."""
 
     def __init__(self, node: Node, arm_name: str, cancelled: Callable[[], str] = lambda: "") -> None:
         self.arm_name, self.cancelled = arm_name, cancelled
@@ -86,7 +86,7 @@ class ArmLink:
 
 
 class Run:
-    """It lives only while its owner keeps calling `keep_alive`, so a command that hangs cannot leave the arm moving."""
+    """An open run. It ends unless its owner keeps calling `keep_alive`, so a command that hangs stops the arm."""
 
     def __init__(self, link: ArmLink, run_id: int, publish: Callable[[ActionChunk], None], boot_id: int) -> None:
         self.id = run_id

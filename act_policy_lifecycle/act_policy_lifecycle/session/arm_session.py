@@ -1,4 +1,4 @@
-"""What every command that moves the arm starts with."""
+"""The setup that every command that moves the arm shares: ROS, the arm and the terminal."""
 
 import atexit
 import os
@@ -23,7 +23,7 @@ from act_policy_lifecycle.session.keyboard import Keyboard
 from act_policy_lifecycle.session.stop_requests import stop_requests
 
 _DISCOVERY_S = 5.0
-_OTHER_ARM_S = 0.5  # how long a second arm has to show itself, when none was named
+_OTHER_ARM_S = 0.5  # how long to look for a second arm, when none was named
 
 
 class NoRig(Refusal):
@@ -61,13 +61,13 @@ def arm_session(arm: str | None = None) -> Iterator[Session]:
         except Refusal as refusal:
             refused = refusal
     if stop.signal == signal.SIGINT:
-        atexit.register(_die_of_interrupt)
+        atexit.register(_exit_by_sigint)
     if refused:
         raise refused
 
 
-def _die_of_interrupt() -> None:
-    """After any ordinary exit a shell goes on with its loop, whose next command would move the arm again."""
+def _exit_by_sigint() -> None:
+    """End by SIGINT. After a normal exit a shell would continue its loop, and move the arm again."""
     with suppress(OSError):
         sys.stdout.flush()
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -15,7 +15,7 @@ from act_policy_lifecycle.session.start_pose import go_to_start
 from act_policy_lifecycle.session.state import state_of
 
 _GRIPPER_S = 5.0
-_SETTLE_S = 0.6  # takes begin on a scene at rest, so the policy's first look must too
+_SETTLE_S = 0.6  # episodes begin with the scene at rest, so the policy's first observation must too
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Start:
     tcp: ArrayLike | None = None
 
 
-def permit(session: Session, question: str) -> None:
+def require_confirmation(session: Session, question: str) -> None:
     if not (session.link.sample.simulated or session.keyboard.present):
         raise Refusal(f'cancelled: nobody can answer "{question}"; run this in a terminal')
     if not (session.link.sample.simulated or session.confirm(question)):
@@ -32,24 +32,24 @@ def permit(session: Session, question: str) -> None:
 
 
 def return_to_start(session: Session, start: Start | None) -> None:
-    """With no start, home."""
+    """Move to `start`, or home if there is none."""
     link = session.link
-    let_go(session, start.state if start else None)
+    open_gripper_for_start(session, start.state if start else None)
     if not start:
-        permit(session, "Move home slowly? Check that the way is clear.")
+        require_confirmation(session, "Move home slowly? Check that the way is clear.")
         link.move_to()
     elif not go_to_start(session, start.state, start.tcp, agreed=link.sample.simulated):
         return
     time.sleep(_SETTLE_S)
 
 
-def let_go(session: Session, start_state: Sequence[float] | None) -> None:
-    """Before any move to a start at which the gripper is open: after a failed pick it may be holding the plant."""
+def open_gripper_for_start(session: Session, start_state: Sequence[float] | None) -> None:
+    """Open the gripper if the start has it open. Call before moving: after a failed pick it may hold the plant."""
     robot, link = session.robot, session.link
     starts_open = start_state is None or asks_to_open(start_state[robot.gripper_dims[0]] / robot.gripper_open)
     if not starts_open or sample_is_open(link.sample):
         return
-    permit(session, "Open the gripper? What it holds will drop.")
+    require_confirmation(session, "Open the gripper? What it holds will drop.")
     action = state_of(robot, link.sample)
     action[robot.gripper_dims[0]] = robot.gripper_open
     deadline_s = time.monotonic() + _GRIPPER_S

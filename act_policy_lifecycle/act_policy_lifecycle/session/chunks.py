@@ -14,7 +14,7 @@ from act_lifecycle.errors import Refusal
 def arm_targets(robot: Robot, actions: ArrayLike) -> tuple[int, NDArray[np.float64]]:
     """The ActionChunk kind, and the arm's part of each action in its form."""
     if len(robot.gripper_dims) != 1:
-        raise Refusal(f"{robot.name} actions fit no arm that teleop drives; use a take recorded on this rig")
+        raise Refusal(f"{robot.name} actions fit no arm that teleop drives; use an episode recorded on this rig")
     arm = np.asarray(actions, float)[..., robot.arm_dims]
     return (ActionChunk.POSE, si_poses(arm)) if robot.cartesian else (ActionChunk.JOINTS, arm)
 

@@ -24,7 +24,7 @@ class Keyboard:
     def __init__(self) -> None:
         self.present = _in_foreground(_STDIN)
         self._terminal: int | None = None
-        self._lines: list[Any] = []
+        self._original_mode: list[Any] = []
         self._watching = self._pressed = False
 
     @contextlib.contextmanager
@@ -35,13 +35,13 @@ class Keyboard:
                 mode = termios.tcgetattr(self._terminal)
                 # A script may start a command for each arm. The first has the keys already, and restores the mode.
                 self._watching = True
-                self._lines = mode if self.present or mode[_LOCAL_FLAGS] & termios.ICANON else []
+                self._original_mode = mode if self.present or mode[_LOCAL_FLAGS] & termios.ICANON else []
         self._watch(True)
         try:
             yield
         finally:
             self._watching = False
-            self._set_mode(self._lines)
+            self._set_mode(self._original_mode)
             if self._terminal is not None:
                 os.close(self._terminal)
             self._terminal = None
@@ -76,9 +76,9 @@ class Keyboard:
             self._watch(True)
 
     def _watch(self, keys: bool) -> None:
-        if not self._lines:
+        if not self._original_mode:
             return
-        mode: list[Any] = [*self._lines[:_CONTROL_KEYS], list(self._lines[_CONTROL_KEYS])]
+        mode: list[Any] = [*self._original_mode[:_CONTROL_KEYS], list(self._original_mode[_CONTROL_KEYS])]
         # Else the terminal keeps Ctrl+S and Ctrl+Q for itself: the screen freezes and the arm drives on.
         mode[_INPUT_FLAGS] &= ~termios.IXON
         if keys:

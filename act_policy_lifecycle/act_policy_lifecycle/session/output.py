@@ -1,4 +1,4 @@
-"""The output of a command that moves the arm. A reader that stalls or goes away holds nothing up."""
+"""The output of a command that moves the arm. A reader that stalls or exits never blocks it."""
 
 import contextlib
 import io

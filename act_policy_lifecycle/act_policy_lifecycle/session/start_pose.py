@@ -36,7 +36,7 @@ class Gap:
         return self.shift_mm <= MAX_SHIFT_MM and self.turn_deg <= MAX_TURN_DEG and self.joint_deg <= MAX_JOINT_DEG
 
     def __str__(self) -> str:
-        if not self.exact and self.joint_deg > MAX_JOINT_DEG:  # so far out, the bounds say nothing
+        if not self.exact and self.joint_deg > MAX_JOINT_DEG:  # at this distance the bounds are too loose to help
             return f"{self.joint_deg:.1f} deg from the start pose at {self.joint} (limit {MAX_JOINT_DEG:g})"
         joint = f", with {self.joint} off by {self.joint_deg:.1f} deg (limit {MAX_JOINT_DEG:g})" if self.joint else ""
         return (
@@ -48,7 +48,7 @@ class Gap:
 def gap_to_start(
     robot: Robot, sample: ControlSample, start_state: ArrayLike, start_tcp: ArrayLike | None = None
 ) -> Gap:
-    """Without `start_tcp` (x y z qx qy qz qw), the tool is taken to be as far off as the joints could put it."""
+    """Without `start_tcp` (x y z qx qy qz qw), the tool offset is the largest that the joint offsets allow."""
     start = np.asarray(start_state, float)
     if start.shape != (robot.width,) or not np.isfinite(start).all():
         raise Refusal(f"the start state must be {robot.width} finite numbers for a {robot.name}")
@@ -71,7 +71,7 @@ def go_to_start(
 ) -> bool:
     """Return once the arm is near the start, with whether it had to move. Raises Refusal if that is cancelled.
 
-    `agreed` skips the question, for a caller that has the person's word already.
+    `agreed` skips the question, for a caller that already has the person's consent.
     """
     gap = gap_to_start(session.robot, session.link.sample, start_state, start_tcp)
     if gap.near:
@@ -87,5 +87,5 @@ def go_to_start(
     if start_tcp is not None:
         gap = gap_to_start(session.robot, session.link.sample, start_state, start_tcp)
         if not gap.near:
-            raise Refusal(f"after the move the arm is still {gap}; check that its variant and tool are the take's")
+            raise Refusal(f"after the move the arm is still {gap}; check that its variant and tool are the episode's")
     return True

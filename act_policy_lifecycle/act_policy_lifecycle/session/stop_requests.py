@@ -19,13 +19,15 @@ def stop_requests(stop: Stop) -> Iterator[tuple[Keyboard, Callable[[], str]]]:
     keyboard = Keyboard()
 
     def cancelled() -> str:
-        # Read in this order, a closing terminal is never taken for a key or a closed pipe.
+        # Read in this order, a closing terminal is never mistaken for a key or a closed pipe.
         pressed, unread = keyboard.pressed(), output_closed()
         if stop.is_set():
             return _SIGNALS.get(stop.signal, "told to terminate")
         if keyboard.closed():
             return TERMINAL_CLOSED
-        return "the output was closed" if unread else KEY_PRESSED if pressed else ""
+        if unread:
+            return "the output was closed"
+        return KEY_PRESSED if pressed else ""
 
     with queued_stdout(), keyboard.watching():
         yield keyboard, cancelled

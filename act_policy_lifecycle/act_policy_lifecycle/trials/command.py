@@ -7,7 +7,7 @@ from pathlib import Path
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting, validate
 from act_policy_lifecycle.inference.settings import PolicySettings
-from act_policy_lifecycle.replay.episode import load_take
+from act_policy_lifecycle.replay.episode import load_replay_episode
 from act_policy_lifecycle.session.arm_session import Session, arm_session
 from act_policy_lifecycle.session.between_trials import Start
 from act_policy_lifecycle.trials.sequence import Plan, run_trials
@@ -39,12 +39,14 @@ def policy(arguments: argparse.Namespace, given_settings: Mapping[str, object]) 
         trials = run_trials(session, plan)
     if judged := [trial.success for trial in trials if trial.success is not None and plan.record]:
         print(f"{sum(judged)} of {len(judged)} judged trials succeeded.")
-    return 0 if all(each.completed and (each.saved_path or not plan.record) for each in trials) else 1
+    all_completed = all(trial.completed for trial in trials)
+    all_saved = not plan.record or all(trial.saved_path for trial in trials)
+    return 0 if all_completed and all_saved else 1
 
 
 def _start_of(session: Session, path: Path) -> Start:
-    take = load_take(path)
-    if not take.robot.same_arm(session.robot) or (take.simulated and not session.link.sample.simulated):
-        kind = f"{'simulated ' * take.simulated}{take.robot.name}"
-        raise Refusal(f"{path} is of a {kind}, which this arm is not; give a take recorded on this rig")
-    return Start(take.actions[0].tolist(), take.tcp[0])
+    episode = load_replay_episode(path)
+    if not episode.robot.same_arm(session.robot) or (episode.simulated and not session.link.sample.simulated):
+        kind = f"simulated {episode.robot.name}" if episode.simulated else episode.robot.name
+        raise Refusal(f"{path} is of a {kind}, which this arm is not; give an episode recorded on this rig")
+    return Start(episode.actions[0].tolist(), episode.tcp[0])

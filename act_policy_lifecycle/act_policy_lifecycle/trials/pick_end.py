@@ -1,4 +1,4 @@
-"""When a pick is over. A policy never says so itself."""
+"""Detects the end of a pick, which a policy does not report."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ class PickEnd:
         self._rest: tuple[int, Sequence[float]] | None = None
 
     def update(self, now_ns: int, joints_rad: Sequence[float], gripper: GripperState) -> None:
-        # Other states change nothing: open fingers are often on the move behind a policy's noisy target.
+        # Other states change nothing: open fingers often lag behind a policy's noisy target.
         if gripper is GripperState.OPEN:
             self._was_open, self._released = True, self._has_grasped
         elif gripper.grasping:

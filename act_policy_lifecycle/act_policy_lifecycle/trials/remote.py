@@ -1,4 +1,4 @@
-"""A command's hold on the policy node and the recorder, through their services and topics."""
+"""Clients of the policy node and of the recorder, for the `act policy` command."""
 
 import contextlib
 import json
@@ -28,11 +28,11 @@ _DISCOVERY_S = 5.0
 _ANSWER_S = 3.0
 _SAVE_AS = {None: RecorderCommand.SAVE, True: RecorderCommand.SAVE_SUCCESS, False: RecorderCommand.SAVE_FAILURE}
 
-Waiting = Callable[[], str]
+GiveUpCheck = Callable[[], str]
 """Called while a reply is awaited. It says why to give up, or nothing."""
 
 
-def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: Waiting = lambda: "") -> Any:
+def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: GiveUpCheck = lambda: "") -> Any:
     name = client.srv_name.split("/")[1]
     if not client.service_is_ready():
         raise Refusal(f"/{name} is gone; see the rig's terminal")
@@ -54,48 +54,48 @@ class RemotePolicy:
         self._change = _client(node, ChangeState, f"/{POLICY_NODE}/change_state")
         self._set = _client(node, SetParametersAtomically, f"/{POLICY_NODE}/set_parameters_atomically")
 
-    def report(self, waiting: Waiting = lambda: "", timeout_s: float = _ANSWER_S) -> dict[str, Any]:
+    def report(self, waiting: GiveUpCheck = lambda: "", timeout_s: float = _ANSWER_S) -> dict[str, Any]:
         return dict(json.loads(_call(self._report, Trigger.Request(), timeout_s, waiting).message))
 
     @contextlib.contextmanager
-    def configured(self, settings: PolicySettings, waiting: Waiting) -> Iterator[dict[str, Any]]:
-        """Connected and warm inside the block, which gets the report. It first undoes what a killed command left."""
-        patience_s = 2 * settings.warm_up_timeout_s + 15
+    def configured(self, settings: PolicySettings, waiting: GiveUpCheck) -> Iterator[dict[str, Any]]:
+        """Connect and warm up, and yield the report. First cleans up after a command that was killed."""
+        timeout_s = 2 * settings.warm_up_timeout_s + 15
         try:
             state = self.report(waiting)["state"]
         except Refusal:
             if why := waiting():
                 raise Refusal(why) from None
-            print(f"Waiting for /{POLICY_NODE} to finish an earlier warm-up.", flush=True)
-            state = self.report(waiting, patience_s)["state"]
+            print(f"GiveUpCheck for /{POLICY_NODE} to finish an earlier warm-up.", flush=True)
+            state = self.report(waiting, timeout_s)["state"]
         if state == "finalized":
             raise Refusal(f"/{POLICY_NODE} has been shut down; start the rig again")
-        self._unwind(state)
+        self._unconfigure(state)
         self._set_parameters(settings.model_dump())
-        self._transition("configure", patience_s, waiting)
+        self._transition("configure", timeout_s, waiting)
         try:
             yield self.report()
         finally:
             with contextlib.suppress(Refusal):  # the next command does it
-                self._unwind(self.report()["state"])
+                self._unconfigure(self.report()["state"])
 
-    def activate(self, run_id: int, waiting: Waiting) -> None:
+    def activate(self, run_id: int, waiting: GiveUpCheck) -> None:
         self._set_parameters({"run_id": run_id}, waiting)
         self._transition("activate", _ANSWER_S, waiting)
 
     def deactivate(self) -> None:
         self._transition("deactivate")
 
-    def _unwind(self, state: str) -> None:
+    def _unconfigure(self, state: str) -> None:
         for label in {"active": ("deactivate", "cleanup"), "inactive": ("cleanup",)}.get(state, ()):
             self._transition(label)
 
-    def _transition(self, label: str, timeout_s: float = _ANSWER_S, waiting: Waiting = lambda: "") -> None:
+    def _transition(self, label: str, timeout_s: float = _ANSWER_S, waiting: GiveUpCheck = lambda: "") -> None:
         request = ChangeState.Request(transition=Transition(label=label))
         if not _call(self._change, request, timeout_s, waiting).success:
             raise Refusal(self.report()["fault"] or f"/{POLICY_NODE} refused to {label}; see the rig's terminal")
 
-    def _set_parameters(self, values: Mapping[str, Any], waiting: Waiting = lambda: "") -> None:
+    def _set_parameters(self, values: Mapping[str, Any], waiting: GiveUpCheck = lambda: "") -> None:
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         result = _call(self._set, SetParametersAtomically.Request(parameters=parameters), waiting=waiting).result
         if not result.successful:
@@ -103,7 +103,7 @@ class RemotePolicy:
 
 
 def claim_policy(node: Node) -> socket.socket:
-    """One command at a time, until the socket is closed or this process ends, however it ends."""
+    """Lock the policy node for this command, until the socket is closed or this process ends."""
     claim = socket.socket(socket.AF_UNIX)
     try:
         claim.bind(f"\0act-policy-domain-{node.context.get_domain_id()}")

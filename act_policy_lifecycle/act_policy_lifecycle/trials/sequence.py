@@ -1,4 +1,4 @@
-"""Pick, go back, pick again. The command owns each run and its heartbeat; the policy node only supplies actions."""
+"""Runs trials in turn. The command owns each run and its heartbeat; the policy node only supplies actions."""
 
 import itertools
 import time
@@ -22,7 +22,7 @@ from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.inference.step_log import Inference, StepLog
 from act_policy_lifecycle.session.arm_link import Run
 from act_policy_lifecycle.session.arm_session import Session
-from act_policy_lifecycle.session.between_trials import Start, permit, return_to_start
+from act_policy_lifecycle.session.between_trials import Start, require_confirmation, return_to_start
 from act_policy_lifecycle.session.keyboard import KEY_PRESSED
 from act_policy_lifecycle.session.tracking import Tracker, tracked
 from act_policy_lifecycle.trials.pick_end import PICKED, PickEnd
@@ -65,7 +65,7 @@ class Trial:
     def completed(self) -> bool:
         """It ended as planned, whether or not it picked anything."""
         if self.ended == _RECORDER_ENDED:
-            # Under a live run it saves only at its length limit. A camera or the disk makes it reject.
+            # During a run the recorder saves only at its length limit. A camera or disk fault makes it reject.
             return self.saved_path is not None
         return self.ended in (PICKED, MAX_STEPS, KEY_PRESSED)
 
@@ -98,7 +98,7 @@ def run_trials(
                 if not settings.dry_run:
                     return_to_start(session, plan.start or (terms["start_state"] and Start(terms["start_state"])))
                     before_trial(number)
-                    permit(session, "Start the policy? Keep clear of the arm.")
+                    require_confirmation(session, "Start the policy? Keep clear of the arm.")
                 trial, tracker = _run(session, plan, policy, recorder, judge, terms["prompt"])
             trials.append(trial)
             _save_logs(session, plan, plan.out or recorder.rollouts_folder, trial, tracker, terms["prompt"])
@@ -125,7 +125,7 @@ def _run(
         recorder.prepare_rollout()
     try:
         with ExitStack() as stack:
-            run, pick = None, stack.enter_context(_watching_for_the_end(session))
+            run, pick = None, stack.enter_context(_watching_for_pick_end(session))
             if not plan.settings.dry_run:
                 _say("Running. Any key, Ctrl+C or Grip stops the arm.")
                 run = stack.enter_context(session.link.run(Source.POLICY))
@@ -145,7 +145,7 @@ def _run(
         _say(f"Ended: {trial.ended}.")
         with suppress(Refusal):  # the node may be why it ended
             policy.deactivate()
-            _take_inferences(policy.report(), trial.log)
+            _log_inferences(policy.report(), trial.log)
         trial.log.end(ended_ns)
         if trial.completed and not plan.settings.dry_run:
             trial.success = judge() if judge else None
@@ -156,8 +156,8 @@ def _run(
 
 
 def _save_rollout(session: Session, recorder: RemoteRecorder, trial: Trial, prompt: str) -> None:
-    """The recorder stores the outcome before the file. It is a failure until a person who is to be asked answers."""
-    # What a person does to rescue a rollout belongs in it. The episode's own limit ends this wait.
+    """Save the rollout with its outcome. If a person will be asked, it is marked a failure until they answer."""
+    # A person's takeover belongs in the rollout. The episode's own limit ends this wait.
     while session.link.sample.teleop_active and not (recorder.stopped or session.cancelled()):
         time.sleep(_POLL_S)
     trial.recorded = recorder.save(False if _person_judges(session, trial) else trial.success)
@@ -181,7 +181,7 @@ def _follow(session: Session, policy: RemotePolicy, run: Run | None, log: StepLo
         policy.activate(run.id if run else 0, waiting)
         while not (why := waiting(_POLL_S) or over()):
             report = policy.report(waiting)
-            _take_inferences(report, log)
+            _log_inferences(report, log)
             if report["ended"] or report["state"] != "active":
                 return waiting(0.0 if report["fault"] else _POLL_S) or report["ended"] or "the policy node restarted"
     except Refusal as refusal:
@@ -189,13 +189,13 @@ def _follow(session: Session, policy: RemotePolicy, run: Run | None, log: StepLo
     return why
 
 
-def _take_inferences(report: dict[str, list[dict[str, object]]], log: StepLog) -> None:
+def _log_inferences(report: dict[str, list[dict[str, object]]], log: StepLog) -> None:
     for values in report["inferences"]:
         log.add(Inference(**values))  # type: ignore[arg-type]
 
 
 @contextmanager
-def _watching_for_the_end(session: Session) -> Iterator[PickEnd]:
+def _watching_for_pick_end(session: Session) -> Iterator[PickEnd]:
     pick, gripper = PickEnd(), GripperTracker()
 
     def update(sample: ActControlSample) -> None:

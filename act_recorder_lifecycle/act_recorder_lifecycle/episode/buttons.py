@@ -1,21 +1,21 @@
 """B and Y, as the recorder understands them."""
 
-from act_recorder_lifecycle.episode.samples import Sample
+from act_lifecycle.interfaces.control_sample import ControlSample
 
 
-def b_clicked(before: Sample, sample: Sample) -> bool:
+def b_clicked(before: ControlSample, sample: ControlSample) -> bool:
     """Teleop counts only the presses made with Grip released."""
     return bool(sample.boot_id == before.boot_id and sample.right_secondary_count != before.right_secondary_count)
 
 
 class DiscardHold:
-    """Times one take's Y presses. A press that began before the take was armed never counts."""
+    """Times the Y presses of one episode. A press that began before ARMED never counts."""
 
     def __init__(self, hold_s: float) -> None:
         self._hold_ns = hold_s * 1e9
         self._pressed_ns: int | None = None
 
-    def held_long_enough(self, before: Sample, sample: Sample) -> bool:
+    def held_long_enough(self, before: ControlSample, sample: ControlSample) -> bool:
         if not sample.left_secondary:
             self._pressed_ns = None
         elif sample.left_secondary_count != before.left_secondary_count:

@@ -10,8 +10,9 @@ from act_dataset.finding import DataError
 from act_dataset.gripper import sample_is_open
 from act_dataset.storage import disk
 from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_lifecycle.interfaces.recorder_status import REASON_HOMING
-from act_recorder_lifecycle.episode.samples import Sample, arm_fault, require_joint_count
+from act_recorder_lifecycle.episode.samples import arm_fault, require_joint_count
 from act_recorder_lifecycle.rows.cartesian_rows import CartesianScheme
 from act_recorder_lifecycle.rows.joint_rows import JointScheme
 from act_recorder_lifecycle.rows.scheme import Feeds, Scheme
@@ -48,7 +49,7 @@ def samples_absent(settings: RecorderSettings) -> DataError:
     )
 
 
-def require_rig(settings: RecorderSettings, feeds: Feeds, sample: Sample | None, now_ns: int) -> Scheme:
+def require_rig(settings: RecorderSettings, feeds: Feeds, sample: ControlSample | None, now_ns: int) -> Scheme:
     """The cameras and the arm are ready. Returns how an episode is made from them."""
     cameras = require_cameras(feeds)
     if sample is None or abs(now_ns - sample.control_monotonic_ns) > settings.sample_timeout_s * 1e9:
@@ -97,7 +98,7 @@ def require_storage(settings: RecorderSettings) -> int:
     return free - needed
 
 
-def require_start_state(sample: Sample, *, by_button: bool, rollout: bool) -> None:
+def require_start_state(sample: ControlSample, *, by_button: bool, rollout: bool) -> None:
     """The further checks when an episode starts. Only a start with B needs the left controller, which has Y."""
     if sample.source == Source.HOMING:
         raise DataError(REASON_HOMING, "the arm is homing; wait until it stops")

@@ -1,4 +1,4 @@
-"""The episode states: IDLE, ARMED, RECORDING and SAVING. Plain Python that is handed the time."""
+"""The episode states: IDLE, ARMED, RECORDING and SAVING. Plain Python: the caller passes the time in."""
 
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -9,20 +9,20 @@ from act_dataset.quality.rules import GRIPPER_FAILED
 from act_dataset.selection.marks import Mark
 from act_dataset.storage.writer import EpisodeWriter, Outcome
 from act_lifecycle.interfaces.codes import RecorderCommand
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_lifecycle.interfaces.recorder_status import REASON_CANCELLED, EpisodeOutcome, RecorderStatus
 from act_lifecycle.interfaces.recorder_status import RecorderState as State
 from act_recorder_lifecycle.episode import preflight
 from act_recorder_lifecycle.episode.buttons import DiscardHold, b_clicked
-from act_recorder_lifecycle.episode.recording import Take
+from act_recorder_lifecycle.episode.recording import EpisodeRows
 from act_recorder_lifecycle.episode.rollout import Rollout
 from act_recorder_lifecycle.episode.samples import (
     HOMING,
-    Sample,
     arm_fault,
+    interrupting_event,
     is_driven,
     lost_start,
     not_a_demonstration,
-    spoiling_event,
 )
 from act_recorder_lifecycle.rows.provenance import started_at
 from act_recorder_lifecycle.rows.scheme import Feeds
@@ -52,10 +52,10 @@ class Listener(Protocol):
 
 
 @dataclass
-class _Open:
-    """The take in hand, from ARMED to its result."""
+class _OpenEpisode:
+    """The current episode, from ARMED to its result."""
 
-    take: Take
+    rows: EpisodeRows
     writer: EpisodeWriter
     discard_hold: DiscardHold
     storage: Storage
@@ -74,13 +74,13 @@ class _Open:
 
 
 class Recorder:
-    """Lives for one activation; making it is the preflight. After a fault it does nothing more."""
+    """Runs the episode states for one activation. The constructor runs the preflight checks. A fault stops it."""
 
     def __init__(
         self,
         settings: RecorderSettings,
         feeds: Feeds,
-        sample: Sample,
+        sample: ControlSample,
         now_ns: int,
         listener: Listener,
         disk: DiskWorker,
@@ -90,36 +90,36 @@ class Recorder:
         self.state = State.IDLE
         self.fault: Finding | None = None
         self.bytes_per_s = scheme.rate_hz * scheme.layout.image_bytes
-        self.longest_take_bytes = settings.max_duration_s * self.bytes_per_s
+        self.longest_episode_bytes = settings.max_duration_s * self.bytes_per_s
         self._settings = settings
         self._feeds = feeds
         self._disk = disk
         self._listener = listener
         self._sample = sample
-        self._heard_ns = self._ticked_ns = now_ns
-        self._open: _Open | None = None
+        self._received_ns = self._ticked_ns = now_ns
+        self._open: _OpenEpisode | None = None
         self._rollouts: Storage | None = None
 
     def relabel(self, settings: RecorderSettings) -> None:
-        """Take up settings that differ only in operator and scene. A take that is open keeps its own."""
+        """Use settings that differ only in operator and scene. An open episode keeps its own."""
         self._settings = settings
 
-    def on_sample(self, sample: Sample, now_ns: int) -> None:
-        before, self._sample, self._heard_ns = self._sample, sample, now_ns
+    def on_sample(self, sample: ControlSample, now_ns: int) -> None:
+        before, self._sample, self._received_ns = self._sample, sample, now_ns
         if self.state is State.IDLE and b_clicked(before, sample):
-            self._arm(now_ns, by_button=True)
+            self._prepare(now_ns, by_button=True)
         elif self._open and self.state is State.SAVING:
-            self._follow_gripper(self._open, before, sample)
-            self._go_on_saving(self._open, now_ns)
+            self._record_gripper_cycle(self._open, before, sample)
+            self._continue_saving(self._open, now_ns)
         elif self._open:
-            self._follow(self._open, before, sample, now_ns)
+            self._record_cycle(self._open, before, sample, now_ns)
         if self.state is State.IDLE and (fault := arm_fault(sample)):
             self.fail(fault)
 
     def on_command(self, command: int, now_ns: int) -> None:
         """Unlike B, a command is never an accident, so it counts with Grip held too."""
         if command in (RecorderCommand.START, RecorderCommand.START_ROLLOUT) and self.state is State.IDLE:
-            self._arm(now_ns, by_button=False, rollout=command == RecorderCommand.START_ROLLOUT)
+            self._prepare(now_ns, by_button=False, rollout=command == RecorderCommand.START_ROLLOUT)
         elif command in _OUTCOMES and self._open and self.state is not State.SAVING:
             self._end(self._open, now_ns, _OUTCOMES[command])
         elif command == RecorderCommand.DISCARD and self._open and self.state is not State.SAVING:
@@ -130,17 +130,17 @@ class Recorder:
             )
 
     def tick(self, now_ns: int) -> None:
-        """Call every TICK_S. Finds the faults that no sample announces."""
-        # If this process was held up, the samples of that time are still waiting to be read.
+        """Call every TICK_S. Finds the faults that no sample reports."""
+        # If this process was delayed, the samples of that time are still waiting to be read.
         if now_ns - self._ticked_ns > 3 * TICK_S * 1e9:
-            self._heard_ns = now_ns
+            self._received_ns = now_ns
         self._ticked_ns = now_ns
         if self._open and self.state is State.SAVING:
-            self._go_on_saving(self._open, now_ns)
+            self._continue_saving(self._open, now_ns)
         elif self.state is not State.UNAVAILABLE:
             try:
                 preflight.require_cameras(self._feeds)
-                if now_ns - self._heard_ns > self._settings.sample_timeout_s * 1e9:
+                if now_ns - self._received_ns > self._settings.sample_timeout_s * 1e9:
                     raise preflight.samples_absent(self._settings)
                 if self.state is not State.RECORDING:
                     self.storage.check()
@@ -148,25 +148,25 @@ class Recorder:
                 self.fail(error.finding)
 
     def fail(self, fault: Finding) -> None:
-        """End the take, and give up until the next activation."""
+        """End the episode, and stay unavailable until the next activation."""
         if self.state is not State.UNAVAILABLE:
             self.fault = fault
-            self._give_up(fault, _RESULT_WAIT_S)
+            self._abort(fault, _RESULT_WAIT_S)
             self._listener.on_fault(fault)
 
     def close(self, *, stopping: bool) -> None:
-        """End the take and release the folder. One that is already SAVING is finished."""
+        """End the episode and release the folder. One that is already SAVING is finished."""
         if stopping:
-            cause = Finding("interrupted", "the recorder was stopped during the take")
+            cause = Finding("interrupted", "the recorder was stopped during the episode")
         else:
-            cause = Finding("deactivated", "the recorder was deactivated during the take")
+            cause = Finding("deactivated", "the recorder was deactivated during the episode")
         try:
-            self._give_up(cause, _SAVE_DEADLINE_S if stopping else _DEACTIVATE_WAIT_S)
+            self._abort(cause, _SAVE_DEADLINE_S if stopping else _DEACTIVATE_WAIT_S)
         finally:
             for storage in filter(None, (self._rollouts, self.storage)):
                 storage.close(_SAVE_DEADLINE_S if stopping else _RESULT_WAIT_S)
 
-    def _arm(self, now_ns: int, *, by_button: bool, rollout: bool = False) -> None:
+    def _prepare(self, now_ns: int, *, by_button: bool, rollout: bool = False) -> None:
         settings = self._settings.for_rollouts if rollout else self._settings
         try:
             scheme = preflight.require_rig(settings, self._feeds, self._sample, now_ns)
@@ -183,189 +183,205 @@ class Recorder:
         except OSError as error:
             self.fail(Finding("write_failed", f"no file can be made in {settings.task_folder}: {error}"))
         else:
-            take = Take(scheme, attributes, writer.append)
+            rows = EpisodeRows(scheme, attributes, writer.append)
             hold = DiscardHold(settings.discard_hold_s)
-            self._open = _Open(take, writer, hold, storage, Rollout(now_ns) if rollout else None)
+            self._open = _OpenEpisode(rows, writer, hold, storage, Rollout(now_ns) if rollout else None)
             self._enter(State.ARMED)
 
-    def _follow(self, held: _Open, before: Sample, sample: Sample, now_ns: int) -> None:
+    def _record_cycle(self, episode: _OpenEpisode, before: ControlSample, sample: ControlSample, now_ns: int) -> None:
         """One cycle while ARMED or RECORDING."""
-        event = spoiling_event(before, sample)
-        if not held.rollout:
+        event = interrupting_event(before, sample)
+        if not episode.rollout:
             event = event or not_a_demonstration(sample)
-        elif why := self._rollout_over(held, held.rollout, event, before, now_ns):
+        elif why := self._rollout_over(episode, episode.rollout, event, before, now_ns):
             if self.state is State.RECORDING:
                 self._listener.on_warning(f"the rollout failed: {why}")
-            self._end(held, now_ns, "failure", why)
+            self._end(episode, now_ns, "failure", why)
             return
-        wanted = not held.rollout or held.rollout.takes_samples
+        wanted = not episode.rollout or episode.rollout.accepts_samples
         starts = wanted and not event and is_driven(sample) and sample.action_valid and sample.command_sent
         if self.state is State.ARMED and starts:
             self._enter(State.RECORDING)
-            held.started_at = started_at(sample)
-            held.driven = True
+            episode.started_at = started_at(sample)
+            episode.driven = True
             event = lost_start(before, sample)
         # An event after the last release is no part of the episode. One that cuts it short shows in its last row.
-        if self.state is State.RECORDING and wanted and sample.boot_id == before.boot_id and (held.driven or not event):
-            self._add(held, sample)
-            if not (event or held.take.too_long):
-                held.driven = is_driven(sample)
-        if held.writer.failure:
-            self.fail(held.writer.failure)
-        elif event and event.reason == HOMING.reason and not held.driven and held.take.awaits_opening:
-            self._end(held, now_ns, cause=event)
-        elif flaw := event or held.take.flaw or held.take.too_long:
-            cancelled = Finding(flaw.reason, f"cancelled: {flaw.detail}") if self.state is State.ARMED else None
-            self._drop(held, flaw)
+        if (
+            self.state is State.RECORDING
+            and wanted
+            and sample.boot_id == before.boot_id
+            and (episode.driven or not event)
+        ):
+            self._add(episode, sample)
+            if not (event or episode.rows.too_long):
+                episode.driven = is_driven(sample)
+        if episode.writer.failure:
+            self.fail(episode.writer.failure)
+        elif event and event.reason == HOMING.reason and not episode.driven and episode.rows.awaits_opening:
+            self._end(episode, now_ns, cause=event)
+        elif cause := event or episode.rows.fatal_finding or episode.rows.too_long:
+            cancelled = Finding(cause.reason, f"cancelled: {cause.detail}") if self.state is State.ARMED else None
+            self._reject(episode, cause)
             self._enter(State.IDLE, cancelled)
-        elif held.discard_hold.held_long_enough(before, sample):
-            self._discard(held)
+        elif episode.discard_hold.held_long_enough(before, sample):
+            self._discard(episode)
         elif b_clicked(before, sample):
-            self._end(held, now_ns)
+            self._end(episode, now_ns)
 
-    def _rollout_over(self, held: _Open, rollout: Rollout, event: Finding | None, before: Sample, now_ns: int) -> str:
-        """What would spoil a demonstration is how a rollout fails. It is kept, up to that moment."""
+    def _rollout_over(
+        self, episode: _OpenEpisode, rollout: Rollout, event: Finding | None, before: ControlSample, now_ns: int
+    ) -> str:
+        """Why the rollout is over, or nothing. An event that rejects a demonstration saves a rollout as a failure."""
         if event:
             return event.detail
         if b_clicked(before, self._sample):
             return "B was pressed"
         why = rollout.update(self._sample, now_ns)
-        full = rollout.takes_samples and held.take.nearly_full(self._sample)
+        full = rollout.accepts_samples and episode.rows.nearly_full(self._sample)
         return why or ("it reached max_duration_s" if full else "")
 
-    def _add(self, held: _Open, sample: Sample) -> None:
-        slipped_before = held.take.slip
-        held.take.add(sample)
-        slip = held.take.slip
-        if slip and not (slipped_before or held.take.flaw):
-            self._enter(State.RECORDING, Finding(slip.reason, f"{slip}; finish it and it can be accepted"))
+    def _add(self, episode: _OpenEpisode, sample: ControlSample) -> None:
+        earlier_finding = episode.rows.timing_finding
+        episode.rows.add(sample)
+        finding = episode.rows.timing_finding
+        if finding and not (earlier_finding or episode.rows.fatal_finding):
+            self._enter(State.RECORDING, Finding(finding.reason, f"{finding}; finish it and it can be accepted"))
 
-    def _discard(self, held: _Open) -> None:
-        self._delete(held)
-        self._listener.on_status(RecorderStatus(State.FINISHED, held.writer.number, EpisodeOutcome.DISCARDED))
+    def _discard(self, episode: _OpenEpisode) -> None:
+        self._delete(episode)
+        self._listener.on_status(RecorderStatus(State.FINISHED, episode.writer.number, EpisodeOutcome.DISCARDED))
         self._enter(State.IDLE)
 
     def _end(
-        self, held: _Open, now_ns: int, outcome: str | None = None, why: str = "", cause: Finding | None = None
+        self,
+        episode: _OpenEpisode,
+        now_ns: int,
+        outcome: str | None = None,
+        why: str = "",
+        cause: Finding | None = None,
     ) -> None:
         """Save the episode, or with a `cause` reject it whole. `why` explains an end that came before its start."""
         if self.state is State.ARMED:
-            self._delete(held)
+            self._delete(episode)
             self._enter(State.IDLE, Finding(REASON_CANCELLED, f"cancelled: {why}" if why else "cancelled"))
             return
-        held.take.end()
-        held.outcome, held.cause = outcome, cause
-        held.closed = bool(held.rollout) or (cause is not None and not held.take.lacks_opening)
-        held.deadline_ns = now_ns + self._settings.gripper_wait_s * 1e9
+        episode.rows.end()
+        episode.outcome, episode.cause = outcome, cause
+        episode.closed = bool(episode.rollout) or (cause is not None and not episode.rows.lacks_opening)
+        episode.deadline_ns = now_ns + self._settings.gripper_wait_s * 1e9
         self._enter(State.SAVING)
-        self._go_on_saving(held, now_ns)
+        self._continue_saving(episode, now_ns)
 
-    def _follow_gripper(self, held: _Open, before: Sample, sample: Sample) -> None:
+    def _record_gripper_cycle(self, episode: _OpenEpisode, before: ControlSample, sample: ControlSample) -> None:
         """One cycle while SAVING. Rows are still added, for an opening that was under way at the end."""
-        if held.submitted:
+        if episode.submitted:
             return
-        event = spoiling_event(before, sample) or not_a_demonstration(sample)
+        event = interrupting_event(before, sample) or not_a_demonstration(sample)
         if sample.boot_id == before.boot_id and sample.gripper_failure_count != before.gripper_failure_count:
-            held.cause, held.closed = GRIPPER_FAILED, True
-        elif event and not held.closed:
-            if held.take.awaits_opening and held.take.lacks_opening:
-                # Homing leaves the rows true, so they go on to the opening, and a person can judge them.
-                held.cause, held.closed = held.cause or event, event.reason != HOMING.reason
-            elif held.cause is None:
-                held.closed = True
-        if not held.closed:
-            held.take.add(sample)
+            episode.cause, episode.closed = GRIPPER_FAILED, True
+        elif event and not episode.closed:
+            if episode.rows.awaits_opening and episode.rows.lacks_opening:
+                # Rows stay valid during homing, so record up to the opening. A person can then judge them.
+                episode.cause, episode.closed = episode.cause or event, event.reason != HOMING.reason
+            elif episode.cause is None:
+                episode.closed = True
+        if not episode.closed:
+            episode.rows.add(sample)
 
-    def _go_on_saving(self, held: _Open, now_ns: int) -> None:
-        if not held.submitted:
-            pending = self._sample.gripper_pending and not (held.rollout or (held.cause and held.closed))
-            if (pending or (held.take.awaits_opening and not held.closed)) and now_ns < held.deadline_ns:
+    def _continue_saving(self, episode: _OpenEpisode, now_ns: int) -> None:
+        if not episode.submitted:
+            pending = self._sample.gripper_pending and not (episode.rollout or (episode.cause and episode.closed))
+            if (pending or (episode.rows.awaits_opening and not episode.closed)) and now_ns < episode.deadline_ns:
                 return
             if pending:
-                held.cause = held.cause or Finding(
+                episode.cause = episode.cause or Finding(
                     "gripper_timeout", f"no reply from the gripper, limit {self._settings.gripper_wait_s:g} s"
                 )
-            self._submit_whole(held, held.cause)
-            held.deadline_ns = now_ns + _SAVE_DEADLINE_S * 1e9
-            wait([held.writer.outcome], _RESULT_WAIT_S)
-        if held.writer.outcome.done():
-            self._announce(held, None, 0)
-            if held.writer.failure:
-                self.fail(held.writer.failure)
+            self._submit_trimmed(episode, episode.cause)
+            episode.deadline_ns = now_ns + _SAVE_DEADLINE_S * 1e9
+            wait([episode.writer.outcome], _RESULT_WAIT_S)
+        if episode.writer.outcome.done():
+            self._report_outcome(episode, None, 0)
+            if episode.writer.failure:
+                self.fail(episode.writer.failure)
             else:
                 self._enter(State.IDLE)
-        elif now_ns >= held.deadline_ns:
-            self.fail(Finding("write_backlog", f"the disk has not finished the take, limit {_SAVE_DEADLINE_S:g} s"))
+        elif now_ns >= episode.deadline_ns:
+            self.fail(Finding("write_backlog", f"the disk has not finished the episode, limit {_SAVE_DEADLINE_S:g} s"))
 
-    def _give_up(self, cause: Finding, save_wait_s: float) -> None:
-        held = self._open
-        if held and (self.state is State.SAVING or (held.rollout and held.rollout.run_ended)):
+    def _abort(self, cause: Finding, save_wait_s: float) -> None:
+        episode = self._open
+        if episode and (self.state is State.SAVING or (episode.rollout and episode.rollout.run_ended)):
             if self.state is not State.SAVING:
-                held.outcome = "failure"
-            if not held.submitted:
-                self._submit_whole(held, held.cause)
-            self._announce(held, None, save_wait_s)
-        elif held:
-            self._drop(held, cause)
+                episode.outcome = "failure"
+            if not episode.submitted:
+                self._submit_trimmed(episode, episode.cause)
+            self._report_outcome(episode, None, save_wait_s)
+        elif episode:
+            self._reject(episode, cause)
         self.state = State.UNAVAILABLE
 
-    def _drop(self, held: _Open, finding: Finding) -> None:
-        """Reject an episode that has begun. After the last release it is whole, and trimmed as B would have."""
+    def _reject(self, episode: _OpenEpisode, finding: Finding) -> None:
+        """Reject the episode. If Grip is released it counts as whole, and is trimmed as if B were pressed."""
         if self.state is State.ARMED:
-            self._delete(held)
+            self._delete(episode)
             return
-        held.outcome = "failure" if held.rollout else None
-        if held.driven or held.take.flaw:
-            held.take.flush()
-            self._submit(held, finding, complete=False)
+        episode.outcome = "failure" if episode.rollout else None
+        if episode.driven or episode.rows.fatal_finding:
+            episode.rows.flush()
+            self._submit(episode, finding, complete=False)
         else:
-            self._submit_whole(held, finding)
-        self._announce(held, finding, _RESULT_WAIT_S)
+            self._submit_trimmed(episode, finding)
+        self._report_outcome(episode, finding, _RESULT_WAIT_S)
 
-    def _delete(self, held: _Open) -> None:
+    def _delete(self, episode: _OpenEpisode) -> None:
         self._open = None
-        held.writer.discard()
-        wait([held.writer.outcome], _RESULT_WAIT_S)
+        episode.writer.discard()
+        wait([episode.writer.outcome], _RESULT_WAIT_S)
 
-    def _submit_whole(self, held: _Open, cause: Finding | None) -> None:
-        held.take.trim()
-        self._submit(held, cause or held.take.verdict(), complete=not held.take.flaw)
+    def _submit_trimmed(self, episode: _OpenEpisode, cause: Finding | None) -> None:
+        episode.rows.trim()
+        self._submit(episode, cause or episode.rows.first_finding(), complete=not episode.rows.fatal_finding)
 
-    def _submit(self, held: _Open, finding: Finding | None, *, complete: bool) -> None:
-        # `complete` tells a whole pick that broke a rule from one that was cut short.
-        attributes = {**held.take.summary(), "complete": complete, "started_at": held.started_at}
-        held.writer.finish(held.take.count, attributes, finding, Mark(outcome=held.outcome) if held.outcome else None)
-        held.submitted = True
+    def _submit(self, episode: _OpenEpisode, finding: Finding | None, *, complete: bool) -> None:
+        # `complete` is true for a whole pick, even one that broke a rule, and false for one that was cut short.
+        attributes = {**episode.rows.summary(), "complete": complete, "started_at": episode.started_at}
+        episode.writer.finish(
+            episode.rows.count, attributes, finding, Mark(outcome=episode.outcome) if episode.outcome else None
+        )
+        episode.submitted = True
 
-    def _announce(self, held: _Open, finding: Finding | None, wait_s: float) -> None:
-        """Give the take's result. If the disk is slow, give what is known; the log gets the rest later."""
+    def _report_outcome(self, episode: _OpenEpisode, finding: Finding | None, wait_s: float) -> None:
+        """Report the episode's outcome. If the disk is slow, report what is known and log the rest later."""
         self._open = None
-        future = held.writer.outcome
+        future = episode.writer.outcome
         outcome = future.result() if wait([future], wait_s).done else None
-        number, path = held.writer.number, outcome.path if outcome else None
+        number, path = episode.writer.number, outcome.path if outcome else None
         if outcome and path and not outcome.finding:
-            held.storage.count_saved(held.take.count * held.take.layout.image_bytes)
+            episode.storage.count_saved(episode.rows.count * episode.rows.layout.image_bytes)
             self._listener.on_status(
                 RecorderStatus(State.FINISHED, number, EpisodeOutcome.SAVED, path=path, detail=str(path))
             )
             return
-        if finding := outcome.finding if outcome else finding:
+        if outcome:
+            finding = outcome.finding
+        if finding:
             out_of_reach = not outcome.path if outcome else finding.reason == "storage_gone"
-            lost = "; the take is lost" if out_of_reach else ""
+            lost = "; the episode is lost" if out_of_reach else ""
             detail = str(Finding(finding.reason, finding.detail + lost))
             self._listener.on_status(
                 RecorderStatus(State.FINISHED, number, EpisodeOutcome.REJECTED, finding.reason, path, detail)
             )
-        future.add_done_callback(self._log_whereabouts)
+        future.add_done_callback(self._log_file_location)
 
-    def _log_whereabouts(self, future: Future[Outcome]) -> None:
+    def _log_file_location(self, future: Future[Outcome]) -> None:
         outcome = future.result()
         if not outcome.path:
             self._listener.on_warning(
-                "the take's file is out of reach; whatever the disk holds of it is recovered later"
+                "the episode's file is out of reach; whatever the disk holds of it is recovered later"
             )
         else:
-            self._listener.on_warning(f"the {'rejected' if outcome.finding else 'saved'} take is at {outcome.path}")
+            self._listener.on_warning(f"the {'rejected' if outcome.finding else 'saved'} episode is at {outcome.path}")
 
     def _enter(self, state: State, why: Finding | None = None) -> None:
         self.state = state

@@ -3,10 +3,10 @@
 from enum import Enum, auto
 
 from act_lifecycle.interfaces.codes import Source
-from act_recorder_lifecycle.episode.samples import Sample
+from act_lifecycle.interfaces.control_sample import ControlSample
 
 RUN_WAIT_S = 10.0
-"""How long an armed rollout waits for a run to open."""
+"""How long a prepared rollout waits for a run to open."""
 OUTCOME_WAIT_S = 5.0
 """How long a rollout whose run has ended waits for the command that saves it."""
 
@@ -25,7 +25,7 @@ class Rollout:
         self._deadline_ns = now_ns + RUN_WAIT_S * 1e9
 
     @property
-    def takes_samples(self) -> bool:
+    def accepts_samples(self) -> bool:
         """Whether the latest sample belongs in the episode."""
         return self._phase in (_Phase.RUNNING, _Phase.TAKEOVER)
 
@@ -34,7 +34,7 @@ class Rollout:
         """Whether the episode has all its rows, and only waits for its outcome."""
         return self._phase is _Phase.ENDED
 
-    def update(self, sample: Sample, now_ns: int) -> str:
+    def update(self, sample: ControlSample, now_ns: int) -> str:
         """Returns why the rollout is over without a command, or nothing."""
         if self._phase is _Phase.ARMED:
             return self._wait_for_run(sample, now_ns)
@@ -51,7 +51,7 @@ class Rollout:
             return f"its run ended ({sample.run_end}), and no command saved it"
         return ""
 
-    def _wait_for_run(self, sample: Sample, now_ns: int) -> str:
+    def _wait_for_run(self, sample: ControlSample, now_ns: int) -> str:
         if sample.source == Source.POLICY and sample.run_id and sample.command_sent:
             self._phase, self._run_id = _Phase.RUNNING, sample.run_id
         elif sample.teleop_active:

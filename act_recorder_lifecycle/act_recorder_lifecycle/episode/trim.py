@@ -2,19 +2,20 @@
 
 import math
 
-from act_recorder_lifecycle.episode.samples import Sample, is_driven
+from act_lifecycle.interfaces.control_sample import ControlSample
+from act_recorder_lifecycle.episode.samples import is_driven
 
 _OPENING_STEP = 0.01  # of the travel; less is the noise of a measurement
-_FINGERS_STILL_NS = 400_000_000  # longer than the fingers take to set off, and than several readings
+_FINGERS_STILL_NS = 400_000_000  # longer than the fingers need to start moving, and than several readings
 
 
-def _confirmed_opening(sample: Sample) -> float:
-    """How far the gripper is both told and known to be open. One that holds something is told less."""
+def _confirmed_opening(sample: ControlSample) -> float:
+    """The smaller of the target and the measured opening. While it holds something, the target is the smaller."""
     return 0.0 if sample.gripper_pending else float(min(sample.gripper_target, sample.gripper_state))
 
 
 class TrimPoint:
-    """Give it every cycle as it arrives, and the cycle of every row as that is stored, which is a little later."""
+    """Finds how many rows to keep. Call `note_cycle` for each cycle, and `note_row` when its row is stored."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -22,11 +23,11 @@ class TrimPoint:
         self._ended_ns = math.inf
         self._was_driven = False
         self._opening = 0.0
-        self._latest: Sample | None = None
+        self._latest: ControlSample | None = None
         self._level = 0.0
         self._rose_ns = 0
 
-    def note_cycle(self, sample: Sample) -> None:
+    def note_cycle(self, sample: ControlSample) -> None:
         level = sample.gripper_target + sample.gripper_state
         if level > self._level + _OPENING_STEP:
             self._level, self._rose_ns = level, sample.control_monotonic_ns
@@ -38,7 +39,7 @@ class TrimPoint:
         if self._latest is not None:
             self._ended_ns = self._latest.control_monotonic_ns
 
-    def note_row(self, sample: Sample, count: int) -> bool:
+    def note_row(self, sample: ControlSample, count: int) -> bool:
         """Returns whether the episode now reaches to this row, the `count`-th."""
         driven = is_driven(sample) and sample.control_monotonic_ns <= self._ended_ns
         opening = _confirmed_opening(sample)

@@ -7,7 +7,7 @@ from typing import Protocol
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.rotations import Vector
-from act_recorder_lifecycle.episode.samples import Sample
+from act_lifecycle.interfaces.control_sample import ControlSample
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Aligned:
-    sample: Sample
+    sample: ControlSample
     """The cycle that was in force at `time_ns`."""
     frames: Mapping[str, Frame | None]
     """By camera name. None where the buffer holds no frame that is old enough."""
@@ -38,7 +38,7 @@ class Alignment(Protocol):
     def backlog(self) -> int:
         """The most samples that one more cycle, and then the end, can bring."""
 
-    def add(self, sample: Sample) -> list[Aligned]:
+    def add(self, sample: ControlSample) -> list[Aligned]:
         """Returns the samples that are now complete. Raises DataError for a cycle that it cannot use."""
 
     def flush(self) -> list[Aligned]: ...
@@ -53,9 +53,9 @@ class CausalAlignment:
         self._stride = stride
         self._buffers = buffers
         self._origin_seq: int | None = None
-        self._waiting: Sample | None = None
+        self._waiting: ControlSample | None = None
 
-    def add(self, sample: Sample) -> list[Aligned]:
+    def add(self, sample: ControlSample) -> list[Aligned]:
         """Returns the samples that are now complete.
 
         A cycle waits for the next one before its frames are chosen: a frame is stamped before it is

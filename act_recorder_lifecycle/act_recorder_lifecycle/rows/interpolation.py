@@ -12,7 +12,8 @@ from act_dataset.finding import DataError
 from act_dataset.layouts.cartesian import FEEDBACK, OPENING, SIGNALS, TARGET
 from act_dataset.poses import pose_values
 from act_dataset.rotations import Vector, slerp
-from act_recorder_lifecycle.episode.samples import Sample, is_driven, require_joint_count
+from act_lifecycle.interfaces.control_sample import ControlSample
+from act_recorder_lifecycle.episode.samples import is_driven, require_joint_count
 from act_recorder_lifecycle.rows.alignment import Aligned, Reading
 
 POSE, ROTATION, JOINTS = slice(0, 7), slice(3, 7), slice(7, None)
@@ -67,7 +68,7 @@ class InterpolatedAlignment:
         self._buffer = buffer
         self._joint_count = joint_count
         self._tracks = {signal.name: Track(has_rotation=signal is not OPENING) for signal in SIGNALS}
-        self._cycles: deque[Sample] = deque(maxlen=_HISTORY)
+        self._cycles: deque[ControlSample] = deque(maxlen=_HISTORY)
         self._waiting: deque[Frame] = deque()
         self._collected_until_ns: int | None = None
 
@@ -75,7 +76,7 @@ class InterpolatedAlignment:
     def backlog(self) -> int:
         return len(self._waiting) + _FRAMES_PER_CYCLE
 
-    def add(self, sample: Sample) -> list[Aligned]:
+    def add(self, sample: ControlSample) -> list[Aligned]:
         require_joint_count(sample, self._joint_count, "q_actual", "q_target")
         now_ns = sample.control_monotonic_ns
         # In a cycle that sends nothing the last target still applies, so a pause is flat and not a ramp.
@@ -101,7 +102,7 @@ class InterpolatedAlignment:
         self._waiting.clear()
         return []
 
-    def _track(self, sample: Sample, target_ns: int) -> None:
+    def _track(self, sample: ControlSample, target_ns: int) -> None:
         self._cycles.append(sample)
         if sample.feedback_valid:
             self._tracks[FEEDBACK.name].add(sample.feedback_monotonic_ns, _arm(sample.tcp_current, sample.q_actual))

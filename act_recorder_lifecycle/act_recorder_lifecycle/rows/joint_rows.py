@@ -13,7 +13,8 @@ from act_dataset.poses import pose_values
 from act_dataset.quality.joint_rules import JointRules
 from act_dataset.robots import Robot
 from act_dataset.samples import measured_state, state_row
-from act_recorder_lifecycle.episode.samples import Sample, require_joint_count
+from act_lifecycle.interfaces.control_sample import ControlSample
+from act_recorder_lifecycle.episode.samples import require_joint_count
 from act_recorder_lifecycle.rows.alignment import Aligned, CausalAlignment
 from act_recorder_lifecycle.rows.scheme import Scheme
 
@@ -72,7 +73,7 @@ class JointScheme(Scheme):
         return values
 
 
-def _control_values(robot: Robot, sample: Sample) -> dict[str, Any]:
+def _control_values(robot: Robot, sample: ControlSample) -> dict[str, Any]:
     tool_target = pose_values(sample.tcp_final_target)
     buttons = (sample.right_grip, sample.right_trigger, sample.right_primary, sample.right_secondary)
     return {

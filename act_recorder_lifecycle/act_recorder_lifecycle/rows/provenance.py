@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from act_camera_lifecycle.feed import CameraFeed
-from act_recorder_lifecycle.episode.samples import Sample
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_recorder_lifecycle.settings import RecorderSettings
 
 
-def started_at(sample: Sample) -> str:
+def started_at(sample: ControlSample) -> str:
     """Local time with its offset, so that an episode stays on the day on which it was recorded."""
     stamp = sample.header.stamp
     return datetime.fromtimestamp(stamp.sec + stamp.nanosec / 1e9).astimezone().isoformat(timespec="milliseconds")
 
 
-def provenance(settings: RecorderSettings, feeds: Mapping[str, CameraFeed], sample: Sample) -> dict[str, Any]:
+def provenance(settings: RecorderSettings, feeds: Mapping[str, CameraFeed], sample: ControlSample) -> dict[str, Any]:
     # These nodes' parameters may have been changed since the rig started.
     configuration = json.loads(settings.rig_configuration) | {
         "recorder": settings.model_dump(mode="json", exclude={"rig_configuration", "software_version"}),

@@ -13,7 +13,7 @@ from act_dataset.layouts.common import description_attributes, serial_attribute
 from act_dataset.layouts.table import Column, Image, Layout
 from act_dataset.quality.rules import EpisodeRules
 from act_dataset.samples import robot_of
-from act_recorder_lifecycle.episode.samples import Sample
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_recorder_lifecycle.rows.alignment import Aligned, Alignment
 from act_recorder_lifecycle.rows.provenance import provenance
 from act_recorder_lifecycle.settings import RecorderSettings
@@ -28,7 +28,7 @@ class Scheme(ABC):
     rate_remedy: str
     """What to do about too few rows a second."""
 
-    def __init__(self, settings: RecorderSettings, feeds: Feeds, cameras: Cameras, sample: Sample) -> None:
+    def __init__(self, settings: RecorderSettings, feeds: Feeds, cameras: Cameras, sample: ControlSample) -> None:
         self._settings, self._feeds, self._cameras, self._sample = settings, feeds, cameras, sample
         self.simulated: bool = sample.simulated or any(info.simulated for info in cameras.values())
         self.robot = robot_of(sample, tuple(cameras))

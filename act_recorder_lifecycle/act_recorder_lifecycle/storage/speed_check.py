@@ -1,4 +1,4 @@
-"""A disk that fell behind a take must show that it can keep up before it is given the next."""
+"""A test write. A disk that was too slow for one episode must pass it before the next."""
 
 import os
 import tempfile
@@ -9,17 +9,17 @@ from pathlib import Path
 
 from act_dataset.finding import DataError
 
-_TAKE_S = 1.0  # the test writes as much as this long a take
+_TEST_S = 1.0  # the test writes as much data as an episode of this length
 _SYNCS = 2  # and syncs as often as the writer would
 _BLOCK_BYTES = 2**20
 
 
 class SpeedCheck:
-    """One test write at a time, on a thread that a stalled disk may keep. Its system calls release the GIL."""
+    """One test write at a time, on its own thread, which a stalled disk may block. Its system calls release the GIL."""
 
     def __init__(self, needed_bytes_per_s: float) -> None:
         self._needed = needed_bytes_per_s
-        self._blocks_per_sync = max(round(needed_bytes_per_s * _TAKE_S / _SYNCS / _BLOCK_BYTES), 1)
+        self._blocks_per_sync = max(round(needed_bytes_per_s * _TEST_S / _SYNCS / _BLOCK_BYTES), 1)
         self._bytes = self._blocks_per_sync * _SYNCS * _BLOCK_BYTES
         self._test: Future[float] | None = None
 
@@ -46,7 +46,7 @@ class SpeedCheck:
         )
 
     def _write(self, folder: Path, took_s: Future[float]) -> None:
-        block = os.urandom(_BLOCK_BYTES)  # zeros would flatter a disk that compresses
+        block = os.urandom(_BLOCK_BYTES)  # zeros would make a disk that compresses look faster
         began_s = time.monotonic()
         try:
             with tempfile.TemporaryFile(dir=folder) as file:

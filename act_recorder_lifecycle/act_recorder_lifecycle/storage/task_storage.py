@@ -1,4 +1,4 @@
-"""The recorder's hold on its task folder, from activation to deactivation. No method waits long for the disk."""
+"""The recorder's locked task folder, from activation to deactivation. No method waits long for the disk."""
 
 import contextlib
 import threading
@@ -51,13 +51,13 @@ class Storage:
         self.saved_count += 1
         self._saved_bytes += size_bytes
 
-    def takes_left(self, longest_take_bytes: float) -> int:
-        """At the mean size of this task's episodes; before the first, at the largest."""
-        take_bytes = self._saved_bytes / self.saved_count if self._saved_bytes else longest_take_bytes
-        return int(self._spare_bytes // take_bytes) + 1
+    def episodes_left(self, longest_episode_bytes: float) -> int:
+        """How many more episodes fit, at this task's mean size. With none saved yet, at the largest size."""
+        episode_bytes = self._saved_bytes / self.saved_count if self._saved_bytes else longest_episode_bytes
+        return int(self._spare_bytes // episode_bytes) + 1
 
     def close(self, wait_s: float) -> None:
-        """A writer that a stalled disk holds up keeps the lock, so that nobody "recovers" its file under it."""
+        """Release the lock once the writer has finished, so that no other recorder recovers a file in use."""
         self._worker.when_idle(self._release_after_writer)
         self.released.wait(wait_s)
 
@@ -69,7 +69,7 @@ class Storage:
             folder.require_kind(simulated)
             for path in folder.recover():
                 state = "recovered" if path.parent.name == REJECTED_FOLDER else "unreadable, and is kept"
-                warn(f"an unfinished take was {state} as {path}")
+                warn(f"an unfinished episode was {state} as {path}")
             saved = [path for path in folder.saved().values() if path.is_file()]
             self.saved_count = len(saved)
             self._saved_bytes = sum(path.stat().st_size for path in saved)
@@ -80,7 +80,7 @@ class Storage:
 
     def _require_ready(self) -> None:
         self._folder.require_usable()
-        if not self._still_writing(0):  # a discarded take is about to give its room back
+        if not self._still_writing(0):  # a discarded episode is about to free its space
             self._spare_bytes = require_storage(self._settings)
 
     def _make_writer(self, layout: Layout, attributes: Mapping[str, Any]) -> EpisodeWriter:

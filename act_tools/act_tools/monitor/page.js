@@ -1,6 +1,6 @@
 import { SOUNDS, audio, play } from "./sounds.js";
 
-const LATE_MS = 1000; // an event this late is no longer news
+const LATE_MS = 1000; // an event this late is dropped
 const LOST_MS = 2000;
 const PICTURE_MS = 200;
 const RESULT_MS = 3000;
@@ -41,7 +41,7 @@ function show(view) {
   put(byId("gripper"), view.gripper, { moving: "wait", stuck: "bad", failed: "bad", unknown: "bad" }[view.gripper] ?? "good");
   put(byId("saved"), (view.saved || "–") + (view.goal ? ` / ${view.goal}` : ""), view.goal && view.saved >= view.goal ? "good" : "");
   fill(byId("saved-bar"), Number(view.saved), view.goal);
-  put(byId("room"), view.takes_left && `Disk room: ${view.takes_left} takes`);
+  put(byId("room"), view.takes_left && `Disk space for ${view.takes_left} episodes`);
   put(byId("verdict"), view.verdict || "none yet", view.verdict.endsWith("REJECTED") ? "bad" : view.verdict === "SAVED" ? "good" : "");
   put(byId("reason"), view.reason);
   put(byId("labels"), ["task", "operator", "scene"].map((key) => `${key}: ${view[key] || "–"}`).join("\n"));

@@ -40,7 +40,7 @@ class Server(socketserver.ThreadingTCPServer):
             ) from None
 
     def answers_to(self, host_header: str) -> bool:
-        """On loopback, another name means a web site that has pointed its own at this computer."""
+        """On loopback, another name means DNS rebinding by a web site."""
         local_names = ("localhost", "127.0.0.1", self.settings.host)
         on_loopback = ipaddress.ip_address(self.settings.host).is_loopback
         return not on_loopback or host_header.partition(":")[0].lower() in local_names
@@ -62,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def log_message(self, *_: Any, **__: Any) -> None:
-        """The terminal is the rig's."""
+        """Log nothing: the terminal is for the rig's messages."""
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]

@@ -12,7 +12,7 @@ class MonitorSettings(Settings):
     """Where the page is served. With 0.0.0.0, anyone on the network can see the cameras."""
     port: int = Field(8800, ge=1, le=65535)
     goal: int | None = Field(None, ge=1, le=1_000_000)
-    """How many saved takes the task needs."""
+    """How many saved episodes the task needs."""
 
     @field_validator("host")
     @classmethod

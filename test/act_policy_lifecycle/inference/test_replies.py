@@ -4,20 +4,20 @@ import pytest
 from act_dataset.observation import describe
 from act_dataset.robots import CR5, RM75
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.inference.replies import Terms, actions_of, agree, require_no_leap
+from act_policy_lifecycle.inference.replies import ResolvedSettings, actions_of, require_no_jump, resolve_settings
 from act_policy_lifecycle.inference.settings import PolicySettings
 from act_policy_lifecycle.protocol import pack, unpack
 
 
 def test_a_server_with_no_metadata_gets_the_robots_rate_and_the_given_prompt():
-    assert agree(RM75, PolicySettings(prompt=" pick "), {}) == Terms("pick", 30, None)
+    assert resolve_settings(RM75, PolicySettings(prompt=" pick "), {}) == ResolvedSettings("pick", 30, None)
 
 
 @pytest.mark.parametrize("robot", [RM75, CR5])
 def test_a_robots_own_description_is_accepted_after_the_wire(robot):
     extras = {"fps": 15, "prompts": ["pick"], "start_state": np.ones(robot.width)}
-    terms = agree(robot, PolicySettings(), unpack(pack(describe(robot) | extras)))
-    assert terms == Terms("pick", 15, [1.0] * robot.width)
+    terms = resolve_settings(robot, PolicySettings(), unpack(pack(describe(robot) | extras)))
+    assert terms == ResolvedSettings("pick", 15, [1.0] * robot.width)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_a_robots_own_description_is_accepted_after_the_wire(robot):
 )
 def test_metadata_that_does_not_fit_is_named(metadata, cause):
     with pytest.raises(Refusal, match=cause):
-        agree(RM75, PolicySettings(), {"prompts": ["pick"], **metadata})
+        resolve_settings(RM75, PolicySettings(), {"prompts": ["pick"], **metadata})
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_actions_that_cannot_be_used_are_named(reply, cause):
     ],
 )
 def test_a_reply_that_would_make_the_arm_leap_is_refused(robot, state, near, far, message):
-    require_no_leap(robot, np.array(state), np.array([near, near], float))
+    require_no_jump(robot, np.array(state), np.array([near, near], float))
     for row, actions in enumerate(([far, far], [state, far])):
         with pytest.raises(Refusal, match=f"action {row} .*{message}"):
-            require_no_leap(robot, np.array(state), np.array(actions, float))
+            require_no_jump(robot, np.array(state), np.array(actions, float))

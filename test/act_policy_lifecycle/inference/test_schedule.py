@@ -3,7 +3,7 @@ import pytest
 
 from act_dataset.gripper import GripperTracker
 from act_dataset.robots import CR5, RM75
-from act_policy_lifecycle.inference.schedule import Schedule, latched
+from act_policy_lifecycle.inference.schedule import Schedule, with_hysteresis
 from act_policy_lifecycle.inference.step_log import Inference, StepLog
 from act_policy_lifecycle.trials.pick_end import PickEnd
 
@@ -85,7 +85,7 @@ def test_a_long_chunk_is_not_left_running_if_the_server_falls_silent():
 
 
 def test_a_binary_gripper_keeps_its_state_between_the_thresholds():
-    assert latched(np.array([0.55, 0.45, 0.39, 0.45, 0.59, 0.61, 0.5]), 1, 1).tolist() == [1, 1, 0, 0, 0, 1, 1]
+    assert with_hysteresis(np.array([0.55, 0.45, 0.39, 0.45, 0.59, 0.61, 0.5]), 1, 1).tolist() == [1, 1, 0, 0, 0, 1, 1]
 
 
 def test_a_ranged_gripper_is_not_faded_and_angles_fade_the_short_way_round():

@@ -12,7 +12,7 @@ from act_lifecycle_msgs.msg import ActControlSample
 
 from act_dataset.robots import RM75
 from act_lifecycle.errors import Refusal
-from act_policy_lifecycle.replay.episode import load_take, require_fit
+from act_policy_lifecycle.replay.episode import load_replay_episode, require_compatible
 from act_policy_lifecycle.session.start_pose import gap_to_start
 from episode_layouts import write_aloha, write_cr5, write_rm75
 
@@ -48,19 +48,19 @@ def rig_sample(*, shift_m=0.0, turn_deg=0.0, **fields):
     return sample
 
 
-def test_a_simulated_take_is_refused_on_a_real_arm_but_not_the_reverse(tmp_path):
-    simulated = load_take(write_take(tmp_path, sim=True))
-    with pytest.raises(Refusal, match="the take is simulated and right_rm75 is real"):
-        require_fit(simulated, rig_sample(simulated=False), 1)
-    require_fit(simulated, rig_sample(simulated=True), 1)
-    require_fit(load_take(write_take(tmp_path, sim=False)), rig_sample(simulated=True), 1)
+def test_a_simulated_episode_is_refused_on_a_real_arm_but_not_the_reverse(tmp_path):
+    simulated = load_replay_episode(write_take(tmp_path, sim=True))
+    with pytest.raises(Refusal, match="the episode is simulated and right_rm75 is real"):
+        require_compatible(simulated, rig_sample(simulated=False), 1)
+    require_compatible(simulated, rig_sample(simulated=True), 1)
+    require_compatible(load_replay_episode(write_take(tmp_path, sim=False)), rig_sample(simulated=True), 1)
 
 
 def test_another_robots_take_is_refused(tmp_path):
     with pytest.raises(Refusal, match="its robot is aloha"):
-        load_take(write_aloha(tmp_path / "episode_0.hdf5"))
+        load_replay_episode(write_aloha(tmp_path / "episode_0.hdf5"))
     with pytest.raises(Refusal, match="recorded on right_cr5, not on right_rm75"):
-        require_fit(load_take(write_cr5(tmp_path / "episode_1.hdf5")), rig_sample(), 1)
+        require_compatible(load_replay_episode(write_cr5(tmp_path / "episode_1.hdf5")), rig_sample(), 1)
 
 
 @pytest.mark.parametrize(
@@ -72,18 +72,18 @@ def test_another_robots_take_is_refused(tmp_path):
         ({"max_joint_speed": 0.05}, "a joint would reach"),
     ],
 )
-def test_a_take_that_this_rig_cannot_follow_is_refused(tmp_path, fields, words):
+def test_an_episode_that_this_rig_cannot_follow_is_refused(tmp_path, fields, words):
     with pytest.raises(Refusal, match=words):
-        require_fit(load_take(write_take(tmp_path)), rig_sample(**fields), 1)
+        require_compatible(load_replay_episode(write_take(tmp_path)), rig_sample(**fields), 1)
 
 
 def test_too_high_a_rate_is_refused_with_one_that_fits(tmp_path):
-    take = load_take(write_take(tmp_path))
+    take = load_replay_episode(write_take(tmp_path))
     with pytest.raises(Refusal, match=r"the tool would reach 0\.15 m/s") as refusal:
-        require_fit(take, rig_sample(), 3)
+        require_compatible(take, rig_sample(), 3)
     [offered] = re.findall(r"--rate (\S+)", str(refusal.value))
     assert float(offered) == pytest.approx(2, abs=0.011)
-    require_fit(take, rig_sample(), float(offered))
+    require_compatible(take, rig_sample(), float(offered))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_spoilt_take_is_refused(tmp_path, dataset, where, value, words):
     with h5py.File(path := write_take(tmp_path), "r+") as file:
         file[dataset][where] = value
     with pytest.raises(Refusal, match=words):
-        load_take(path)
+        load_replay_episode(path)
 
 
 @pytest.mark.parametrize(

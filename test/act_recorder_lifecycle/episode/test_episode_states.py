@@ -14,7 +14,7 @@ def hold_y(rig, seconds):
     rig.run(seconds, left_secondary=True)
 
 
-def test_a_take_goes_through_every_state_and_the_next_can_follow_at_once(rig):
+def test_an_episode_goes_through_every_state_and_the_next_can_follow_at_once(rig):
     rig.record()
     assert rig.statuses == ["ARMED", "RECORDING", "SAVING", f"SAVED: {rig.folder}/episode_0.hdf5", "IDLE"]
     rig.record()
@@ -40,7 +40,7 @@ def test_b_counts_even_if_the_message_that_showed_it_is_lost(rig):
 
 
 @pytest.mark.parametrize("button", ["right_secondary", "right_primary"])
-def test_b_or_a_cancels_an_armed_take(rig, button):
+def test_b_or_a_cancels_an_armed_episode(rig, button):
     rig.press_b()
     rig.teleop.count(button)
     rig.step()
@@ -48,7 +48,7 @@ def test_b_or_a_cancels_an_armed_take(rig, button):
 
 
 @pytest.mark.parametrize("gripped_s", [0, 2.5])
-def test_holding_y_for_a_second_discards_the_take_but_never_a_saved_one(rig, gripped_s):
+def test_holding_y_for_a_second_discards_the_episode_but_never_a_saved_one(rig, gripped_s):
     rig.record()
     rig.begin(gripped_s)
     hold_y(rig, 0.98)
@@ -81,7 +81,7 @@ def test_y_held_since_before_b_does_not_discard(rig):
         ("control_fault", "control_fault"),
     ],
 )
-def test_an_event_rejects_the_take_even_if_its_own_message_is_lost(rig, count, reason):
+def test_an_event_rejects_the_episode_even_if_its_own_message_is_lost(rig, count, reason):
     rig.begin()
     rig.teleop.count(count)
     rig.step(lost=True)
@@ -99,7 +99,7 @@ def test_an_event_rejects_the_take_even_if_its_own_message_is_lost(rig, count, r
     assert (rig.record(), rig.faults) == (f"SAVED: {rig.folder}/episode_0.hdf5", [])
 
 
-def test_a_restarted_teleop_rejects_the_take_and_its_counts_are_no_presses(rig):
+def test_a_restarted_teleop_rejects_the_episode_and_its_counts_are_no_presses(rig):
     rig.begin()
     rig.teleop.held.update(boot_id=2, right_secondary_count=0)
     rig.release()
@@ -178,20 +178,20 @@ def test_saving_waits_for_the_gripper_and_ignores_buttons_meanwhile(rig):
     assert rig.states[-3:] == ["SAVING", "SAVED", "IDLE"]
 
 
-def test_a_gripper_that_takes_over_three_seconds_rejects_the_take(rig):
+def test_a_gripper_that_takes_over_three_seconds_rejects_the_episode(rig):
     wait_for_gripper(rig)
     rig.run(3.1)
     assert rig.result.startswith("REJECTED: gripper_timeout")
 
 
-def test_a_gripper_that_fails_while_saving_rejects_the_take(rig):
+def test_a_gripper_that_fails_while_saving_rejects_the_episode(rig):
     wait_for_gripper(rig)
     rig.teleop.count("gripper_failure")
     rig.step(2, gripper_pending=False)
     assert rig.result.startswith("REJECTED: gripper_failed")
 
 
-def test_a_take_that_is_saving_is_saved_when_the_recorder_stops(rig):
+def test_an_episode_that_is_saving_is_saved_when_the_recorder_stops(rig):
     wait_for_gripper(rig)
     rig.close(stopping=True)
     assert (rig.states[-1], rig.files()) == ("SAVED", ["episode_0.hdf5"])
@@ -213,7 +213,7 @@ def test_stopping_while_armed_leaves_no_file(rig):
     assert rig.files() == []
 
 
-def test_a_take_whose_first_actions_never_arrived_is_rejected(rig):
+def test_an_episode_whose_first_actions_never_arrived_is_rejected(rig):
     rig.press_b()
     rig.teleop.grip = True
     rig.step(20, lost=True)
@@ -221,7 +221,7 @@ def test_a_take_whose_first_actions_never_arrived_is_rejected(rig):
     assert rig.end().startswith("REJECTED: control_sample_lost")
 
 
-def test_messages_lost_while_armed_and_at_rest_do_not_count_against_the_take(rig):
+def test_messages_lost_while_armed_and_at_rest_do_not_count_against_the_episode(rig):
     rig.press_b()
     rig.step(20, lost=True)
     rig.grip(2.2)

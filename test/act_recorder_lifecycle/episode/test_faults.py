@@ -1,4 +1,4 @@
-"""Events that end the take and take the recorder out of use until their cause is gone."""
+"""Events that end the episode and take the recorder out of use until their cause is gone."""
 
 import os
 import threading
@@ -62,7 +62,7 @@ def test_a_pause_of_the_recorder_itself_is_not_blamed_on_teleop(rig):
     assert (rig.record()[:5], rig.faults) == ("SAVED", [])
 
 
-def test_an_arm_fault_rejects_the_take_and_bars_activation(rig):
+def test_an_arm_fault_rejects_the_episode_and_bars_activation(rig):
     rig.begin()
     rig.teleop.held.update(control_fault=True, fault="joint 3 is disabled")
     rig.step()
@@ -85,10 +85,10 @@ def test_a_disk_that_fills_leaves_a_readable_take(rig, monkeypatch):
     assert_recovers(rig, "disk_full")
 
 
-def test_too_little_room_for_a_take_is_known_before_b_is_pressed(make_rig, monkeypatch):
+def test_too_little_room_for_an_episode_is_known_before_b_is_pressed(make_rig, monkeypatch):
     monkeypatch.setattr(disk, "free_bytes", lambda _place: 11 * disk.GIB)
     rig = make_rig(min_free_gib=4, size=(480, 640)).activate()
-    assert rig.recorder.storage.takes_left(rig.recorder.longest_take_bytes) == 3
+    assert rig.recorder.storage.episodes_left(rig.recorder.longest_episode_bytes) == 3
     monkeypatch.setattr(disk, "free_bytes", lambda _place: 3 * disk.GIB)
     rig.run(0.1)
     assert rig.faults == [f"{rig.folder} has 3 GiB free, need 4; make room"]
@@ -122,7 +122,7 @@ def test_a_stalled_disk_is_reported_at_once_and_its_file_is_left_alone_until_it_
     assert_recovers(rig, "write_backlog")
 
 
-def test_a_disk_that_stalls_while_saving_is_a_fault_yet_the_take_is_saved_when_it_answers(rig, disk_running):
+def test_a_disk_that_stalls_while_saving_is_a_fault_yet_the_episode_is_saved_when_it_answers(rig, disk_running):
     disk_running.clear()
     rig.paced = False
     rig.begin()
@@ -132,7 +132,7 @@ def test_a_disk_that_stalls_while_saving_is_a_fault_yet_the_take_is_saved_when_i
     assert (rig.states[-1], len(rig.faults)) == ("SAVING", 1)
     disk_running.set()
     wait_for(lambda: rig.warnings, "the log")
-    assert rig.warnings == [f"the saved take is at {rig.folder}/episode_0.hdf5"]
+    assert rig.warnings == [f"the saved episode is at {rig.folder}/episode_0.hdf5"]
 
 
 def test_a_data_root_that_goes_is_reported_and_not_made_anew(make_rig, tmp_path):

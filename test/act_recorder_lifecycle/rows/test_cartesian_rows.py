@@ -222,7 +222,7 @@ def test_what_a_crash_leaves_is_recovered_with_its_true_length(rig, tmp_path):
     rig.activate().begin(1.3)
     # The file as the disk holds it while the writer waits for more, with two syncs behind it.
     writer = rig.recorder._open.writer
-    wait_for(lambda: writer._file.count == rig.recorder._open.take.count, "the writer")
+    wait_for(lambda: writer._file.count == rig.recorder._open.rows.count, "the writer")
     later = Cr5Rig(tmp_path / "later")
     shutil.copytree(rig.folder, later.folder)
     later.activate().close()

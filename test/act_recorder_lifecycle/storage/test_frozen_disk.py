@@ -92,7 +92,7 @@ rig.paced = True
 print(rig.record(), flush=True)
 rig.close()
 """
-_CAUGHT_UP = "; held = rig.recorder._open; wait_for(lambda: held.writer._file.count == held.take.count, 'the writer')"
+_CAUGHT_UP = "; held = rig.recorder._open; wait_for(lambda: held.writer._file.count == held.rows.count, 'the writer')"
 MOMENTS = {
     "start": ("", "rig.press_b()", "IDLE: the disk of", 0),
     "start_rollout": ("", "rig.recorder.on_command(3, rig.now_ns)", "IDLE: the disk of", 0),
@@ -100,7 +100,7 @@ MOMENTS = {
     "save": ("rig.begin(); rig.release(0.5)" + _CAUGHT_UP, "rig.press_b()", "SAVING", 1),
     # With no rows left to write, the first write is the one that trims.
     "trim": (
-        "rig.begin(); rig.release(0.5)\nwhile rig.recorder._open.take.count % 15: rig.step()\npass" + _CAUGHT_UP,
+        "rig.begin(); rig.release(0.5)\nwhile rig.recorder._open.rows.count % 15: rig.step()\npass" + _CAUGHT_UP,
         "rig.recorder.on_command(2, rig.now_ns)",
         "SAVING",
         1,

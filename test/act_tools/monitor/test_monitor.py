@@ -76,7 +76,7 @@ def test_the_status_found_at_start_is_silent_and_has_no_clock(cues, status):
     assert (cues, board.view(1)["elapsed_s"]) == ([], None)
 
 
-def test_ten_seconds_left_sounds_once_in_each_take(board, cues):
+def test_ten_seconds_left_sounds_once_in_each_episode(board, cues):
     for start_s in (0, 100):
         board.on_status(RECORDING, start_s)
         cues.clear()

@@ -41,10 +41,12 @@ class _RecordedPick:
 
 
 def demo(episodes: int | None, data_root: Path | None, config: Path | None, policy: bool, rig_name: str) -> int:
-    """0 only if the rig stopped cleanly and every take, or else the policy's pick, put its tomato in the basket."""
-    episodes = episodes or (demo_policy.TAKES if policy else 2)
-    if policy and episodes < demo_policy.TAKES:
-        raise Refusal(f"--episodes is {episodes}, and the policy needs {demo_policy.TAKES}; give more, or leave it out")
+    """0 only if the rig stopped cleanly and every episode, or else the policy's pick, put its tomato in the basket."""
+    episodes = episodes or (demo_policy.MIN_EPISODES if policy else 2)
+    if policy and episodes < demo_policy.MIN_EPISODES:
+        raise Refusal(
+            f"--episodes is {episodes}, and the policy needs {demo_policy.MIN_EPISODES}; give more, or leave it out"
+        )
     caught = catch_stop_signals()
     # A port and a domain of its own: the scripted operator must never reach a real rig on this machine.
     [udp_port] = free_ports(1, socket.SOCK_DGRAM)
@@ -85,12 +87,15 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
 def _operate(
     rig: Rig, status: StatusWatcher, episodes: int, picks: list[_RecordedPick], policy_until: threading.Event | None
 ) -> bool:
-    """Records into `picks`. Given an event, a policy then has its turn; returns whether that picked."""
+    """Records into `picks`. Given an event, then runs a policy, and returns whether it picked the tomato."""
     assert rig.sim is not None
     status.wait_for(RecorderState.IDLE, timeout_s=_BRING_UP_S)
     limits = rig.arms["right"].limits
     speeds = limits.tcp_speed_m_s, limits.tcp_angular_speed_deg_s
-    with SimClient(rig.sim.socket, wait_s=0) as eyes, ScriptedOperator(rig.input.port, eyes, *speeds) as operator:
+    with (
+        SimClient(rig.sim.socket, wait_s=0) as simulator,
+        ScriptedOperator(rig.input.port, simulator, *speeds) as operator,
+    ):
         operator.rest(0.3)  # a button counts only once teleop has seen it released
         for number in range(1, episodes + 1):
             say(f"pick {number} of {episodes}")
@@ -98,7 +103,7 @@ def _operate(
         if policy_until is None:
             return False
         operator.wait_until_ready()
-        return demo_policy.pick(_good_episodes(picks), eyes, policy_until)
+        return demo_policy.pick(_good_episodes(picks), simulator, policy_until)
 
 
 def _record_pick(operator: ScriptedOperator, status: StatusWatcher) -> _RecordedPick:

@@ -1,4 +1,4 @@
-"""The end of `act demo --policy`: serve the new takes, and let `act policy` pick with them."""
+"""The end of `act demo --policy`: serve the new episodes, and let `act policy` pick with them."""
 
 import subprocess
 import sys
@@ -14,19 +14,19 @@ from act_policy_lifecycle.serving.server import serving
 from xr_rm_bringup.processes.launcher import say
 from xr_rm_sim.client import SimClient
 
-TAKES = 8
+MIN_EPISODES = 8
 """Each camera must see the whole tomato in six, and the fingers hide some from the wrist."""
 _MAX_STEPS = 600
 _DEADLINE_S = 120.0
 
 
-def pick(takes: Sequence[Path], eyes: SimClient, stopped: threading.Event) -> bool:
-    """Whether the tomato ended in the basket. The eyes only judge: the policy gets nothing from them."""
+def pick(episodes: Sequence[Path], simulator: SimClient, stopped: threading.Event) -> bool:
+    """Whether the tomato ended in the basket. The simulator's state only judges that; the policy never sees it."""
     try:
-        policy = ReferencePolicy(read_demonstrations(takes))
+        policy = ReferencePolicy(read_demonstrations(episodes))
     except DataError as error:
         raise Refusal(str(error)) from error
-    before = eyes.observe()
+    before = simulator.observe()
     with serving(policy) as port:
         say(f"serving {policy.metadata['policy']}; the new tomato is at {[round(x, 3) for x in before.tomato_m]} m")
         command = [sys.executable, "-m", "xr_rm_bringup.cli", "policy", f"--port={port}", f"--max-steps={_MAX_STEPS}"]
@@ -39,4 +39,4 @@ def pick(takes: Sequence[Path], eyes: SimClient, stopped: threading.Event) -> bo
                     raise Refusal(f"`act policy` had not finished; it has {_DEADLINE_S:g} s")
     if child.returncode:
         raise Refusal(f"`act policy` ended with status {child.returncode}; see its message above")
-    return eyes.observe().tomatoes_in_basket > before.tomatoes_in_basket
+    return simulator.observe().tomatoes_in_basket > before.tomatoes_in_basket

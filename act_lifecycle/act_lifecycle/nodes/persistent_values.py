@@ -1,4 +1,4 @@
-"""What a person chose, kept so that it outlasts the respawn of a process."""
+"""Values that a person chose, kept in a JSON file so that they survive a respawn."""
 
 import json
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Remembered:
+class PersistentValues:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.values: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {}
