@@ -20,7 +20,7 @@ _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 # Every quality limit is a setting, with the default, bounds and description that QualityLimits declares.
 if TYPE_CHECKING:
 
-    class _LimitSettings(Settings, QualityLimits): ...
+    class _LimitSettings(Settings, QualityLimits): ...  # type: ignore[misc]
 
 else:
     _LimitSettings = create_model(
@@ -30,7 +30,7 @@ else:
     )
 
 
-class RecorderSettings(_LimitSettings):
+class RecorderSettings(_LimitSettings):  # type: ignore[misc]  # frozen by model_config, which mypy does not see
     robot: str = Field(_DEFAULT_ROBOT, pattern=NAME_PATTERN)
     """The robot's name, which gives the defaults of `sample_topic` and `cameras`. The layout follows the arm itself."""
     cameras: tuple[Annotated[str, Field(pattern=NAME_PATTERN)], ...] = ()
