@@ -16,6 +16,7 @@ from std_msgs.msg import Int32
 from act_dataset.finding import DataError, Finding
 from act_dataset.storage.disk import prepare_root
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_lifecycle.interfaces.qos import SAMPLES
 from act_lifecycle.interfaces.recorder_status import REASON_NOT_ACTIVE, REASON_STOPPED, RecorderState, RecorderStatus
 from act_lifecycle.nodes.managed_node import ManagedNode
@@ -49,7 +50,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
         self._disk = DiskWorker()
         self._storage_released: threading.Event | None = None
         self._speed_check: SpeedCheck | None = None
-        self._latest: ActControlSample | None = None
+        self._latest: ControlSample | None = None
         self._rate = SampleRate()
         self._status_topic = self.settings.status_topic
         self._status = StatusPublisher(self, self._status_topic)
@@ -181,9 +182,12 @@ class RecorderNode(ManagedNode[RecorderSettings]):
     def _read_samples(self) -> None:
         with self._lock, self._failing_on_error():
             for sample, _ in self._samples.take():
-                self._latest = sample
-                self._rate.note(sample)
-                self._run(lambda recorder, now_ns: recorder.on_sample(self._latest, now_ns))
+                self._on_sample(sample)
+
+    def _on_sample(self, sample: ControlSample) -> None:
+        self._latest = sample
+        self._rate.note(sample)
+        self._run(lambda recorder, now_ns: recorder.on_sample(sample, now_ns))
 
     def _on_command(self, message: Int32) -> None:
         self._read_samples()  # the command may be a response to a queued sample, so those go first

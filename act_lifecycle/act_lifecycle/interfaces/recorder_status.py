@@ -63,7 +63,7 @@ class RecorderStatus:
     @property
     def label(self) -> str:
         """The first word of the text: the outcome if there is one, or else the state."""
-        return (self.outcome or self.state).value
+        return self.outcome.value if self.outcome else self.state.value
 
     @property
     def explanation(self) -> str:

@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 from act_dataset.samples import robot_of
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.control_sample import ControlSample
 from act_lifecycle.interfaces.names import ArmNames
 from act_lifecycle.nodes.managed_node import ManagedNode
 from act_lifecycle.polling import PolledSubscription
@@ -45,7 +46,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)
-        self._newest: ActControlSample | None = None
+        self._newest: ControlSample | None = None
         self._terms: ResolvedSettings | None = None
         self._warm_up_ms: list[float] = []
         self._unreported: deque[Inference] = deque(maxlen=10_000)
@@ -66,7 +67,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
         while not (self._sample() and self._chunks.get_subscription_count()):
             if time.monotonic() > deadline_s or self.stopping.wait(0.01):
                 raise Refusal(f"no samples from {settings.arm} in {_DISCOVERY_S:g} s; see `act status`")
-        self._robot = robot_of(self._sample())
+        self._robot = robot_of(self._require_sample())
         terms = resolve_settings(self._robot, settings, self._client.metadata)
         with ThreadPoolExecutor(1, "policy-warm-up") as worker:
             warming = worker.submit(self._warm_up, terms)
@@ -121,9 +122,14 @@ class PolicyNode(ManagedNode[PolicySettings]):
         self._client.close()
 
     def _observer(self, terms: ResolvedSettings) -> Observer:
-        return Observer(self._robot, self.settings, terms, self.shared, self._sample)
+        return Observer(self._robot, self.settings, terms, self.shared, self._require_sample)
 
-    def _sample(self) -> ActControlSample | None:
+    def _require_sample(self) -> ControlSample:
+        sample = self._sample()
+        assert sample is not None  # configure has waited for the first
+        return sample
+
+    def _sample(self) -> ControlSample | None:
         """The newest. Only a few a second are wanted, and the recorder shares this interpreter."""
         for sample, _ in self._samples.take():
             self._newest = sample

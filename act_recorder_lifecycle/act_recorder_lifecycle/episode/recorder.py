@@ -80,12 +80,13 @@ class Recorder:
         self,
         settings: RecorderSettings,
         feeds: Feeds,
-        sample: ControlSample,
+        sample: ControlSample | None,
         now_ns: int,
         listener: Listener,
         disk: DiskWorker,
     ) -> None:
         scheme = preflight.require_rig(settings, feeds, sample, now_ns)
+        assert sample is not None  # require_rig refuses None
         self.storage = Storage(settings, scheme.simulated, listener.on_warning, disk)
         self.state = State.IDLE
         self.fault: Finding | None = None
