@@ -6,7 +6,8 @@ import pytest
 INTERRUPTED_DEMO = """
 import signal, sys
 import rclpy
-from xr_rm_bringup import cli, demo
+from xr_rm_bringup import cli
+from xr_rm_bringup.commands import demo
 
 real = {step}
 def interrupted(*arguments, **options):
