@@ -99,7 +99,7 @@ def assert_still_after(rig, delay_s):
     assert len(targets_deg(rig.sim, now_ns + int(delay_s * 1e9))) == 0
 
 
-def test_a_take_is_saved_with_its_last_opening_and_without_the_homing(rig):
+def test_an_episode_is_saved_with_its_last_opening_and_without_the_homing(rig):
     with Keyboard(rig, "--home") as keyboard:
         keyboard.shows("100% open")
         home = arm(rig)
@@ -122,8 +122,8 @@ def test_a_take_is_saved_with_its_last_opening_and_without_the_homing(rig):
         assert termios.tcgetattr(keyboard.slave)[3] & termios.ECHO
 
     assert moved_m[0] < -0.015 and moved_m[1] > 0.015 and abs(moved_m[2]) < 0.005
-    with h5py.File(path) as take:
-        qpos = take["observations/qpos"][:]
+    with h5py.File(path) as episode:
+        qpos = episode["observations/qpos"][:]
     assert (qpos[0, 7], qpos[:, 7].min(), qpos[-1, 7]) == (1, 0, 1)
     first_deg, last_deg = np.abs(np.degrees(qpos[[0, -1], :7]) - home.joints_deg).max(axis=1)
     assert first_deg < 0.5 and last_deg > 2
