@@ -14,6 +14,7 @@ PACKAGES = sorted(setup.parent.name for setup in ROOT.glob("*/setup.cfg"))
 LIBRARIES = {
     "h5py": ("python3-h5py", "h5py"),
     "numpy": ("python3-numpy", "numpy"),
+    "scipy": ("python3-scipy", "scipy"),
     "pydantic": ("python3-pydantic", "pydantic"),
     "pydantic_core": ("python3-pydantic", "pydantic"),
     "yaml": ("python3-yaml", "pyyaml"),
