@@ -82,13 +82,15 @@ def _write_page(page: Path, folder: Path, files: Sequence[Checked], strays: Sequ
     page.parent.mkdir(parents=True, exist_ok=True)
     unfinished = page.with_name(f".report.{os.getpid()}")
     try:
-        # The order of the takes is known only when all are read. Until then their pictures wait on disk.
+        # The order of the episodes is known only when all are read. Until then their pictures wait on disk.
         with unfinished.open("w", encoding="utf-8") as output, tempfile.TemporaryFile(dir=page.parent) as spool:
             task = read_task(folder, files, strays, spool, core_count())
             output.writelines(
                 template("page.html").generate(
                     task=task,
-                    pictures=lambda take: os.pread(spool.fileno(), take.pictures_bytes, take.pictures_at).decode(),
+                    pictures=lambda episode: os.pread(
+                        spool.fileno(), episode.pictures_bytes, episode.pictures_at
+                    ).decode(),
                     made=datetime.now(),
                     signature=_SIGNATURE,
                     style=inline("page.css"),

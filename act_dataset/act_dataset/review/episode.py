@@ -1,4 +1,4 @@
-"""One take, as the page shows it."""
+"""One episode, as the page shows it."""
 
 import contextlib
 import dataclasses
@@ -15,14 +15,14 @@ from act_dataset.selection.content import TIMING_FLAWS
 from act_dataset.selection.files import task_of
 from act_dataset.selection.rule import Choice
 
-# What a take that was cut short always fails, and what the reason for rejection already says.
+# What an episode that was cut short always fails, and what the reason for rejection already says.
 _IMPLIED = ("not_saved", "too_short", "gripper_not_open")
 
 Checked = tuple[Choice, Verdict]
 
 
 @dataclass(frozen=True)
-class Take:
+class ReviewedEpisode:
     verdict: Verdict
     duration_s: float
     prompt: str | None
@@ -33,7 +33,7 @@ class Take:
     """In the local time of the place where it was recorded."""
     left_out: Finding | None = None
     is_copy: bool = False
-    """Another file stands for this episode, and is the one that is counted."""
+    """Another file holds the same episode, and is the one that is counted."""
     number: int = 0
     outlier: bool = False
     pictures_at: int = 0
@@ -45,7 +45,8 @@ class Take:
 
     @property
     def provenance(self) -> list[str]:
-        return list(filter(None, [f"{self.started:%Y-%m-%d %H:%M}" if self.started else "", self.operator, self.scene]))
+        started = f"{self.started:%Y-%m-%d %H:%M}" if self.started else ""
+        return [text for text in (started, self.operator, self.scene) if text]
 
     @property
     def wanted(self) -> bool:
@@ -61,8 +62,8 @@ class Take:
     def failures(self) -> list[Finding]:
         if not self.rejection or self.verdict.mark.accepted:
             return list(self.verdict.findings)
-        said = (*_IMPLIED, self.rejection.reason)
-        return [self.rejection, *(each for each in self.verdict.findings if each.reason not in said)]
+        reported = (*_IMPLIED, self.rejection.reason)
+        return [self.rejection, *(each for each in self.verdict.findings if each.reason not in reported)]
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
@@ -73,7 +74,7 @@ class Take:
         """good, warn (to look at), off (left out) or bad (rejected)."""
         if not self.wanted:
             return "bad" if self.rejection else "off"
-        # Whoever accepted a take has looked at its timing.
+        # Whoever accepted an episode has looked at its timing.
         seen = ("accepted", *TIMING_FLAWS) if self.verdict.mark.accepted else ()
         return "warn" if self.failures or any(each.reason not in seen for each in self.warnings) else "good"
 
@@ -109,8 +110,8 @@ def short_name(path: Path) -> str:
     return str(path.relative_to(task_of(path)))
 
 
-def read_take(checked: Checked) -> tuple[Take, str, Start | None] | Finding:
-    """The take, the HTML of its pictures and how it began, or why the file cannot be opened."""
+def review_episode(checked: Checked) -> tuple[ReviewedEpisode, str, Start | None] | Finding:
+    """The episode, the HTML of its pictures and how it began, or why the file cannot be opened."""
     (choice, verdict), html, rejection, start = checked, "", None, None
     try:
         with open_episode(choice.path) as episode:
@@ -128,8 +129,8 @@ def read_take(checked: Checked) -> tuple[Take, str, Start | None] | Finding:
                 " ".join(str(episode.attributes.get(name, "")).split()) for name in ("operator", "scene")
             )
             prompt = verdict.mark.prompt or episode.prompt
-            take = Take(verdict, duration_s, prompt, rejection, operator, scene, _started(episode))
-            return dataclasses.replace(take, left_out=choice.left_out, is_copy=bool(choice.copy_of)), html, start
+            reviewed = ReviewedEpisode(verdict, duration_s, prompt, rejection, operator, scene, _started(episode))
+            return dataclasses.replace(reviewed, left_out=choice.left_out, is_copy=bool(choice.copy_of)), html, start
     except DataError as error:
         return error.finding
 

@@ -1,4 +1,4 @@
-"""A take's frames as one small picture: time runs across, and each camera has a row."""
+"""An episode's frames as one small picture: time runs across, and each camera has a row."""
 
 import base64
 import io
@@ -41,7 +41,7 @@ def film_of(episode: Episode) -> Film:
 
 
 def _bounded_jpeg(sheet: Image.Image) -> bytes:
-    """Foliage and sensor noise cost the most. They give up quality, and then resolution."""
+    """Lower the quality, and then the resolution, until the picture fits. Foliage and sensor noise need this."""
     for quality in (75, 55, 35):
         sheet.save(jpeg := io.BytesIO(), "JPEG", quality=quality, optimize=True)
         if jpeg.tell() <= MAX_JPEG_BYTES:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from act_dataset.review.episode import Take
+from act_dataset.review.episode import ReviewedEpisode
 
 _UNKNOWN = "(not recorded)"
 
@@ -15,7 +15,7 @@ class Output:
     saved: int
     rejected: int
     median_s: float
-    """Of the saved takes, since a rejected one is cut short."""
+    """Of the saved episodes, since a rejected one is cut short."""
     recorded_s: float
     """Of all."""
 
@@ -24,23 +24,23 @@ class Output:
         return self.saved / (self.saved + self.rejected)
 
 
-def by_operator(takes: Sequence[Take]) -> list[Output]:
-    return _outputs((take.operator, take) for take in takes)
+def by_operator(episodes: Sequence[ReviewedEpisode]) -> list[Output]:
+    return _outputs((episode.operator, episode) for episode in episodes)
 
 
-def by_day(takes: Sequence[Take]) -> list[Output]:
-    return _outputs((take.started.date().isoformat() if take.started else "", take) for take in takes)
+def by_day(episodes: Sequence[ReviewedEpisode]) -> list[Output]:
+    return _outputs((episode.started.date().isoformat() if episode.started else "", episode) for episode in episodes)
 
 
-def _outputs(labelled: Iterable[tuple[str, Take]]) -> list[Output]:
-    """Labels that differ only in case are one. Empty if no take has a label."""
-    groups: dict[str, tuple[str, list[Take]]] = {}
-    for label, take in labelled:
-        groups.setdefault(label.casefold(), (label or _UNKNOWN, []))[1].append(take)
+def _outputs(labelled: Iterable[tuple[str, ReviewedEpisode]]) -> list[Output]:
+    """Labels that differ only in case are one. Empty if no episode has a label."""
+    groups: dict[str, tuple[str, list[ReviewedEpisode]]] = {}
+    for label, episode in labelled:
+        groups.setdefault(label.casefold(), (label or _UNKNOWN, []))[1].append(episode)
     return [_output(*groups[key]) for key in sorted(groups, key=lambda key: (not key, key))] if any(groups) else []
 
 
-def _output(label: str, takes: Sequence[Take]) -> Output:
-    saved_s = [take.duration_s for take in takes if not take.rejection]
-    recorded_s = sum(take.duration_s for take in takes)
-    return Output(label, len(saved_s), len(takes) - len(saved_s), statistics.median(saved_s or [0]), recorded_s)
+def _output(label: str, episodes: Sequence[ReviewedEpisode]) -> Output:
+    saved_s = [episode.duration_s for episode in episodes if not episode.rejection]
+    recorded_s = sum(episode.duration_s for episode in episodes)
+    return Output(label, len(saved_s), len(episodes) - len(saved_s), statistics.median(saved_s or [0]), recorded_s)

@@ -1,4 +1,4 @@
-"""What is drawn of one take."""
+"""What is drawn of one episode."""
 
 from collections.abc import Iterator
 from typing import Any

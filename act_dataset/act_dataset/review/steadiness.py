@@ -1,4 +1,4 @@
-"""Whether the rig stayed the same from take to take."""
+"""Whether the rig stayed the same from episode to episode."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from act_dataset.finding import Finding
 from act_dataset.review.drift.camera import CameraWatch
 from act_dataset.review.drift.episode_start import Start
 from act_dataset.review.drift.pose import pose_drifts
-from act_dataset.review.episode import Take
+from act_dataset.review.episode import ReviewedEpisode
 from act_dataset.robots import Robot
 from act_dataset.rotations import Vector
 
@@ -19,29 +19,29 @@ _Arm = tuple[str, tuple[str, ...]]
 @dataclass(frozen=True)
 class Steadiness:
     changes: list[tuple[int, Finding]]
-    """With the number of the take at which each shows, oldest first."""
+    """With the number of the episode at which each shows, oldest first."""
     compared: dict[str, int]
-    """For each camera and the start pose, how many takes could be compared with another."""
+    """For each camera and the start pose, how many episodes could be compared with another."""
 
 
-def in_recorded_order(takes: Sequence[Take]) -> list[Take]:
-    """Takes with no date are the older ones, and go by name. A rejected one's name gives it no place among them."""
-    placed = [take for take in takes if take.started or not take.rejection]
-    return sorted(placed, key=lambda take: (bool(take.started), take.started or 0))
+def in_recorded_order(episodes: Sequence[ReviewedEpisode]) -> list[ReviewedEpisode]:
+    """Undated episodes come first, by name. Undated rejected ones are left out: their names give no order."""
+    placed = [episode for episode in episodes if episode.started or not episode.rejection]
+    return sorted(placed, key=lambda episode: (bool(episode.started), episode.started or 0))
 
 
-def steadiness_of(takes: Iterable[tuple[Take, Start | None]]) -> Steadiness:
-    """Takes come oldest first. Each is compared only with those of the same robot and picture size."""
+def steadiness_of(episodes: Iterable[tuple[ReviewedEpisode, Start | None]]) -> Steadiness:
+    """Episodes come oldest first. Each is compared only with those of the same robot and picture size."""
     numbers: dict[str, int] = {}
     cameras: dict[tuple[_Arm, str, tuple[int, int]], CameraWatch] = {}
     robots: dict[_Arm, Robot] = {}
     poses: dict[_Arm, list[tuple[str, Vector]]] = {}
     changes: list[tuple[str, Finding]] = []
-    for take, start in takes:
+    for episode, start in episodes:
         if start is None:
             continue
-        name = take.name
-        numbers[name] = take.number
+        name = episode.name
+        numbers[name] = episode.number
         arm = (start.robot.name, start.robot.state_names)
         robots[arm] = start.robot
         poses.setdefault(arm, []).append((name, start.state))

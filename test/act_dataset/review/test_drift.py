@@ -60,7 +60,7 @@ class Studio:
         for number, (picture, state, tool) in enumerate(shots):
             view = View.of(picture, self.pinhole(camera) if calibrated else None)
             found += self.watch.see(str(number), view, Start("rm75", state, tool, {}))
-        return [(int(take), str(change)) for take, change in found]
+        return [(int(episode), str(change)) for episode, change in found]
 
 
 @pytest.fixture(scope="module")
@@ -75,14 +75,14 @@ def angles(text):
 
 @pytest.mark.parametrize("camera", CAMERAS)
 @pytest.mark.parametrize("turn", [(3, 0, 0), (0, -3, 0), (0, 0, 3)])
-def test_a_camera_turned_by_3_degrees_is_flagged_once_with_its_take_and_size(studios, camera, turn):
+def test_a_camera_turned_by_3_degrees_is_flagged_once_with_its_episode_and_size(studios, camera, turn):
     studio = studios[camera]
     shots = [studio.shoot(camera, np.multiply(turn, number > 1).tolist()) for number in range(4)]
-    [(take, text)] = studio.changes(camera, shots)
-    assert (take, angles(text)) == (2, pytest.approx([3, *turn], abs=0.35))
-    [(take, text)] = studio.changes(camera, shots[1:3], calibrated=False)
+    [(episode, text)] = studio.changes(camera, shots)
+    assert (episode, angles(text)) == (2, pytest.approx([3, *turn], abs=0.35))
+    [(episode, text)] = studio.changes(camera, shots[1:3], calibrated=False)
     expected_px = np.radians(3) * (110 if turn[2] else studio.pinhole(camera)[0])
-    assert (take, int(re.search(r"(\d+) px", text)[1])) == (1, pytest.approx(expected_px, rel=0.4))
+    assert (episode, int(re.search(r"(\d+) px", text)[1])) == (1, pytest.approx(expected_px, rel=0.4))
 
 
 @pytest.mark.parametrize("camera", CAMERAS)
@@ -97,8 +97,8 @@ def test_tomato_light_noise_and_start_pose_do_not_move_a_camera(studios, camera)
 @pytest.mark.parametrize(("camera", "step"), [("cam_high", (0, 0, 0.2)), ("cam_right_wrist", (0.2, 0, 0))])
 def test_creep_adds_up(studios, camera, step):
     shots = [studios[camera].shoot(camera, np.multiply(step, number).tolist()) for number in range(8)]
-    [(take, text)] = studios[camera].changes(camera, shots)
-    assert take in (5, 6)
+    [(episode, text)] = studios[camera].changes(camera, shots)
+    assert episode in (5, 6)
     assert re.search("crept 1.* since 0", text)
 
 
@@ -107,11 +107,11 @@ def test_a_covered_lens_is_passed_over_and_a_view_that_stays_lost_is_named(studi
     usual, away = (studio.shoot("cam_high", (pan, 0, 0)) for pan in (0, 25))
     covered = (np.zeros_like(usual[0]), *usual[1:])
     assert studio.changes("cam_high", [covered, usual, covered, away, usual]) == []
-    [(take, text)] = studio.changes("cam_high", [usual, away, away, away])
-    assert (take, text.split()[0]) == (1, "view_changed")
+    [(episode, text)] = studio.changes("cam_high", [usual, away, away, away])
+    assert (episode, text.split()[0]) == (1, "view_changed")
 
 
-def test_the_page_follows_the_clock_through_rejected_takes_and_counts_them(studios, tmp_path):
+def test_the_page_follows_the_clock_through_rejected_episodes_and_counts_them(studios, tmp_path):
     studio = studios["cam_high"]
     for name, count, operator, started_at, pan in [
         ("episode_0", 4, None, None, 0),
@@ -128,7 +128,7 @@ def test_the_page_follows_the_clock_through_rejected_takes_and_counts_them(studi
             file[TCP_POSE][0] = shots[1][2]
     [(page, task)] = write_reports([tmp_path], tmp_path)
     [(number, change)] = task.steadiness.changes
-    assert task.takes[number].name == "rejected/a.hdf5"
+    assert task.episodes[number].name == "rejected/a.hdf5"
     assert angles(change.detail) == pytest.approx([3, 3, 0, 0], abs=0.35)
     assert task.steadiness.compared == {"cam_high": 4, "cam_right_wrist": 4, "start pose": 4}
     operators, days = (
@@ -144,8 +144,13 @@ def test_the_page_follows_the_clock_through_rejected_takes_and_counts_them(studi
 @pytest.mark.parametrize(
     ("write", "state", "step", "words"),
     [
-        (write_rm75, motion(2, 8, [7]), np.radians(0.6), "joint2 starts +2.4° from episode_2.hdf5, limit 2; 2 takes"),
-        (write_cr5, cr5_motion(2), 3, "y starts +12.0 mm from episode_2.hdf5, limit 10; 2 takes"),
+        (
+            write_rm75,
+            motion(2, 8, [7]),
+            np.radians(0.6),
+            "joint2 starts +2.4° from episode_2.hdf5, limit 2; 2 episodes",
+        ),
+        (write_cr5, cr5_motion(2), 3, "y starts +12.0 mm from episode_2.hdf5, limit 10; 2 episodes"),
     ],
 )
 def test_a_start_pose_that_creeps_is_named_where_it_passes_the_limit(tmp_path, write, state, step, words):
@@ -156,4 +161,4 @@ def test_a_start_pose_that_creeps_is_named_where_it_passes_the_limit(tmp_path, w
     [(number, change)] = task.steadiness.changes
     assert (number, change.reason) == (6, "start_pose_drifted")
     assert words in change.detail
-    assert change in task.takes[6].warnings
+    assert change in task.episodes[6].warnings

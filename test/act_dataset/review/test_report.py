@@ -29,7 +29,7 @@ def report(*paths, out):
     return main(["report", *map(str, paths), "--out", str(out)])
 
 
-def take(path, seed, count=60, **attributes):
+def episode(path, seed, count=60, **attributes):
     return write_rm75(path, count, state=motion(count, 8, [7]) * [*[1 + seed / 100] * 7, 1], **attributes)
 
 
@@ -39,9 +39,9 @@ def names(page, selector="article:visible"):
 
 def test_a_task_shows_its_yield_reasons_marks_and_bad_files_with_outliers_first(browser, tmp_path):
     task = tmp_path / "pick"
-    saved = [take(task / f"episode_{number}.hdf5", number, 240 if number == 6 else 60) for number in range(8)]
+    saved = [episode(task / f"episode_{number}.hdf5", number, 240 if number == 6 else 60) for number in range(8)]
     rejected = [
-        take(task / f"rejected/{number}.hdf5", 10 + number, episode_status="rejected", reject_reason=reason)
+        episode(task / f"rejected/{number}.hdf5", 10 + number, episode_status="rejected", reject_reason=reason)
         for number, reason in enumerate(["camera_skew", "sample_gap", "sample_gap"])
     ]
     write_rm75(task / "rejected/3.hdf5", 0, episode_status="rejected", reject_reason="too_short", reject_detail="none")
@@ -77,9 +77,9 @@ def test_a_task_shows_its_yield_reasons_marks_and_bad_files_with_outliers_first(
             ("bad_mark", ["episode_2.hdf5"]),
             ("banana", []),
         ]:
-            page.get_by_label("Filter takes").fill(words)
+            page.get_by_label("Filter episodes").fill(words)
             assert names(page) == found
-        assert page.get_by_text("No take matches").is_visible()
+        assert page.get_by_text("No episode matches").is_visible()
         page.locator(".lengths a").nth(7).click()
         assert names(page, "article:visible:target") == ["episode_7.hdf5"]
         page.locator(":target figure svg").first.hover(position={"x": 1, "y": 9})
@@ -123,7 +123,7 @@ def test_names_and_prompts_stay_text(browser, tmp_path):
         assert "<b>.hdf5" in page.get_by_label("Unreadable files").inner_text()
 
 
-def test_takes_with_bad_values_or_images_are_shown_with_the_cause(tmp_path):
+def test_episodes_with_bad_values_or_images_are_shown_with_the_cause(tmp_path):
     write_cr5(tmp_path / "a.hdf5", 9, state=np.full((9, 7), np.nan), times_s=[0, 1, np.inf, *range(6)])
     with h5py.File(write_aloha(tmp_path / "b.hdf5", 9, jpeg=True), "r+") as file:
         file["observations/images/cam_low"][8] = 0
@@ -132,7 +132,7 @@ def test_takes_with_bad_values_or_images_are_shown_with_the_cause(tmp_path):
     assert (task.used, page.read_text().count("<img")) == ([], 1)
 
 
-def test_a_spike_of_one_sample_shows_however_long_the_take():
+def test_a_spike_of_one_sample_shows_however_long_the_episode():
     for index in np.random.default_rng(0).integers(0, 100_000, 10):
         values = np.zeros(100_000)
         values[index] = 1
@@ -143,7 +143,7 @@ def test_a_spike_of_one_sample_shows_however_long_the_take():
         assert points[points[:, 1].argmin()] == pytest.approx([index / len(values) * WIDTH, 0], abs=1)
 
 
-def test_the_noisiest_take_adds_under_120_kb_to_the_page_and_not_to_memory(tmp_path):
+def test_the_noisiest_episode_adds_under_120_kb_to_the_page_and_not_to_memory(tmp_path):
     random = np.random.default_rng(0)
     noise = random.integers(0, 256, (120, 160, 3), np.uint8)
     joints = random.normal(size=(120, 14))
@@ -158,7 +158,7 @@ def test_the_noisiest_take_adds_under_120_kb_to_the_page_and_not_to_memory(tmp_p
         tracemalloc.stop()
         return np.array([page.stat().st_size, peak])
 
-    os.link(first, tmp_path / "1.hdf5")  # From two takes on, comparing them needs a fixed amount of room.
+    os.link(first, tmp_path / "1.hdf5")  # From two episodes on, comparing them needs a fixed amount of room.
     report(tmp_path, out=tmp_path)
     of_two = cost()
     for number in range(2, 8):

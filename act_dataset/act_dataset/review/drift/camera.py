@@ -1,4 +1,4 @@
-"""Following one camera from take to take."""
+"""Following one camera from episode to episode."""
 
 import math
 from dataclasses import dataclass, field
@@ -11,13 +11,13 @@ from act_dataset.review.drift.view_match import Array, View, angle_deg, turn_bet
 
 LIMIT_DEG = 1.0
 # With the limit, this stays well under 3 degrees even where the arm's turn hides part of the camera's.
-_MAX_SWAY_DEG = 0.9
+_MAX_POSE_ALLOWANCE_DEG = 0.9
 _MAX_POSES = 8
 
 
 @dataclass(frozen=True, eq=False)
-class _Sighting:
-    take: str
+class _FirstFrame:
+    episode: str
     view: View
     start: Start
     turn: Array = field(default_factory=lambda: np.eye(3))
@@ -25,16 +25,16 @@ class _Sighting:
 
 
 class _Track:
-    """Takes from one place. They are measured against the first, not the last, so that creep adds up."""
+    """Episodes from one place. They are measured against the first, not the last, so that slow drift adds up."""
 
-    def __init__(self, origin: _Sighting) -> None:
+    def __init__(self, origin: _FirstFrame) -> None:
         self.origin = self.reference = self.last = origin
-        self.stranger: _Sighting | None = None
-        """The last take, if it matched nothing."""
+        self.unmatched: _FirstFrame | None = None
+        """The last episode, if it matched nothing."""
         self.counted = False
 
     def turn_to(self, view: View) -> Array | None:
-        # Plants grow. Once the reference is no longer recognised, the last take carries on from it.
+        # Plants grow. Once the reference is no longer recognised, the last episode carries on from it.
         for known in dict.fromkeys((self.reference, self.last)):
             if (turn := turn_between(known.view, view)) is not None:
                 self.reference = known
@@ -43,46 +43,46 @@ class _Track:
 
 
 class CameraWatch:
-    """Keeps a few reduced pictures, however many takes it sees."""
+    """Keeps a few reduced pictures, however many episodes it sees."""
 
     def __init__(self, camera: str) -> None:
         self.camera = camera
         self.compared = 0
         self._tracks: list[_Track] = []
 
-    def see(self, take: str, view: View, start: Start) -> list[tuple[str, Finding]]:
-        """Takes come oldest first. Returns each change that this one reveals, with the take where it first showed."""
-        now = _Sighting(take, view, start)
-        track = min(self._tracks, key=lambda each: self._sway_deg(each.origin, now), default=None)
-        if track is None or self._sway_deg(track.origin, now) > _MAX_SWAY_DEG:
+    def see(self, episode: str, view: View, start: Start) -> list[tuple[str, Finding]]:
+        """Episodes come oldest first. Returns each change found, with the episode in which it first showed."""
+        now = _FirstFrame(episode, view, start)
+        track = min(self._tracks, key=lambda each: self._pose_allowance_deg(each.origin, now), default=None)
+        if track is None or self._pose_allowance_deg(track.origin, now) > _MAX_POSE_ALLOWANCE_DEG:
             if view.has_detail():
                 self._tracks = [*self._tracks[1 - _MAX_POSES :], _Track(now)]
             return []
         self._tracks.sort(key=lambda each: each is track)  # The one unused for longest is dropped first.
         changes = []
         if (turn := track.turn_to(view)) is None:
-            # One take that matches nothing may have someone in the way. Two that match each other are a new view.
-            stranger = track.stranger
-            if stranger is None or (turn := turn_between(stranger.view, view)) is None:
-                track.stranger = now if view.has_detail() else stranger
+            # One episode that matches nothing may have someone in the way. Two that match each other are a new view.
+            unmatched = track.unmatched
+            if unmatched is None or (turn := turn_between(unmatched.view, view)) is None:
+                track.unmatched = now if view.has_detail() else unmatched
                 return []
-            detail = f"{self.camera} no longer shows what it did in {track.last.take}: moved far, or another scene"
-            changes.append((stranger.take, Finding("view_changed", detail)))
-            self._tracks = [track := _Track(stranger)]
+            detail = f"{self.camera} no longer shows what it did in {track.last.episode}: moved far, or another scene"
+            changes.append((unmatched.episode, Finding("view_changed", detail)))
+            self._tracks = [track := _Track(unmatched)]
         self.compared += 1 if track.counted else 2
-        now = _Sighting(take, view, start, turn)
-        if angle_deg(turn) > LIMIT_DEG + self._sway_deg(track.origin, now):
-            changes.append((take, self._moved(track, now)))
-            self._tracks = [track := _Track(_Sighting(take, view, start))]
+        now = _FirstFrame(episode, view, start, turn)
+        if angle_deg(turn) > LIMIT_DEG + self._pose_allowance_deg(track.origin, now):
+            changes.append((episode, self._moved(track, now)))
+            self._tracks = [track := _Track(_FirstFrame(episode, view, start))]
         else:
-            track.last, track.stranger = now, None
+            track.last, track.unmatched = now, None
         track.counted = True
         return changes
 
-    def _sway_deg(self, one: _Sighting, other: _Sighting) -> float:
-        return one.start.wrist_sway_deg(other.start) if "wrist" in self.camera else 0.0
+    def _pose_allowance_deg(self, one: _FirstFrame, other: _FirstFrame) -> float:
+        return one.start.wrist_view_change_deg(other.start) if "wrist" in self.camera else 0.0
 
-    def _moved(self, track: _Track, now: _Sighting) -> Finding:
+    def _moved(self, track: _Track, now: _FirstFrame) -> Finding:
         step = track.last.turn.T @ now.turn
         sudden = angle_deg(step) > LIMIT_DEG
         turn, since = (step, track.last) if sudden else (now.turn, track.origin)
@@ -92,4 +92,4 @@ class CameraWatch:
             size = f"{angle_deg(turn):.1f}° ({', '.join(parts)})"
         else:
             size = f"{now.view.shift_px(turn):.0f} px"
-        return Finding("camera_moved", f"{self.camera} {'moved' if sudden else 'crept'} {size} since {since.take}")
+        return Finding("camera_moved", f"{self.camera} {'moved' if sudden else 'crept'} {size} since {since.episode}")

@@ -1,4 +1,4 @@
-"""How a take began: the arm's pose, and what each camera saw."""
+"""How an episode began: the arm's pose, and what each camera saw."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from act_dataset.robots import Robot
 from act_dataset.rotations import Vector
 
 _MAX_CAMERAS = 4
-_NEAR_M = 0.2  # Most of what a wrist camera sees at the start is taken to be further away than this.
+_NEAR_M = 0.2  # Most of what a wrist camera sees at the start is assumed to be further away than this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,14 @@ class Start:
     """Metres, then a quaternion."""
     views: dict[str, View]
 
-    def wrist_sway_deg(self, other: "Start") -> float:
+    def wrist_view_change_deg(self, other: "Start") -> float:
         """The most that the difference between the two poses could seem to turn a camera on the wrist."""
         if self.tool is None or other.tool is None:
             # Each joint both turns the camera and carries it along.
             return 3 * math.degrees(np.abs(self.state - other.state)[list(self.robot.arm_dims)].sum())
-        turn_rad = 2 * math.acos(min(abs(float(self.tool[3:] @ other.tool[3:])), 1))
+        from scipy.spatial.transform import Rotation  # Here, since the workers that only read episodes do not need it.
+
+        turn_rad = (Rotation.from_quat(self.tool[3:]).inv() * Rotation.from_quat(other.tool[3:])).magnitude()
         return math.degrees(turn_rad + math.dist(self.tool[:3], other.tool[:3]) / _NEAR_M)
 
 

@@ -1,4 +1,4 @@
-"""Takes that start away from where the first ones did."""
+"""Episodes that start away from where the first ones did."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,11 +9,11 @@ from act_dataset.robots import Robot
 from act_dataset.rotations import Vector
 
 LIMIT_DEG, LIMIT_MM = 2.0, 10.0
-_FIRST_TAKES = 5
+_FIRST_EPISODES = 5
 
 
 def pose_drifts(robot: Robot, starts: Sequence[tuple[str, Vector]]) -> Iterator[tuple[str, Finding]]:
-    """Takes (name, first state), oldest first. A run of takes that start alike is reported once, at its first."""
+    """Episodes (name, first state), oldest first. A run of episodes that start alike is reported once, at its first."""
     dims = list(robot.arm_dims)
     units = np.array(robot.units)[dims]
     limits = np.where(units == "mm", LIMIT_MM, LIMIT_DEG)
@@ -23,11 +23,11 @@ def pose_drifts(robot: Robot, starts: Sequence[tuple[str, Vector]]) -> Iterator[
         return np.where(units == "deg", (change + 180) % 360 - 180, change)
 
     def distance(state: Vector, origin: Vector) -> float:
-        """In limits."""
+        """The largest offset, as a multiple of its limit."""
         return float(np.abs(offsets(state, origin) / limits).max())
 
-    # The most typical of the first few, so that one odd first take does not put all the others in the wrong.
-    first = starts[:_FIRST_TAKES]
+    # The most typical of the first few, so that one odd first episode does not make all the others look drifted.
+    first = starts[:_FIRST_EPISODES]
     usual_name, usual = min(first, key=lambda start: sum(distance(start[1], other) for _, other in first))
     runs: list[list[int]] = []
     for index, (_, state) in enumerate(starts):
@@ -43,5 +43,5 @@ def pose_drifts(robot: Robot, starts: Sequence[tuple[str, Vector]]) -> Iterator[
         worst = int(np.abs(change / limits).argmax())
         size = f"{change[worst]:+.1f}{' mm' if units[worst] == 'mm' else '°'}"
         detail = f"{robot.state_names[dims[worst]]} starts {size} from {usual_name}, limit {limits[worst]:g}"
-        lasting = f"; {len(run)} takes start there, up to {starts[run[-1]][0]}" if len(run) > 1 else ""
+        lasting = f"; {len(run)} episodes start there, up to {starts[run[-1]][0]}" if len(run) > 1 else ""
         yield name, Finding("start_pose_drifted", detail + lasting)
