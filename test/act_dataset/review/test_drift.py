@@ -8,10 +8,12 @@ import mujoco
 import numpy as np
 import pytest
 
+from act_dataset.layouts.joint import TOOL_POSE
 from act_dataset.review.command import write_reports
 from act_dataset.review.drift.camera import CameraWatch
-from act_dataset.review.drift.episode_start import TCP_POSE, Start
+from act_dataset.review.drift.episode_start import Start
 from act_dataset.review.drift.view_match import View
+from act_dataset.robots import RM75
 from episode_layouts import cr5_motion, motion, write_cr5, write_rm75
 from xr_rm_sim.cameras.device import CameraDevice
 from xr_rm_sim.cameras.renderer import Renderer
@@ -59,7 +61,7 @@ class Studio:
         self.watch, found = CameraWatch(camera), []
         for number, (picture, state, tool) in enumerate(shots):
             view = View.of(picture, self.pinhole(camera) if calibrated else None)
-            found += self.watch.see(str(number), view, Start("rm75", state, tool, {}))
+            found += self.watch.see(str(number), view, Start(RM75, state, tool, {}))
         return [(int(episode), str(change)) for episode, change in found]
 
 
@@ -125,7 +127,7 @@ def test_the_page_follows_the_clock_through_rejected_episodes_and_counts_them(st
         labels["action"] = np.full((count, 8), bool(operator))  # or two would be copies of one episode
         path = write_rm75(tmp_path / f"{name}.hdf5", count, image=lambda camera, _, s=shots: s[camera][0], **labels)
         with h5py.File(path, "r+") as file:
-            file[TCP_POSE][0] = shots[1][2]
+            file[TOOL_POSE][0] = shots[1][2]
     [(page, task)] = write_reports([tmp_path], tmp_path)
     [(number, change)] = task.steadiness.changes
     assert task.episodes[number].name == "rejected/a.hdf5"
