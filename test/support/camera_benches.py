@@ -54,7 +54,6 @@ def realsense():
 def orbbec():
     """The real SDK's frames, from imitated devices."""
     streaming, done = threading.Event(), threading.Event()
-    device = fake_orbbec.Device(SERIAL, [fake_orbbec.colour_profile()])
 
     def send_frames():
         number = 0
@@ -66,6 +65,7 @@ def orbbec():
 
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)  # without a real context, the SDK logs to ./Log
+        device = fake_orbbec.Device(SERIAL, [fake_orbbec.colour_profile()])
         fake_orbbec.install(patch).extend([fake_orbbec.Device(OTHER_SERIAL, [], "Orbbec Gemini 2"), device])
         sender = threading.Thread(target=send_frames)
         sender.start()
