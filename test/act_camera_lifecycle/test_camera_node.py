@@ -1,23 +1,21 @@
 """The camera node on the real RealSense pipeline."""
 
-import functools
 import threading
 import time
 
 import pytest
 from rclpy.parameter import Parameter
 
-from act_camera_lifecycle.drivers.realsense import camera as realsense
 from act_camera_lifecycle.node import CameraNode
 from act_lifecycle.container import Component
 from isolation import wait_for
-from software_realsense import SoftwareBus
+from software_realsense import SoftwareBus, rs
 
 
 @pytest.fixture
 def bus(monkeypatch):
     bus = SoftwareBus()
-    monkeypatch.setattr(realsense, "RealSenseCamera", functools.partial(realsense.RealSenseCamera, context=bus.context))
+    monkeypatch.setattr(rs, "context", lambda _settings: bus.context)
     yield bus
     bus.close()
 
