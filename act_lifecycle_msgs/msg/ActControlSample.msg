@@ -1,4 +1,4 @@
-# One control cycle, whole. Teleop publishes one in every cycle, whatever its state.
+# The data of one control cycle. Teleop publishes one in every cycle, in every state.
 # Units are SI. Times are CLOCK_MONOTONIC of the publishing host. Poses are in the arm's base frame,
 # except right_pose. Each *_count runs from teleop's start, so a lost message hides no event.
 
@@ -11,7 +11,7 @@ uint8 SOURCE_HOMING=4
 # The cycle
 std_msgs/Header header
 uint64 boot_id                    # random; changes when teleop restarts
-uint64 control_seq                # one more in every cycle that runs
+uint64 control_seq                # increases by one in every cycle that runs
 int64 control_monotonic_ns        # when the cycle began; never before feedback_monotonic_ns
 float64 control_period_s
 uint8 source                      # who drives the arm in this cycle
@@ -20,7 +20,7 @@ uint8 source                      # who drives the arm in this cycle
 string arm                        # such as right_rm75
 bool simulated
 bool takes_poses                  # the arm is sent tool poses, not joint angles
-bool measures_gripper             # the gripper takes any opening, and reports its own
+bool measures_gripper             # the gripper accepts any opening, and measures it
 string[<=7] joint_names
 float64[<=7] joint_lower_limits
 float64[<=7] joint_upper_limits
@@ -35,7 +35,7 @@ int64 feedback_monotonic_ns       # when it arrived; -1 before the first
 float64 feedback_age_s            # infinite before the first
 bool feedback_valid
 
-# QP
+# Inverse kinematics, solved as a quadratic program (QP)
 float64[<=7] q_qp_raw             # the solution, or the held target if there is none
 bool qp_attempted
 bool qp_success                   # false with qp_attempted: the arm brakes and holds its last target
@@ -48,15 +48,15 @@ bool command_sent
 bool action_valid                 # false before the first target, and when this cycle's send failed
 uint32 send_failure_count
 
-# TCP
+# Tool centre point (TCP)
 geometry_msgs/Pose tcp_current
 geometry_msgs/Pose tcp_raw_target    # what the source asked for
 geometry_msgs/Pose tcp_final_target  # after the workspace and step limits
-geometry_msgs/Pose tcp_command       # that of q_target: what an arm that takes poses was sent
+geometry_msgs/Pose tcp_command       # the pose of q_target; it is what is sent if takes_poses
 float64[6] tcp_command_velocity      # vx vy vz wx wy wz
 
 # PICO. "right" is the hand that drives this arm and "left" the other.
-# The buttons of a stale controller read false, as does one held since before a gap.
+# A stale controller's buttons read false. After a gap, a held button reads false until it is pressed again.
 geometry_msgs/Pose right_pose     # in the headset's frame
 bool right_grip                   # as the controller reports it, whether or not the arm follows
 float64 right_trigger

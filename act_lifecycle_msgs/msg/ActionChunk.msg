@@ -1,4 +1,4 @@
-# Timed actions for an open run. They replace whatever is queued from the first one's time on.
+# Timed actions for an open run. They replace all queued actions from the first one's time on.
 # Teleop interpolates between actions, passes the result through its limiter, and holds when they run out.
 # A chunk with no actions is the heartbeat of the run's owner: without one for 0.5 s the run ends.
 

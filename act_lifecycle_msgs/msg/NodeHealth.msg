@@ -1,5 +1,5 @@
-# A managed node's heartbeat. It is sent from outside the node's executor, so it goes on during
-# a slow transition, and at once on any change.
+# A managed node's heartbeat. It is sent from its own thread, so it continues during
+# a slow transition. It is also sent at once on any change.
 
 std_msgs/Header header
 string node
@@ -7,5 +7,5 @@ uint64 boot_id                        # random; changes when the node's process 
 uint8 state_id                        # a lifecycle_msgs/State id
 string state                          # its label
 uint32 transition_count               # transitions finished since the start, failed ones included
-string fault                          # latched until a transition succeeds in its place; empty if none
+string fault                          # kept until a later transition clears it; empty if none
 diagnostic_msgs/KeyValue[<=32] details  # figures for people, such as a frame rate

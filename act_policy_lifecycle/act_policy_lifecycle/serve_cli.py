@@ -8,7 +8,7 @@ from pathlib import Path
 
 from act_dataset.selection.options import add_selection_options, wanted_by
 
-_HELP = "serve a policy learned from takes, or a lerobot ACT checkpoint, over OpenPI's protocol"
+_HELP = "serve a policy learned from episodes, or a lerobot ACT checkpoint, over OpenPI's protocol"
 
 
 def add_serve(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -16,9 +16,9 @@ def add_serve(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="takes, their folders, or one checkpoint")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="episodes, their folders, or a checkpoint")
     parser.add_argument("--host", default="127.0.0.1", help="where to listen; there is no login (default: 127.0.0.1)")
-    parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 takes a free one (default: 8000)")
+    parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 uses a free one (default: 8000)")
     parser.add_argument("--export", type=Path, metavar="DIR", help="a checkpoint's training data, if it has moved")
     add_selection_options(parser)
     parser.set_defaults(run=_serve)
