@@ -24,10 +24,10 @@ from isolation import wait_for
 from sim_rig import CAMERAS, RECORDER, SimRig
 
 START, SAVE = 1, 2
-TAKE_S = (0.3, 1.8)  # several syncs, and long enough that a take can miss more than the limit
+EPISODE_S = (0.3, 1.8)  # several syncs, and long enough that an episode can miss more than the limit
 MAX_MISSING_S = 1.0
 MIN_READABLE_SHARE = 0.97
-# The kill must be what ends a take, so the rules that a busy machine breaks are out of the way.
+# The kill must be what ends an episode, so the rules that a busy machine breaks are out of the way.
 RECORDER_SETTINGS = {
     **dict.fromkeys(("max_sample_gap_ms", "max_feedback_age_ms", "max_frame_age_ms", "max_camera_skew_ms"), 2000.0),
     **dict.fromkeys(("min_sample_rate_hz", "min_camera_fps", "max_frame_loss_ratio", "max_repeat_skip_ratio"), 1.0),
@@ -50,7 +50,7 @@ def digest(path: Path) -> str:
 
 
 def missing_s(path: Path, began_s: float, ended_s: float) -> float:
-    """How much of the take the file lacks. Reads every value; raises ValueError unless they make whole samples."""
+    """How much of the episode the file lacks. Reads every value; raises ValueError unless they make whole samples."""
     with h5py.File(path, "r") as file:
         names: list[str] = []
         file.visit(names.append)
@@ -88,14 +88,14 @@ class Trial:
                 self._saved[Path(path)] = digest(Path(path))
                 return lasted_s
             self._clear()
-        sys.exit("no take would save; see the rig's log")
+        sys.exit("no episode would save; see the rig's log")
 
-    def kill(self, take_s: float, saving_s: float | None) -> Kill | None:
-        """None if the take had ended for another reason, which proves nothing."""
+    def kill(self, episode_s: float, saving_s: float | None) -> Kill | None:
+        """None if the episode had ended for another reason, which proves nothing."""
         rig = self._rig
         container, boot_id = rig.process("act_lifecycle.container"), rig.peer.health[RECORDER].boot_id
         began_s = self._begin()
-        time.sleep(take_s)
+        time.sleep(episode_s)
         if rig.status.current != "RECORDING":
             self._clear()
             return None
@@ -126,7 +126,7 @@ class Trial:
                 rig.operator.grip()
                 if rig.status.wait_for("RECORDING", "IDLE", "UNAVAILABLE") == "RECORDING":
                     return time.monotonic()
-        sys.exit(f"no take would start: {rig.status.current}")
+        sys.exit(f"no episode would start: {rig.status.current}")
 
     def _new_files(self) -> list[Path]:
         return sorted(set(self._rig.task_folder.rglob("*.hdf5")) - set(self._saved) - self._kept)
@@ -157,7 +157,7 @@ class Trial:
         return Kill(status, "lost after SAVED" if announced else "recovered", lacks_s)
 
     def _clear(self) -> None:
-        """Delete all but the first and the latest episode: takes are 55 MB a second."""
+        """Delete all but the first and the latest episode: episodes are 55 MB a second."""
         self._rig.wait_until_idle(60)
         for path in [*self._new_files(), *list(self._saved)[1:-1]]:
             self._saved.pop(path, None)
@@ -189,9 +189,9 @@ def main() -> None:
         print(f"SAVING lasts {saving_s * 1e3:.0f} ms", flush=True)
         for _ in range(3 * arguments.kills):
             into_saving_s = chance.uniform(0, saving_s) if len(kills) % 2 else None
-            if kill := trial.kill(chance.uniform(*TAKE_S), into_saving_s):
+            if kill := trial.kill(chance.uniform(*EPISODE_S), into_saving_s):
                 kills.append(kill)
-            print(len(kills), kill or "not counted: the take had been rejected before the kill", flush=True)
+            print(len(kills), kill or "not counted: the episode had been rejected before the kill", flush=True)
             if len(kills) == arguments.kills:
                 break
     sys.exit(0 if report(kills) and len(kills) == arguments.kills else 1)

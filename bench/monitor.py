@@ -1,6 +1,6 @@
 """The monitor in Chromium on a simulated rig; docs/monitor.md has the commands. Exits 1 past a limit.
 
-`latency N` times N rejections of each kind. `load N` records N takes with each state of the page.
+`latency N` times N rejections of each kind. `load N` records N episodes with each state of the page.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from browser import chromium
 from monitor_page import REJECTED_TONE, heard, monitored_rig, open_page, unmute, until
 
 LIMIT_S = 0.3
-TAKE_S = 4.0
+EPISODE_S = 4.0
 FAULTS = {
     "A pressed": lambda rig: rig.operator.press("A"),
     "camera unplugged": lambda rig: rig.sim.inject_camera(rig.cameras[0], unplugged=True),
@@ -24,9 +24,9 @@ FAULTS = {
 
 
 def reject(rig, page, inject):
-    """Seconds from the fault to the frame that shows it, and to its sound. None if the take failed sooner."""
+    """Seconds from the fault to the frame that shows it, and to its sound. None if the episode failed sooner."""
     rig.wait_until_idle()
-    rig.start_take()
+    rig.start_episode()
     rig.sway(0.8)
     page.evaluate("tones.length = states.length = 0")
     spoiled, fault_s = rig.status.current != "RECORDING", time.time()
@@ -48,7 +48,7 @@ def latency(rig, browser, url, rounds):
     for fault, inject in FAULTS.items():
         rows = [row for _ in range(rounds) if (row := reject(rig, page, inject))]
         cells = [f"{statistics.median(each) * 1e3:.0f} / {max(each) * 1e3:.0f}" for each in zip(*rows, strict=True)]
-        print(f"{fault}, {len(rows)} takes, median / worst ms: shown {cells[0]}, sounded {cells[1]}")
+        print(f"{fault}, {len(rows)} episodes, median / worst ms: shown {cells[0]}, sounded {cells[1]}")
         worst_s = max(worst_s, *map(max, rows))
     return worst_s > LIMIT_S
 
@@ -76,12 +76,12 @@ def load(rig, browser, url, rounds):
     for state in states * rounds:  # interleaved, so that other work on the machine falls on all alike
         with page_that_is(state, rig, browser, url):
             rig.wait_until_idle()
-            rig.start_take()
+            rig.start_episode()
             with rig.samples() as samples:
-                rig.sway(TAKE_S)
-            verdicts[state].append(rig.end_take())
+                rig.sway(EPISODE_S)
+            verdicts[state].append(rig.end_episode())
         periods_ms[state] += list(np.diff([sample.control_monotonic_ns for sample in samples]) / 1e6)
-        if rig.status.current == "ARMED":  # the take had ended already, so its B began another
+        if rig.status.current == "ARMED":  # the episode had ended already, so its B began another
             rig.operator.press("B")
         for path in rig.task_folder.glob("episode_*[0-9].hdf5"):
             path.unlink()

@@ -1,4 +1,4 @@
-"""Breaks a camera of a simulated rig mid-take and times the way down and back up. Exits 1 past a limit."""
+"""Breaks a camera of a simulated rig mid-episode and times the way down and back up. Exits 1 past a limit."""
 
 import statistics
 import sys
@@ -34,7 +34,7 @@ def measure(rig, camera, inject):
         return health.state == "active" and not health.fault
 
     rig.wait_until_idle()
-    rig.start_take()
+    rig.start_episode()
     rig.sway(0.6)
     rig.peer.changes.clear()
     injected_s = time.time()

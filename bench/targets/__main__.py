@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 
 from act_lifecycle.dds import use_loopback
-from targets import commands, control, export, loader, takes, writer
+from targets import commands, control, episodes, export, loader, writer
 from targets.row import Row, table
 
 GROUPS = {
     "writer": writer.against_the_limit,
     "recorders": writer.against_other_recorders,
-    "long": takes.long_takes,
+    "long": episodes.long_episodes,
     "cycle": control.cycle,
     "period": control.period,
-    "yield": takes.in_a_row,
+    "yield": episodes.in_a_row,
     "export": export.against_lerobot,
     "check": commands.check,
     "loader": loader.against_reopening,
@@ -45,14 +45,14 @@ def measure(group):
 def main():
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(GROUPS)} (default: all)")
-    parser.add_argument("--long-takes", type=int, default=3, metavar="N", help="of 55 s, for `long` (default: 3)")
+    parser.add_argument("--long-episodes", type=int, default=3, metavar="N", help="of 55 s, for `long` (default: 3)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in GROUPS]:
         parser.error(f"no rows are named {', '.join(unknown)}; use {', '.join(GROUPS)}")
-    if arguments.long_takes < 1:
-        parser.error(f"--long-takes is {arguments.long_takes}, need 1 or more")
+    if arguments.long_episodes < 1:
+        parser.error(f"--long-episodes is {arguments.long_episodes}, need 1 or more")
     use_loopback()
-    groups = GROUPS | {"long": partial(takes.long_takes, count=arguments.long_takes)}
+    groups = GROUPS | {"long": partial(episodes.long_episodes, count=arguments.long_episodes)}
     rows = [(name, row) for name in arguments.names or groups for row in measure(groups[name])]
     print(table(rows))
     return int(any(row.result in ("missed", "not run") for _, row in rows))

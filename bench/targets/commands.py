@@ -11,7 +11,7 @@ import numpy as np
 from act_dataset.layouts import joint
 from episode_layouts import write_rm75
 from sim_rig import WARM_UP_S, SimRig
-from targets.footage import SAMPLES, write_take
+from targets.footage import SAMPLES, write_footage_episode
 from targets.row import Row
 
 
@@ -43,13 +43,13 @@ def check(folder, few=500, many=5000):
         return seconds("act-data", "check", task)
 
     few_s = checked_after_adding(range(few))
-    yield Row(f"`act-data check`, {few} takes", few_s, "s", "<", 5)
+    yield Row(f"`act-data check`, {few} episodes", few_s, "s", "<", 5)
     many_s = checked_after_adding(range(few, many))
-    yield Row(f"`act-data check`, {many:,} takes: linear", many_s, "s", "≤", few_s * many / few)
+    yield Row(f"`act-data check`, {many:,} episodes: linear", many_s, "s", "≤", few_s * many / few)
 
 
 def others(folder):
-    yield from _on_takes(folder)
+    yield from _on_episodes(folder)
     yield from _calibrate(folder)
     for name in ("rm75", "cr5"):
         with SimRig(name) as rig:
@@ -59,17 +59,22 @@ def others(folder):
             yield Row(f"`act up --sim --rig {name}`, to IDLE", time.monotonic() - began_s, "s", note=note)
 
 
-def _on_takes(folder):
+def _on_episodes(folder):
     for count in (90, SAMPLES):
-        take = write_take(folder / f"{count}/episode_0.hdf5", count)
+        episode = write_footage_episode(folder / f"{count}/episode_0.hdf5", count)
         for name, *options in (("check", "--deep"), ("compress", "--out", folder / f"jpeg{count}")):
             label = "check --deep" if name == "check" else name
-            yield Row(f"`act-data {label}`, a take of {count // 30} s", seconds("act-data", name, take, *options), "s")
+            yield Row(
+                f"`act-data {label}`, an episode of {count // 30} s", seconds("act-data", name, episode, *options), "s"
+            )
+    short = next((folder / "jpeg90").rglob("*.hdf5"))
     for count in (5, 200):
-        (task := folder / f"links{count}").mkdir()
+        (task := folder / f"task{count}").mkdir()
         for number in range(count):
-            (task / f"episode_{number}.hdf5").hardlink_to(take)
-        yield Row(f"`act-data report`, {count} takes", seconds("act-data", "report", task, "--out", folder), "s")
+            # Each has its own motion: copies of one episode would count once.
+            with h5py.File(shutil.copy(short, task / f"episode_{number}.hdf5"), "r+") as file:
+                file["action"][0, 0] += 1e-6 * number
+        yield Row(f"`act-data report`, {count} episodes", seconds("act-data", "report", task, "--out", folder), "s")
 
 
 def _calibrate(folder):

@@ -47,11 +47,11 @@ def period(_folder):
 def _record_then_kill(rig):
     """The span of recording, and that from the kill until the recorder is back. The arm is driven in both."""
     container, boot_id = rig.process("act_lifecycle.container"), rig.peer.health[RECORDER].boot_id
-    rig.start_take()
+    rig.start_episode()
     began_ns = time.monotonic_ns()
     rig.sway(7)
     if not rig.status.current.startswith("RECORDING"):
-        raise RuntimeError(f"the take ended early; the recorder shows {rig.status.current}")
+        raise RuntimeError(f"the episode ended early; the recorder shows {rig.status.current}")
     killed_ns = time.monotonic_ns()
     container.kill()
 

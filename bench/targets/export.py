@@ -1,4 +1,4 @@
-"""The default export beside the real lerobot's live encoder, on one take."""
+"""The default export beside the real lerobot's live encoder, on one episode."""
 
 import json
 import re
@@ -11,14 +11,14 @@ import numpy as np
 from consumers import run_offline
 from episodes_model import CAMERAS
 from targets.commands import seconds
-from targets.footage import SAMPLES, frame, write_take
+from targets.footage import SAMPLES, frame, write_footage_episode
 from targets.row import Row, figure
 
 
-def lerobot_cost(take, out, mode):
-    """Its wall_s and cpu_s, without its start-up and without reading the take."""
+def lerobot_cost(episode, out, mode):
+    """Its wall_s and cpu_s, without its start-up and without reading the episode."""
     script = Path(__file__).with_name("lerobot_peer.py")
-    printed = run_offline("lerobot-newest", script, take, out, mode, home=out.parent)
+    printed = run_offline("lerobot-newest", script, episode, out, mode, home=out.parent)
     return json.loads(re.search(r"COST (\{.*\})", printed)[1])
 
 
@@ -36,9 +36,9 @@ def quality(dataset):
 
 
 def against_lerobot(folder):
-    take = write_take(folder / "picks/episode_0.hdf5")
-    peer_rate = SAMPLES / lerobot_cost(take, folder / "peer", "live")["wall_s"]
-    rate = SAMPLES / seconds("act-data", "export", take, "--out", folder / "ours")
+    episode = write_footage_episode(folder / "picks/episode_0.hdf5")
+    peer_rate = SAMPLES / lerobot_cost(episode, folder / "peer", "live")["wall_s"]
+    rate = SAMPLES / seconds("act-data", "export", episode, "--out", folder / "ours")
     (psnr_db, size_mb), (peer_db, peer_mb) = quality(folder / "ours"), quality(folder / "peer")
     note = f"lerobot live: {figure(peer_rate)}; ours is {rate / peer_rate:.1f}x"
     yield Row("Export speed, 4x lerobot's", rate, "samples/s", "≥", 4 * peer_rate, note)

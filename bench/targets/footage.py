@@ -30,7 +30,7 @@ def frame(camera, index):
     return cv2.add(image, _noise()[start : start + image.size].reshape(image.shape), dtype=cv2.CV_8U)
 
 
-def write_take(path, count=SAMPLES):
+def write_footage_episode(path, count=SAMPLES):
     return write_rm75(path, count, image=frame)
 
 

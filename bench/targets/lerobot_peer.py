@@ -1,4 +1,4 @@
-"""Run in lerobot's environment as `lerobot_peer.py TAKE OUT live|default`: records the take, and prints the cost."""
+"""Run in lerobot's environment as `lerobot_peer.py EPISODE OUT live|default`: records it, and prints the cost."""
 
 import json
 import os
@@ -9,8 +9,8 @@ import h5py
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 
-def main(take, out, mode):
-    with h5py.File(take, "r") as file:
+def main(episode, out, mode):
+    with h5py.File(episode, "r") as file:
         images = {f"observation.images.{name}": data[:] for name, data in file["observations/images"].items()}
         numbers = {"observation.state": file["observations/qpos"][:], "action": file["action"][:]}
     axes = ["height", "width", "channels"]

@@ -10,7 +10,7 @@ import numpy as np
 from act_dataset.layouts import joint
 from act_dataset.training.act import ActDataset
 from episodes_model import CAMERAS
-from targets.footage import SAMPLES, write_take
+from targets.footage import SAMPLES, write_footage_episode
 from targets.row import Row, figure
 
 CHUNK = 60
@@ -34,10 +34,10 @@ def samples_per_s(read):
 
 
 def against_reopening(folder):
-    take = write_take(folder / "picks/episode_0.hdf5")
+    episode = write_footage_episode(folder / "picks/episode_0.hdf5")
     for float_images, kind in ((True, "float32, the default"), (False, "uint8")):
-        with contextlib.closing(ActDataset(take, chunk_size=CHUNK, float_images=float_images)) as dataset:
-            baseline = partial(reopening, take, dataset.stats, float_images)
+        with contextlib.closing(ActDataset(episode, chunk_size=CHUNK, float_images=float_images)) as dataset:
+            baseline = partial(reopening, episode, dataset.stats, float_images)
             for one, other in zip(dataset[SAMPLES - 9], baseline(SAMPLES - 9), strict=True):
                 np.testing.assert_allclose(one, other, atol=1e-6)
             rounds = []

@@ -1,4 +1,4 @@
-"""CPU time to write a take, beside short baselines of our own and the real lerobot."""
+"""CPU time to write an episode, beside short baselines of our own and the real lerobot."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ from act_dataset.storage.store import TaskFolder
 from act_dataset.storage.writer import EpisodeWriter
 from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
 from targets.export import lerobot_cost
-from targets.footage import HEIGHT, SAMPLES, WIDTH, frame, write_take
+from targets.footage import HEIGHT, SAMPLES, WIDTH, frame, write_footage_episode
 from targets.row import Row, figure
 
 LAYOUT = joint.joint_layout(RM75, {camera.name: (HEIGHT, WIDTH) for camera in CAMERAS})
@@ -106,7 +106,7 @@ def against_other_recorders(folder):
         return Row(f"CPU per sample, {name}", peer_ms, "ms", note=f"{peer_ms / our_ms:.1f}x our {figure(our_ms)}")
 
     yield beside("our baseline of ALOHA's method", aloha_ms)
-    take = write_take(folder / "picks/episode_0.hdf5")
+    episode = write_footage_episode(folder / "picks/episode_0.hdf5")
     for mode in ("live", "default"):
-        cpu_s = lerobot_cost(take, folder / mode, mode)["cpu_s"]
+        cpu_s = lerobot_cost(episode, folder / mode, mode)["cpu_s"]
         yield beside(f"lerobot {mode}, which compresses", cpu_s * 1e3 / SAMPLES)

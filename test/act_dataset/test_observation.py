@@ -18,7 +18,7 @@ def pictures(robot):
     return {camera: random.integers(0, 256, PICTURE.shape, np.uint8) for camera in robot.cameras}
 
 
-def test_the_cr5_sends_one_camera_and_its_state_as_a_take_holds_it():
+def test_the_cr5_sends_one_camera_and_its_state_as_an_episode_holds_it():
     sent = build_observation(CR5, POSE, {"top": PICTURE, "spare": PICTURE}, " pick ", 224)
     assert set(sent) == {"observation/state", "observation/image", "prompt"}
     assert sent["observation/state"].dtype == np.float32

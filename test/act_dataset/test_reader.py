@@ -20,7 +20,7 @@ def test_a_red_frame_is_red(tmp_path, write):
 
 
 @every_layout
-def test_every_layout_gives_the_same_view_of_a_take(tmp_path, write):
+def test_every_layout_gives_the_same_view_of_an_episode(tmp_path, write):
     with open_episode(write(tmp_path / "episode_0.hdf5", 9, prompt=np.bytes_("摘番茄".encode()))) as episode:
         assert episode.state.shape == episode.action.shape == (9, episode.robot.width)
         assert (episode.state.dtype, episode.prompt, episode.simulated) == (np.float32, "摘番茄", False)

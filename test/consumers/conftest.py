@@ -7,13 +7,13 @@ from isolation import claim_domain
 
 
 @pytest.fixture(scope="session")
-def demo_takes(tmp_path_factory):
+def demo_episodes(tmp_path_factory):
     """The files of two picks that `act demo` has just recorded."""
     root = tmp_path_factory.mktemp("demo")
     with claim_domain() as domain_id, pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROS_DOMAIN_ID", str(domain_id))
         subprocess.run(["act", "demo", "--data-root", root, "--episodes", "2"], check=True, timeout=300)
-    takes = sorted(root.glob("*/episode_*.hdf5"))
-    assert len(takes) == 2
-    yield takes
+    episodes = sorted(root.glob("*/episode_*.hdf5"))
+    assert len(episodes) == 2
+    yield episodes
     shutil.rmtree(root)

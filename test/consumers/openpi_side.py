@@ -93,7 +93,7 @@ def command(*arguments):
 
 
 def ask(port, take, output):
-    """Sends a take's first observation with upstream's client."""
+    """Sends an episode's first observation with upstream's client."""
     from openpi_client.websocket_client_policy import WebsocketClientPolicy
 
     from act_dataset.reader import open_episode

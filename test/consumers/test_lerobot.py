@@ -20,10 +20,10 @@ SECOND_PROMPT = 'Pick the "ripe" 番茄.'
 
 
 @pytest.fixture(scope="module")
-def takes(demo_takes, tmp_path_factory):
+def takes(demo_episodes, tmp_path_factory):
     """Two folders, the second with a prompt of its own."""
-    links = [tmp_path_factory.mktemp("task") / "episode_0.hdf5" for _ in demo_takes]
-    for link, take in zip(links, demo_takes, strict=True):
+    links = [tmp_path_factory.mktemp("task") / "episode_0.hdf5" for _ in demo_episodes]
+    for link, take in zip(links, demo_episodes, strict=True):
         link.symlink_to(take)
     subprocess.run(["act-data", "mark", links[1], "--prompt", SECOND_PROMPT], check=True)
     return links
@@ -51,7 +51,7 @@ def test_demo_takes_load_with_the_right_values_images_and_prompts(takes, tmp_pat
     actions = []
     for episode, take in enumerate(takes):
         with h5py.File(take) as file:
-            # A take recorded on a busy machine may be resampled, so rows and samples need not be one to one.
+            # An episode recorded on a busy machine may be resampled, so rows and samples need not be one to one.
             samples = pq.read_table(sorted(dataset.glob("data/*/*"))[episode])["source_frame"].to_numpy()
             actions.append(file["action"][:][samples])
             clock_ns, rows = file["debug/timestamps/control_monotonic_ns"][:], len(samples)

@@ -42,7 +42,7 @@ def environment(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory):
-    """By robot: the first take, and the export."""
+    """By robot: the first episode, and the export."""
     made = {}
     for robot, write in (("rm75", write_rm75), ("cr5", write_cr5)):
         folder = tmp_path_factory.mktemp(robot)

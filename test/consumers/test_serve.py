@@ -31,9 +31,9 @@ numpy.save(out, torch.cat([after(model.select_action(batch)) for _ in range(20)]
 
 
 @pytest.fixture(scope="module")
-def trained(demo_takes, tmp_path_factory):
+def trained(demo_episodes, tmp_path_factory):
     home = tmp_path_factory.mktemp("act")
-    subprocess.run(["act-data", "export", *demo_takes, "--out", home / "export"], check=True)
+    subprocess.run(["act-data", "export", *demo_episodes, "--out", home / "export"], check=True)
     small = {"dim_model": 64, "dim_feedforward": 128, "n_encoder_layers": 1, "chunk_size": 20, "n_action_steps": 20}
     settings = {
         "dataset": {"repo_id": "local/export", "root": home / "export", "video_backend": "pyav"},
@@ -63,10 +63,10 @@ def port(trained):
             server.terminate()
 
 
-def test_the_served_actions_are_lerobots_own(demo_takes, trained, port):
+def test_the_served_actions_are_lerobots_own(demo_episodes, trained, port):
     checkpoint = trained / "run" / "checkpoints" / "last" / "pretrained_model"
     run_offline("lerobot-newest", "-c", PREDICT, trained / "export", checkpoint, trained / "own.npy", home=trained)
-    with open_episode(demo_takes[0]) as episode, PolicyClient("127.0.0.1", port) as client:
+    with open_episode(demo_episodes[0]) as episode, PolicyClient("127.0.0.1", port) as client:
         images = {camera: episode.image(camera, 0) for camera in episode.cameras}
         size = client.metadata["resize_size"]
         served = client.infer(build_observation(episode.robot, episode.state[0], images, "Pick.", size), 60)["actions"]

@@ -20,7 +20,7 @@ def rig(request):
 
 def test_a_blocked_arm_rejects_the_episode_and_stays_still_when_it_is_freed(rig):
     rig.sim.inject_arm(stuck=True)
-    rig.start_take()
+    rig.start_episode()
     rig.operator.move((0, 0.04, 0), 0.3)
     rig.operator.release()
     assert rig.status.wait_for("SAVED", "REJECTED").startswith("REJECTED")

@@ -1,17 +1,17 @@
-"""A camera fails, or a person deactivates a node, in the middle of a take."""
+"""A camera fails, or a person deactivates a node, in the middle of an episode."""
 
 import time
 
 import pytest
 
-from events import SHORT_TAKES, assert_arm_follows, boot_ids, mid_take, states_since, wait_for_respawn
+from events import SHORT_EPISODES, assert_arm_follows, boot_ids, mid_episode, states_since, wait_for_respawn
 from isolation import wait_for
 from sim_rig import CAMERAS, RECORDER, SimRig
 
 
 @pytest.fixture(scope="module")
 def rig():
-    with SimRig(recorder=SHORT_TAKES) as rig:
+    with SimRig(recorder=SHORT_EPISODES) as rig:
         yield rig.act_up("--sim").attach()
 
 
@@ -24,7 +24,7 @@ def assert_active_only_after(rig, since_s, camera):
     assert states_since(rig, since_s, other) == []
 
 
-# An image that is too old often spoils the take before the camera's node has reached its own verdict.
+# An image that is too old often spoils the episode before the camera's node has reached its own verdict.
 @pytest.mark.parametrize(
     ("camera", "fault", "reason", "shown"),
     [
@@ -34,13 +34,13 @@ def assert_active_only_after(rig, since_s, camera):
     ],
     ids=["unplugged", "silent", "15 fps"],
 )
-def test_a_failed_camera_rejects_the_take_and_stops_recording_until_it_is_warm(rig, camera, fault, reason, shown):
-    with mid_take(rig) as take:
+def test_a_failed_camera_rejects_the_episode_and_stops_recording_until_it_is_warm(rig, camera, fault, reason, shown):
+    with mid_episode(rig) as episode:
         since_s, log_start = time.monotonic(), len(rig.log)
         rig.sim.inject_camera(camera, **fault)
         try:
             assert_arm_follows(rig)
-            assert camera in take.expect_rejected(reason, "camera_frame_stale")["reject_detail"]
+            assert camera in episode.expect_rejected(reason, "camera_frame_stale")["reject_detail"]
             rig.peer.wait_for_state(RECORDER, "inactive")
             wait_for(lambda: "activating" in states_since(rig, since_s, camera), "a try while the fault lasts")
             wait_for(lambda: shown in rig.status.current, "the status")
@@ -51,12 +51,12 @@ def test_a_failed_camera_rejects_the_take_and_stops_recording_until_it_is_warm(r
     assert_active_only_after(rig, since_s, camera)
 
 
-def test_a_restarted_frame_counter_rejects_the_take_and_the_camera_warms_up_anew(rig):
-    with mid_take(rig) as take:
+def test_a_restarted_frame_counter_rejects_the_episode_and_the_camera_warms_up_anew(rig):
+    with mid_episode(rig) as episode:
         since_s = time.monotonic()
         rig.sim.restart_counter("cam_right_wrist")
         assert_arm_follows(rig)
-        assert "cam_right_wrist" in take.expect_rejected("camera_restarted")["reject_detail"]
+        assert "cam_right_wrist" in episode.expect_rejected("camera_restarted")["reject_detail"]
         wait_for(lambda: "inactive" in states_since(rig, since_s, RECORDER), "the recorder to be deactivated")
     assert_active_only_after(rig, since_s, "cam_right_wrist")
 
@@ -73,9 +73,9 @@ def test_a_node_deactivated_by_hand_stays_so_even_across_a_respawn(rig, name, re
         assert not {"activating", "active"} & {*states_since(rig, since_s, name), *states_since(rig, since_s, RECORDER)}
         assert rig.peer.state(name) == "inactive"
 
-    with mid_take(rig) as take:
+    with mid_episode(rig) as episode:
         assert rig.peer.transition(name, "deactivate")
-        attributes = take.expect_rejected(*reasons)
+        attributes = episode.expect_rejected(*reasons)
         assert name == RECORDER or name in attributes["reject_detail"]
         assert_it_stays()
         wait_for(lambda: f"{name} was made inactive by hand" in rig.log, "the banner")

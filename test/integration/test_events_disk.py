@@ -1,4 +1,4 @@
-"""The data disk fails mid-take, under a running rig. The disk is a real file system that the test mounts."""
+"""The data disk fails mid-episode, under a running rig. The disk is a real file system that the test mounts."""
 
 import contextlib
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 
 from disks import mounted_disk
-from events import SHORT_TAKES, assert_arm_follows, harmless, mid_take
+from events import SHORT_EPISODES, assert_arm_follows, harmless, mid_episode
 from isolation import wait_for
 from sim_rig import CAMERAS, RECORDER, SimRig
 
@@ -19,7 +19,7 @@ def disk(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rig(disk):
-    with SimRig(recorder={**SHORT_TAKES, "data_root": str(disk.path / "data")}) as rig:
+    with SimRig(recorder={**SHORT_EPISODES, "data_root": str(disk.path / "data")}) as rig:
         yield rig.act_up("--sim").attach()
 
 
@@ -60,32 +60,32 @@ def assert_heartbeats(rig):
             wait_for(lambda name=name, last=last: rig.peer.health[name] is not last, f"a heartbeat of {name}", 5)
 
 
-def test_a_nearly_full_disk_rejects_the_take_and_recording_waits_for_room(rig, disk):
-    with mid_take(rig) as take, contextlib.ExitStack() as room:
+def test_a_nearly_full_disk_rejects_the_episode_and_recording_waits_for_room(rig, disk):
+    with mid_episode(rig) as episode, contextlib.ExitStack() as room:
         room.enter_context(disk.filled(leaving_gib=0.28))
-        assert "need 0.25" in take.expect_rejected("disk_full")["reject_detail"]
+        assert "need 0.25" in episode.expect_rejected("disk_full")["reject_detail"]
         with never_active(rig):
             assert_arm_follows(rig)
             wait_until_unavailable(rig, "need 4; make room")
 
 
 def test_a_hiccup_of_half_a_second_costs_nothing(rig, disk):
-    with mid_take(rig) as take, unchanged(rig, RECORDER, *CAMERAS):
+    with mid_episode(rig) as episode, unchanged(rig, RECORDER, *CAMERAS):
         with disk.stalled():
             rig.sway(0.5)
         assert_arm_follows(rig)
-        take.expect_saved()
+        episode.expect_saved()
 
 
-def test_a_stall_of_five_seconds_rejects_the_take_and_spares_the_cameras(rig, disk):
-    with mid_take(rig) as take, unchanged(rig, *CAMERAS):
+def test_a_stall_of_five_seconds_rejects_the_episode_and_spares_the_cameras(rig, disk):
+    with mid_episode(rig) as episode, unchanged(rig, *CAMERAS):
         with disk.stalled():
             ends_s = time.monotonic() + 5
             assert rig.status.wait_for("REJECTED", timeout_s=5).startswith("REJECTED: write_backlog")
             with never_active(rig):
                 assert_arm_follows(rig)
                 time.sleep(max(0, ends_s - time.monotonic()))
-        take.expect_rejected("write_backlog")
+        episode.expect_rejected("write_backlog")
 
 
 @pytest.mark.slow
@@ -101,32 +101,32 @@ def test_b_on_a_frozen_disk_is_refused_and_every_node_goes_on(rig, disk):
 
 @pytest.mark.slow
 def test_an_episode_ended_on_a_frozen_disk_is_saved_when_it_thaws(rig, disk):
-    with mid_take(rig) as take, unchanged(rig, RECORDER, *CAMERAS):
+    with mid_episode(rig) as episode, unchanged(rig, RECORDER, *CAMERAS):
         rig.operator.release()
         with disk.stalled():
             rig.operator.press("B")
             rig.status.wait_for("SAVING", timeout_s=5)
             assert_heartbeats(rig)
-        take.expect_saved(rig.status.wait_for("SAVED", "REJECTED"))
+        episode.expect_saved(rig.status.wait_for("SAVED", "REJECTED"))
 
 
-def test_a_disk_that_finished_the_take_must_still_show_its_speed(rig, disk):
+def test_a_disk_that_finished_the_episode_must_still_show_its_speed(rig, disk):
     manager = rig.process("act_lifecycle.management.manager")
-    with mid_take(rig) as take, unchanged(rig, *CAMERAS), contextlib.ExitStack() as again:
+    with mid_episode(rig) as episode, unchanged(rig, *CAMERAS), contextlib.ExitStack() as again:
         with contextlib.ExitStack() as no_retry:
             with disk.stalled():
                 rig.peer.wait_for_state(RECORDER, "inactive")
                 manager.suspend()  # so that no activation falls between the two stalls
                 no_retry.callback(manager.resume)
                 time.sleep(0.3)
-            take.expect_rejected("write_backlog")
+            episode.expect_rejected("write_backlog")
             again.enter_context(disk.stalled())
         with never_active(rig):
             wait_until_unavailable(rig, "need 55 MB/s")
 
 
 def test_an_unmounted_disk_is_reported_and_nothing_is_made_in_its_place(rig, disk):
-    with mid_take(rig) as take:
+    with mid_episode(rig) as episode:
         with disk.unmounted():
             verdict = rig.status.wait_for("REJECTED")
             assert verdict.startswith("REJECTED: storage_gone")
@@ -141,4 +141,4 @@ def test_an_unmounted_disk_is_reported_and_nothing_is_made_in_its_place(rig, dis
                 for camera in CAMERAS:
                     rig.peer.wait_for_state(camera, "active")
             assert not list(disk.path.iterdir())
-        take.expect_rejected("storage_gone")
+        episode.expect_rejected("storage_gone")

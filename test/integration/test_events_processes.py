@@ -10,13 +10,13 @@ import psutil
 import pytest
 
 from events import (
-    SHORT_TAKES,
-    Take,
+    SHORT_EPISODES,
+    Episode,
     assert_arm_follows,
     boot_ids,
     harmless,
-    mid_take,
-    record_short_take,
+    mid_episode,
+    record_short_episode,
     wait_for_respawn,
 )
 from isolation import wait_for
@@ -47,7 +47,7 @@ class TestTheRigGoesOn:
     @pytest.fixture(scope="class")
     @classmethod
     def rig(cls):
-        with SimRig(recorder=SHORT_TAKES) as rig:
+        with SimRig(recorder=SHORT_EPISODES) as rig:
             yield rig.act_up("--sim").attach()
 
     def test_a_short_pause_of_the_container_between_takes_changes_nothing(self, rig):
@@ -70,18 +70,18 @@ class TestTheRigGoesOn:
         ids=["SIGINT", "SIGTERM", "SIGKILL"],
     )
     def test_an_ended_container_is_respawned_and_its_take_is_kept_as_rejected(self, rig, number, reason):
-        with mid_take(rig) as take:
+        with mid_episode(rig) as episode:
             old_boot_ids, log_start = boot_ids(rig), len(rig.log)
             rig.process(CONTAINER).send_signal(number)
             assert_arm_follows(rig)
-            assert take.expect_rejected(reason)["interrupted"]
+            assert episode.expect_rejected(reason)["interrupted"]
             wait_for_respawn(rig, old_boot_ids)
         banners = re.findall(r"\*\*\* RECORDING (.*) \*\*\*", rig.log[log_start:])
         assert banners[-1] == "AVAILABLE"
         assert not [banner for banner in banners[1:] if banner.endswith("is inactive")], "a step is not a cause"
 
-    def test_a_take_that_is_being_saved_outlasts_sigterm(self, rig):
-        with mid_take(rig) as take:
+    def test_an_episode_that_is_being_saved_outlasts_sigterm(self, rig):
+        with mid_episode(rig) as episode:
             old_boot_ids, container = boot_ids(rig), rig.process(CONTAINER)
             rig.operator.release()
             rig.sim.inject_arm(modbus_delay_s=0.8)  # SAVING waits for a gripper command
@@ -90,7 +90,7 @@ class TestTheRigGoesOn:
             rig.status.wait_for("SAVING")
             assert rig.status.current == "SAVING"
             container.terminate()
-            take.expect_saved(rig.status.wait_for("SAVED", "REJECTED"))
+            episode.expect_saved(rig.status.wait_for("SAVED", "REJECTED"))
             assert rig.status.wait_for("IDLE", "UNAVAILABLE") == "UNAVAILABLE: the recorder has stopped"
 
             for button in ("trigger", "B"):
@@ -102,26 +102,26 @@ class TestTheRigGoesOn:
                 rig.operator.press("trigger")
                 wait_for(lambda: samples[-1].gripper_state == 1, "the gripper to open")
 
-    def test_a_container_frozen_for_three_seconds_rejects_the_take_and_recovers(self, rig):
+    def test_a_container_frozen_for_three_seconds_rejects_the_episode_and_recovers(self, rig):
         def three_seconds():
             until_s = time.monotonic() + 3
             assert_arm_follows(rig)
             wait_for(lambda: "its process is dead or frozen" in rig.log[log_start:], "the banner")
             time.sleep(max(until_s - time.monotonic(), 0))
 
-        with mid_take(rig) as take:
+        with mid_episode(rig) as episode:
             old_boot_ids, log_start = boot_ids(rig), len(rig.log)
             pause_container(rig, three_seconds)
-            take.expect_rejected("camera_frame_stale", "camera_frame_missing", "control_sample_lost")
+            episode.expect_rejected("camera_frame_stale", "camera_frame_missing", "control_sample_lost")
         assert boot_ids(rig) == old_boot_ids
 
     def test_a_killed_manager_is_respawned_and_adopts_the_nodes_as_they_are(self, rig):
-        with mid_take(rig) as take:
+        with mid_episode(rig) as episode:
             before, log_start = transition_counts(rig), len(rig.log)
             rig.process(MANAGER).kill()
             assert_arm_follows(rig)
             wait_for(lambda: "RECORDING AVAILABLE" in rig.log[log_start:], "the next manager")
-            take.expect_saved()
+            episode.expect_saved()
         assert transition_counts(rig) == before
 
     def test_a_second_recorder_on_the_folder_is_refused_and_harms_nothing(self, rig):
@@ -133,10 +133,10 @@ class TestTheRigGoesOn:
         with SimRig(recorder={"data_root": str(rig.task_folder.parent)}) as second:
             second.act_up("--sim")
             wait_for(refusals, "the second recorder to be refused", 60)
-            with mid_take(rig) as take:
+            with mid_episode(rig) as episode:
                 so_far = refusals()
-                wait_for(lambda: refusals() > so_far, "it to try again during the take")
-                take.expect_saved()
+                wait_for(lambda: refusals() > so_far, "it to try again during the episode")
+                episode.expect_saved()
             assert f"RECORDING UNAVAILABLE: {RECORDER}: another recorder holds {rig.task_folder}" in second.log
         assert transition_counts(rig) == before
 
@@ -144,9 +144,9 @@ class TestTheRigGoesOn:
     def test_teleop_restarted_with_the_printed_command_brings_recording_back(self, rig):
         by_hand = None
         try:
-            with mid_take(rig, teleop_runs=False) as take:
+            with mid_episode(rig, teleop_runs=False) as episode:
                 rig.process(TELEOP).kill()
-                take.expect_rejected("samples_absent")
+                episode.expect_rejected("samples_absent")
                 rig.operator.release()
                 rig.peer.wait_for_state(RECORDER, "inactive")
                 command = wait_for(lambda: re.search(r"To restart it: (.*)\n", rig.log), "the command")[1]
@@ -176,17 +176,17 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl+C", "SIGKILL"])
-def test_a_rig_starts_with_no_headset_and_its_launcher_ends_it_whole_mid_take(number):
-    with SimRig(recorder=SHORT_TAKES) as rig:
+def test_a_rig_starts_with_no_headset_and_its_launcher_ends_it_whole_mid_episode(number):
+    with SimRig(recorder=SHORT_EPISODES) as rig:
         rig.act_up("--sim").wait_until_idle(60)
         before = transition_counts(rig)
         rig.attach()
-        episode = record_short_take(rig)
+        episode = record_short_episode(rig)
         content = episode.read_bytes()
         assert transition_counts(rig) == before
 
-        take = Take(rig, 1)
-        rig.start_take()
+        episode = Episode(rig, 1)
+        rig.start_episode()
         rig.sway(0.6)
         processes = psutil.Process(rig.launcher.pid).children(recursive=True)
         assert len(processes) >= 5
@@ -194,7 +194,7 @@ def test_a_rig_starts_with_no_headset_and_its_launcher_ends_it_whole_mid_take(nu
         assert rig.launcher.wait(60) == (0 if number == signal.SIGINT else -number)
         wait_for(lambda: all(map(is_gone, processes)), "every process to end", 0 if number == signal.SIGINT else 30)
 
-        assert take.expect_rejected("interrupted")["interrupted"]
+        assert episode.expect_rejected("interrupted")["interrupted"]
         assert list(rig.task_folder.glob("*.hdf5")) == [episode]
         assert episode.read_bytes() == content
         assert "Traceback" not in rig.log

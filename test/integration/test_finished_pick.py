@@ -21,7 +21,7 @@ def rig(request):
 
 def release_grip_and_then_open(rig):
     rig.wait_until_idle()
-    rig.start_take()
+    rig.start_episode()
     rig.operator.press("trigger")
     rig.sway(2.1)
     rig.operator.release()

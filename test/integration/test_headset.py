@@ -12,7 +12,7 @@ from sim_rig import SimRig
 INPUT_TIMEOUT_NS = 200_000_000
 
 
-def test_values_that_freeze_with_grip_held_hold_the_arm_and_pause_the_take():
+def test_values_that_freeze_with_grip_held_hold_the_arm_and_pause_the_episode():
     with PicoService() as pico, SimRig(bridge={"enabled": True, "service_port": pico.port}) as rig:
         rig.act_up("--sim").attach()
         rig.operator.pause()  # the headset drives, not the script

@@ -24,7 +24,7 @@ def test_each_stored_action_is_the_target_that_the_controller_received_in_that_c
             sent = file["debug/control/command_sent"][:] == 1
             began_ns = file["debug/timestamps/control_monotonic_ns"][:]
 
-    # The take starts with the first target ever sent, and one follows in every cycle while Grip is held,
+    # The episode starts with the first target ever sent, and one follows in every cycle while Grip is held,
     # so counting pairs each cycle with its message on the wire, with no help from the values.
     assert sent[:-1].all() and len(cycles) > 100
     wire = [received[cycle - cycles[0]] for cycle in cycles[sent]]

@@ -9,7 +9,7 @@ from monitor_page import ARMED_TONE, REJECTED_TONE, heard, monitored_rig, open_p
 SCENE = "<img src=x onerror=alert(1)> row 3"
 
 
-def test_the_page_shows_and_sounds_a_take_and_outlives_its_server(tmp_path):
+def test_the_page_shows_and_sounds_an_episode_and_outlives_its_server(tmp_path):
     rig, url = monitored_rig(recorder={"scene": SCENE})
     shots = os.environ.get("MONITOR_SCREENSHOTS", tmp_path)
     with rig, chromium() as browser:
@@ -36,7 +36,7 @@ def test_the_page_shows_and_sounds_a_take_and_outlives_its_server(tmp_path):
         unmute(page)
         assert page.evaluate("tones") == []
 
-        rig.start_take()
+        rig.start_episode()
         heard(page, ARMED_TONE)
         rig.operator.press("A")
         heard(page, REJECTED_TONE)

@@ -266,7 +266,7 @@ def test_a_killed_commands_rollout_ends_with_its_run_as_a_failure(rig, session, 
         wait_for(lambda: not session.link.sample.run_id and not session.link.sample.source, "the run to end", 5)
     rig.operator.grip()
     rig.sway(1.0)
-    verdict, _, path = rig.end_take().partition(": ")
+    verdict, _, path = rig.end_episode().partition(": ")
     rig.status.wait_for("ARMED")  # that B came after the rollout, and begins a demonstration
     rig.operator.press("B")
     assert verdict == "SAVED" and mark_of(Path(path)).outcome == "failure"

@@ -88,7 +88,7 @@ def test_after_a_yes_the_arm_goes_slowly_to_the_start_and_a_lag_of_700_ms_is_fou
     evaluation = newest_evaluation(rig)
     assert evaluation["lag_s"] == pytest.approx(0.7, abs=SAMPLE_S)
 
-    # At rate 2, what teleop was asked for at time t is what the take holds at 2t.
+    # At rate 2, what teleop was asked for at time t is what the episode holds at 2t.
     with h5py.File(rig.reach) as file:
         taken_ns, taken_y = file["debug/timestamps/control_monotonic_ns"][()], file["debug/tcp/final_target_pose"][:, 1]
     middle = slice(len(taken_y) // 4, -len(taken_y) // 4)

@@ -9,14 +9,14 @@ from importlib import metadata
 import h5py
 import pytest
 
-from events import SHORT_TAKES, record_short_take
+from events import SHORT_EPISODES, record_short_episode
 from isolation import wait_for
 from sim_rig import RECORDER, WARM_UP_S, SimRig
 
 
 @pytest.fixture(scope="module")
 def rig():
-    with SimRig(recorder=SHORT_TAKES) as rig:
+    with SimRig(recorder=SHORT_EPISODES) as rig:
         yield rig.act_up("--sim").attach()
 
 
@@ -49,7 +49,7 @@ def test_status_shows_states_rates_room_and_the_last_fault(rig):
         assert text in shown.stdout
 
 
-def test_each_take_says_who_recorded_it_where_when_and_with_what(rig):
+def test_each_episode_says_who_recorded_it_where_when_and_with_what(rig):
     def label(*arguments):
         environment = {**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)}
         return subprocess.run(["act", "label", *arguments], env=environment, capture_output=True, text=True, timeout=60)
@@ -57,10 +57,10 @@ def test_each_take_says_who_recorded_it_where_when_and_with_what(rig):
     assert label("--operator", "007", "--scene", "第 2 行: 'wet'").stdout == "operator: 007\nscene: 第 2 行: 'wet'\n"
     assert "at most 100 characters" in label("--operator", "x" * 101).stderr
     before = datetime.now().astimezone()
-    rig.start_take()
+    rig.start_episode()
     assert label("--operator", "night shift").returncode == 0
     rig.sway(0.6)
-    first, second = rig.end_take().removeprefix("SAVED: "), record_short_take(rig)
+    first, second = rig.end_episode().removeprefix("SAVED: "), record_short_episode(rig)
     with h5py.File(first) as file, h5py.File(second) as later:
         assert (file.attrs["operator"], later.attrs["operator"]) == ("007", "night shift")
         assert file.attrs["scene"] == later.attrs["scene"] == "第 2 行: 'wet'"
@@ -86,4 +86,4 @@ def test_a_task_name_changes_only_while_inactive_and_outlasts_a_respawn(rig):
     rig.process("act_lifecycle.container").kill()
     wait_for(lambda: rig.peer.health[RECORDER].boot_id != boot_id, "the respawn")
     rig.wait_until_idle()
-    assert record_short_take(rig) == rig.task_folder.parent / "2027" / "episode_0.hdf5"
+    assert record_short_episode(rig) == rig.task_folder.parent / "2027" / "episode_0.hdf5"

@@ -1,4 +1,4 @@
-"""Whole simulated rigs: a take outlives its pauses, and each hand moves only its own arm."""
+"""Whole simulated rigs: an episode outlives its pauses, and each hand moves only its own arm."""
 
 import os
 import time
@@ -24,7 +24,7 @@ if "right_arm_teleop" in " ".join(sys.orig_argv):
 """
 
 
-def test_a_take_goes_on_through_a_failing_qp_and_gaps_with_buttons_down_and_is_saved(tmp_path, monkeypatch):
+def test_an_episode_goes_on_through_a_failing_qp_and_gaps_with_buttons_down_and_is_saved(tmp_path, monkeypatch):
     flag = tmp_path / "infeasible"
     (tmp_path / "sitecustomize.py").write_text(INFEASIBLE_QP.format(flag=str(flag)))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
@@ -32,7 +32,7 @@ def test_a_take_goes_on_through_a_failing_qp_and_gaps_with_buttons_down_and_is_s
         hands = rig.act_up("--sim").attach().operator
         hands.wait_until_ready()
         with rig.samples() as samples:
-            rig.start_take()
+            rig.start_episode()
             began_ns = time.monotonic_ns()
             hands.move((0, 0.06, 0), 1.0, wait=0.4)
             flag.touch()
@@ -66,7 +66,7 @@ def test_a_take_goes_on_through_a_failing_qp_and_gaps_with_buttons_down_and_is_s
             assert rig.status.current.startswith("RECORDING")
             hands.grip()
             rig.sway(0.8)
-            verdict, _, path = rig.end_take().partition(": ")
+            verdict, _, path = rig.end_episode().partition(": ")
         assert verdict == "SAVED", path
         assert_smooth(targets_deg(rig.sim, began_ns), SIM_LIMITS)
         with h5py.File(path) as file:

@@ -50,7 +50,7 @@ def test_a_stalled_and_then_closed_output_holds_up_nothing(launcher, kind):
             flood(rig.process(CONTAINER))
             rig.status.wait_for("IDLE", timeout_s=60)
             rig.wait_until_idle()
-            with h5py.File(rig.record_take()) as episode:
+            with h5py.File(rig.record_episode()) as episode:
                 assert episode.attrs["sim"]
             with rig.samples() as samples:
                 assert samples[0].simulated

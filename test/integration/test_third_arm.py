@@ -55,7 +55,7 @@ def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
             rig.wait_until_idle(60)
             rig.wait_until_heard()
             with rig.samples() as samples:
-                path = rig.record_take()
+                path = rig.record_episode()
         assert rig.interrupt() == 0
         assert all(sample.simulated for sample in samples)
         with h5py.File(path) as episode:

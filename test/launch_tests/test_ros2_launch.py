@@ -129,9 +129,9 @@ def test_another_interpreter_records_under_odd_paths_and_ctrl_c_stops_it_in_orde
     children = rig.children()
     assert [child.cmdline()[0] for child in children] == [str(python)] * 5
     assert str(python) != sys.executable
-    assert rig.record_take() == odd / "data/picks/episode_0.hdf5"
+    assert rig.record_episode() == odd / "data/picks/episode_0.hdf5"
 
-    rig.start_take()
+    rig.start_episode()
     rig.sway(0.5)
     assert rig.interrupt() == 0
     stopped = re.findall(r"\[(\w+)-\d+\]: process has finished cleanly", rig.log)
@@ -145,7 +145,7 @@ def test_the_cr5_rig_records_with_its_monitor():
     port = free_port(socket.SOCK_STREAM)
     with TerminalRig("cr5", monitor={"port": port}) as rig:
         rig.ros2_launch("rig:=cr5", "use_sim:=true", "record_act:=true", "monitor:=true").attach()
-        assert rig.record_take().is_file()
+        assert rig.record_episode().is_file()
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as page:
             page.request("GET", "/")
             assert page.getresponse().status == 200

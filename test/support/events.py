@@ -1,6 +1,6 @@
-"""What must hold whenever something befalls a take.
+"""What must hold whenever something befalls an episode.
 
-with mid_take(rig) as take:
+with mid_episode(rig) as take:
     rig.sim.inject_camera("cam_high", unplugged=True)
     take.expect_rejected("camera_gone")
     rig.sim.clear_faults()
@@ -16,7 +16,7 @@ import h5py
 
 from isolation import wait_for
 
-SHORT_TAKES = {"min_duration_s": 0.3}
+SHORT_EPISODES = {"min_duration_s": 0.3}
 """The `recorder` section of a rig for these tests."""
 
 _SWAY_S = 0.6
@@ -30,10 +30,10 @@ def saved_episodes(folder):
     return {int(name[1]): hashlib.sha1((folder / name[0]).read_bytes()).digest() for name in names if name}
 
 
-def record_short_take(rig):
-    rig.start_take()
+def record_short_episode(rig):
+    rig.start_episode()
     rig.sway(_SWAY_S)
-    verdict, _, path = rig.end_take().partition(": ")
+    verdict, _, path = rig.end_episode().partition(": ")
     assert verdict == "SAVED", path
     return Path(path)
 
@@ -60,8 +60,8 @@ def assert_no_gap(samples):
         assert not sample.control_fault, sample.fault
 
 
-class Take:
-    """The take that the event befalls. Say what became of it with one of the `expect_` methods."""
+class Episode:
+    """The episode that the event befalls. Say what became of it with one of the `expect_` methods."""
 
     def __init__(self, rig, number):
         self.rig, self.number = rig, number
@@ -80,8 +80,8 @@ class Take:
         return attributes
 
     def expect_saved(self, verdict=None):
-        """End the take as the operator does, unless it has its `verdict` already."""
-        verdict = verdict or self.rig.end_take()
+        """End the episode as the operator does, unless it has its `verdict` already."""
+        verdict = verdict or self.rig.end_episode()
         assert verdict == f"SAVED: {self.rig.task_folder / f'episode_{self.number}.hdf5'}", verdict
         self.saved = True
 
@@ -94,24 +94,24 @@ def harmless(rig, *, teleop_runs=True):
     """Around an event. The block ends with the cause removed; then the rig must be whole again, unaided.
 
     The samples show no gap (unless teleop itself is the victim), the arm follows, earlier episodes are
-    byte-identical, no number is used up, and the next take saves. Only the first episode is kept afterwards.
+    byte-identical, no number is used up, and the next episode saves. Only the first episode is kept afterwards.
     """
     rig.wait_until_idle()
     if not saved_episodes(rig.task_folder):
-        record_short_take(rig)
+        record_short_episode(rig)
     earlier = saved_episodes(rig.task_folder)
-    take = Take(rig, max(earlier) + 1)
+    episode = Episode(rig, max(earlier) + 1)
     try:
         with rig.samples() as samples:
-            yield take
+            yield episode
             rig.operator.release()
             rig.wait_until_idle(60)
             if not teleop_runs:
                 rig.wait_until_heard()
-            rig.start_take()
+            rig.start_episode()
             assert_arm_follows(rig)
-            number = take.number + take.saved
-            verdict = rig.end_take()
+            number = episode.number + episode.saved
+            verdict = rig.end_episode()
             assert verdict == f"SAVED: {rig.task_folder / f'episode_{number}.hdf5'}", verdict
     finally:
         rig.operator.release()
@@ -119,19 +119,19 @@ def harmless(rig, *, teleop_runs=True):
         assert_no_gap(samples)
     now = saved_episodes(rig.task_folder)
     assert {number: now.get(number) for number in earlier} == earlier
-    assert set(now) - set(earlier) == {take.number, number}
+    assert set(now) - set(earlier) == {episode.number, number}
     assert not list(rig.task_folder.glob("*.partial.hdf5"))
     for new in set(now) - set(earlier):
         (rig.task_folder / f"episode_{new}.hdf5").unlink()
 
 
 @contextlib.contextmanager
-def mid_take(rig, *, teleop_runs=True):
+def mid_episode(rig, *, teleop_runs=True):
     """`harmless`, with the block run while RECORDING and Grip held. Call `assert_arm_follows` during the fault."""
-    with harmless(rig, teleop_runs=teleop_runs) as take:
-        rig.start_take()
+    with harmless(rig, teleop_runs=teleop_runs) as episode:
+        rig.start_episode()
         rig.sway(_SWAY_S)
-        yield take
+        yield episode
 
 
 def states_since(rig, since_s, name):

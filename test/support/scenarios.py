@@ -55,8 +55,8 @@ def the_cameras_come_up_before_the_recorder(rig):
     assert (RECORDER, "active") in steps[begun:]
 
 
-def a_take_is_recorded(rig):
-    path = rig.record_take()
+def an_episode_is_recorded(rig):
+    path = rig.record_episode()
     assert path.parent == rig.task_folder
     with h5py.File(path) as episode:
         joints = episode["observations/qpos"][:]
@@ -87,7 +87,7 @@ def the_recorder_dies_mid_take_and_nothing_else_stops(rig):
     ]
     boot_id = rig.peer.health[RECORDER].boot_id
     with rig.samples() as samples:
-        rig.start_take()
+        rig.start_episode()
         rig.sway(1.5)
         rig.process("act_lifecycle.container").kill()
         killed_at = len(samples)
@@ -100,7 +100,7 @@ def the_recorder_dies_mid_take_and_nothing_else_stops(rig):
     assert all(process.is_running() for process in others)
     assert "container ended with signal 9; restarting it" in rig.log
     assert len(list(rig.task_folder.rglob("*crash_recovered*"))) == 1
-    assert rig.record_take().is_file()
+    assert rig.record_episode().is_file()
 
 
 def the_nodes_went_down_in_reverse(rig):
@@ -121,7 +121,7 @@ def the_processes_ended_in_order(names):
 
 WHILE_RUNNING = [
     the_cameras_come_up_before_the_recorder,
-    a_take_is_recorded,
+    an_episode_is_recorded,
     each_node_obeys_a_person_and_teleop_never_notices,
     the_recorder_dies_mid_take_and_nothing_else_stops,
 ]

@@ -137,7 +137,7 @@ class SimRig:
         with self.samples() as samples:
             wait_for(lambda: heard(samples[-1]), "teleop to hear both controllers")
 
-    def start_take(self):
+    def start_episode(self):
         """B, then Grip."""
         self.status.skip_unread()
         self.operator.press("B")
@@ -151,16 +151,16 @@ class SimRig:
         for direction in (1, -1):
             self.operator.move((0, 0.04 * direction, 0), duration_s / 2)
 
-    def end_take(self):
+    def end_episode(self):
         """Release Grip, then B. Returns the verdict."""
         self.operator.release()
         self.operator.press("B")
         return self.status.wait_for("SAVED", "REJECTED")
 
-    def record_take(self):
-        """A short take that must be saved. Returns its file."""
-        self.start_take()
+    def record_episode(self):
+        """A short episode that must be saved. Returns its file."""
+        self.start_episode()
         self.sway(2.1)
-        verdict, _, path = self.end_take().partition(": ")
+        verdict, _, path = self.end_episode().partition(": ")
         assert verdict == "SAVED", path
         return Path(path)

@@ -10,7 +10,7 @@ _USUAL_ROLES = {**RM75.cameras, **CR5.cameras}
 
 
 def default_cameras(name: str) -> tuple[str, ...]:
-    """The cameras of a rig that lists none."""
+    """The cameras of a rig that lists none. A robot that is not built in gets the standard layout's two."""
     return ROBOTS.get(name, RM75).camera_names
 
 

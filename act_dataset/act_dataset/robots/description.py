@@ -77,6 +77,11 @@ class Robot:
         return result
 
 
+def moves_with_arm(camera: str) -> bool:
+    """ALOHA's convention: the name of a camera on the arm contains "wrist"."""
+    return "wrist" in camera
+
+
 def joint_robot(name: str, joint_names: Sequence[str], cameras: Mapping[str, str], *, binary_gripper: bool) -> Robot:
     """One arm whose state is its joint angles, then a gripper opening from 0 to 1."""
     return Robot(

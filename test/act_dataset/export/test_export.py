@@ -186,7 +186,7 @@ def test_bad_files_are_named_and_the_rest_exported(export, task, out):
     assert len(column(out, "index")) == 121
 
 
-def test_a_take_with_a_broken_image_is_left_out(export, task, out):
+def test_an_episode_with_a_broken_image_is_left_out(export, task, out):
     write_aloha(task / "episode_1.hdf5", 12, jpeg=True)
     with h5py.File(write_aloha(task / "episode_0.hdf5", 10, jpeg=True), "r+") as file:
         file["observations/images/cam_low"][7] = 0
@@ -440,12 +440,12 @@ def test_memory_does_not_grow_with_the_length_or_number_of_takes(export, task, o
     # pathlib interns names, and the interpreter's table of them is megabytes each time that it is rebuilt.
     monkeypatch.setattr(sys, "intern", lambda text: text)
 
-    def peak_bytes(takes, count):
-        for number in range(takes):
-            write_aloha(task / f"{takes}/{number}.hdf5", count + number, image=big, cameras=["cam_high"])
+    def peak_bytes(episodes, count):
+        for number in range(episodes):
+            write_aloha(task / f"{episodes}/{number}.hdf5", count + number, image=big, cameras=["cam_high"])
         shutil.rmtree(out, ignore_errors=True)
         tracemalloc.start()
-        export("--prompt", "Pick.", "--jobs", "1", paths=[task / str(takes)])
+        export("--prompt", "Pick.", "--jobs", "1", paths=[task / str(episodes)])
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak

@@ -52,7 +52,7 @@ def test_a_data_root_of_good_takes_passes_whatever_was_rejected(folder, capsys):
     rejected = write_episode(folder, finding=Finding("interrupted", "")).path
     write_episode(folder, 75)
     (folder.path / "evaluations").mkdir()
-    (folder.path / "evaluations/evaluation_0.hdf5").write_text("not a take")
+    (folder.path / "evaluations/evaluation_0.hdf5").write_text("not an episode")
     status, lines = check(capsys, folder.path.parent)
     assert (status, lines[0], lines[-1]) == (0, str(folder.path), "2 passed (2 with warnings), 0 failed")
     assert [" ".join(line.split()[1:9]) for line in lines if ".hdf5" in line] == [

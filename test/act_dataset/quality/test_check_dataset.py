@@ -8,7 +8,7 @@ from act_dataset.selection.marks import Mark
 from episode_layouts import cr5_motion, motion, write_aloha, write_cr5
 
 
-def take(path, values, **options):
+def episode(path, values, **options):
     return write_aloha(path, len(values), state=values, action=values, **{"cameras": ["top"], **options})
 
 
@@ -23,7 +23,7 @@ def compared(paths):
 @pytest.fixture(scope="module")
 def even(tmp_path_factory):
     folder = tmp_path_factory.mktemp("task")
-    return [take(folder / f"episode_{number}.hdf5", usual(30 + number)) for number in range(6)]
+    return [episode(folder / f"episode_{number}.hdf5", usual(30 + number)) for number in range(6)]
 
 
 def test_an_even_dataset_has_no_remark(even):
@@ -40,8 +40,8 @@ def test_an_even_dataset_has_no_remark(even):
         (np.pad(usual(), ((70, 0), (0, 0)), "edge"), "mostly_idle"),
     ],
 )
-def test_the_take_that_stands_out_is_the_only_one_named_and_still_passes(even, tmp_path, values, expected):
-    dataset = compared([*even, odd := take(tmp_path / "odd.hdf5", values)])
+def test_the_episode_that_stands_out_is_the_only_one_named_and_still_passes(even, tmp_path, values, expected):
+    dataset = compared([*even, odd := episode(tmp_path / "odd.hdf5", values)])
     assert (list(dataset.outliers), dataset.verdicts[-1].status) == ([odd], "warn")
     assert any(str(each).startswith(expected) for each in dataset.outliers[odd])
 
@@ -53,8 +53,8 @@ def test_the_take_that_stands_out_is_the_only_one_named_and_still_passes(even, t
         ({"image": lambda *_: np.zeros((24, 32, 3), np.uint8)}, "mixed_cameras (top 32x24; 6 of 7 here: top 64x48)"),
     ],
 )
-def test_a_take_with_other_cameras_fails_until_it_is_excluded(even, tmp_path, options, expected):
-    paths = [take(tmp_path / "odd.hdf5", usual(29), **options), *even]
+def test_an_episode_with_other_cameras_fails_until_it_is_excluded(even, tmp_path, options, expected):
+    paths = [episode(tmp_path / "odd.hdf5", usual(29), **options), *even]
     dataset = compared(paths)
     assert [str(finding) for each in dataset.verdicts for finding in each.findings] == [expected]
     assert dataset.verdicts[0].status == "fail"
@@ -63,7 +63,7 @@ def test_a_take_with_other_cameras_fails_until_it_is_excluded(even, tmp_path, op
 
 
 def test_another_robot_fails_and_a_simulated_take_warns(even, tmp_path):
-    paths = [write_cr5(tmp_path / "cr5.hdf5"), take(tmp_path / "sim.hdf5", usual(29), sim=True), *even]
+    paths = [write_cr5(tmp_path / "cr5.hdf5"), episode(tmp_path / "sim.hdf5", usual(29), sim=True), *even]
     cr5, simulated, *_ = compared(paths).verdicts
     assert (cr5.findings[0].reason, simulated.warnings[0].reason) == ("mixed_robots", "mixed_sim_and_real")
 

@@ -20,7 +20,7 @@ def findings(rows, **attributes):
 @pytest.mark.parametrize(
     ("count", "reason"), [(0, "too_short"), (59, "too_short"), (60, ""), (1800, ""), (1801, "too_long")]
 )
-def test_a_take_has_60_to_1800_samples(count, reason):
+def test_an_episode_has_60_to_1800_samples(count, reason):
     assert "".join(finding.split()[0] for finding in findings(healthy_rows(count))) == reason
 
 

@@ -20,7 +20,7 @@ def rig(tmp_path):
 
 
 @pytest.fixture
-def takes(rig, tmp_path):
+def episodes(rig, tmp_path):
     assert all(rig.record(seconds).startswith("SAVED") for seconds in (2.2, 2.4))
     return sorted(tmp_path.glob("*/episode_*.hdf5"))
 
@@ -40,14 +40,14 @@ def rejected(tmp_path):
     return path
 
 
-def test_every_mark_is_reversible_and_no_episode_is_edited(takes, tmp_path, capsys):
-    first, second = takes
+def test_every_mark_is_reversible_and_no_episode_is_edited(episodes, tmp_path, capsys):
+    first, second = episodes
     before = {path: path.read_bytes() for path in first.parent.iterdir()}
     for option, undo in ((["--exclude"], ["--restore"]), (["--outcome", "failure"], ["--outcome", "none"])):
         assert mark(first, *option) == 0
-        assert selected([tmp_path]) == selected(takes) == [second]
+        assert selected([tmp_path]) == selected(episodes) == [second]
         assert mark(first, *undo) == 0
-        assert selected([tmp_path, first]) == takes
+        assert selected([tmp_path, first]) == episodes
 
     assert mark(first.parent, "--prompt", '摘 "番茄" <b>') == mark(first, "--outcome", "success") == 0
     assert mark_of(first).prompt == '摘 "番茄" <b>'
@@ -71,7 +71,7 @@ def test_one_late_frame_leaves_a_whole_take_that_a_person_can_accept(rig, tmp_pa
     assert selected([tmp_path]) == []
 
 
-def test_a_long_stall_ends_the_take_at_once_and_cannot_be_accepted(rig, tmp_path, capsys):
+def test_a_long_stall_ends_the_episode_at_once_and_cannot_be_accepted(rig, tmp_path, capsys):
     slip(rig, lost_frames=9)
     assert rig.states[-2:] == ["REJECTED", "IDLE"]
     assert mark(rejected(tmp_path), "--accept") == 2
@@ -88,23 +88,23 @@ def test_a_timing_reason_does_not_hide_another_flaw(rig, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("arguments", [["absent.hdf5", "--exclude"], ["--prompt", "x" * 2001], ["--accept"]])
-def test_a_refused_command_changes_no_take(takes, arguments, capsys):
-    assert mark(*takes, *arguments) == 2
+def test_a_refused_command_changes_no_episode(episodes, arguments, capsys):
+    assert mark(*episodes, *arguments) == 2
     assert len(capsys.readouterr().err.splitlines()) == 1
-    assert not any(mark_path(path).exists() for path in takes)
+    assert not any(mark_path(path).exists() for path in episodes)
 
 
-def test_a_take_that_reuses_a_number_does_not_inherit_its_mark(takes):
-    first, second = takes
+def test_an_episode_that_reuses_a_number_does_not_inherit_its_mark(episodes):
+    first, second = episodes
     mark(first, "--exclude")
     shutil.copy(second, first)
     assert mark_of(first) == Mark()
 
 
 @pytest.mark.parametrize("content", ["", "[1]", '{"excluded": "no"}', '{"exclude": true}'])
-def test_a_damaged_mark_is_named_rather_than_passed_over_and_can_be_cleared(takes, tmp_path, content):
-    mark_path(takes[0]).write_text(content)
+def test_a_damaged_mark_is_named_rather_than_passed_over_and_can_be_cleared(episodes, tmp_path, content):
+    mark_path(episodes[0]).write_text(content)
     with pytest.raises(DataError, match=r"episode_0\.mark\.json cannot be read"):
         selected([tmp_path])
-    assert mark(takes[0], "--clear") == 0
-    assert selected([tmp_path]) == takes
+    assert mark(episodes[0], "--clear") == 0
+    assert selected([tmp_path]) == episodes

@@ -152,7 +152,7 @@ def test_marks_follow_the_copies_but_never_replace_one_made_there(compress, task
     assert mark_of(out / kept.name).excluded
 
 
-def test_memory_does_not_grow_with_the_images_of_a_take(compress, tmp_path):
+def test_memory_does_not_grow_with_the_images_of_an_episode(compress, tmp_path):
     noise = np.random.default_rng(0).integers(100, 140, (96, 128, 3), np.uint8)
 
     def peak_bytes(count):

@@ -66,7 +66,7 @@ def test_a_killed_recorder_frees_the_folder_and_its_take_is_recovered(folder):
 
 
 @pytest.mark.parametrize("name", ["episode_0.hdf5", "Episode_0.HDF5"])
-def test_a_file_that_takes_the_name_is_never_overwritten_and_the_next_take_saves(folder, name):
+def test_a_file_that_takes_the_name_is_never_overwritten_and_the_next_episode_saves(folder, name):
     writer = start_episode(folder, 60)
     (folder.path / name).write_text("theirs")
     writer.finish(60, {}, None)

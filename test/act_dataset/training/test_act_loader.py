@@ -18,15 +18,15 @@ COUNTS = {0: 64, 2: 60, 10: 75}
 
 
 @pytest.fixture(scope="module")
-def takes(tmp_path_factory):
+def episodes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("takes")
     for number, count in COUNTS.items():
         write_rm75(folder / f"episode_{number}.hdf5", count)
     return folder
 
 
-def test_every_row_of_unequal_takes_gives_its_own_images_state_and_actions(takes):
-    with closing(ActDataset(str(takes))) as dataset:
+def test_every_row_of_unequal_takes_gives_its_own_images_state_and_actions(episodes):
+    with closing(ActDataset(str(episodes))) as dataset:
         rows = [(count, row) for count in COUNTS.values() for row in range(count)]
         stats = dataset.stats
         for (count, row), (images, qpos, actions, is_pad) in zip(rows, dataset, strict=True):
@@ -57,17 +57,17 @@ def test_marks_decide_which_takes_are_used(tmp_path):
     assert ActDataset(tmp_path).paths == [kept, accepted]
 
 
-def test_validation_shares_no_take_and_leaks_no_statistics(takes):
-    training, validation = split(takes, chunk_size=10)
+def test_validation_shares_no_episode_and_leaks_no_statistics(episodes):
+    training, validation = split(episodes, chunk_size=10)
     assert (len(training.paths), len(validation.paths), len({*training.paths, *validation.paths})) == (2, 1, 3)
     np.testing.assert_equal(validation.stats, ActDataset(training.paths).stats)
 
 
-def test_open_files_are_bounded(takes):
+def test_open_files_are_bounded(episodes):
     def open_now():
-        return sum(Path(os.path.realpath(link)).parent == takes for link in Path("/proc/self/fd").iterdir())
+        return sum(Path(os.path.realpath(link)).parent == episodes for link in Path("/proc/self/fd").iterdir())
 
-    with closing(ActDataset(takes, max_open_files=2)) as dataset:
+    with closing(ActDataset(episodes, max_open_files=2)) as dataset:
         for index in (0, 70, 130, 1):
             dataset[index]
         assert open_now() == 2
@@ -75,9 +75,9 @@ def test_open_files_are_bounded(takes):
 
 
 @pytest.mark.parametrize("start_method", ["fork", "spawn"])
-def test_workers_read_what_the_parent_reads(takes, start_method):
+def test_workers_read_what_the_parent_reads(episodes, start_method):
     context = multiprocessing.get_context(start_method)
-    with closing(ActDataset(takes, max_open_files=2)) as dataset:
+    with closing(ActDataset(episodes, max_open_files=2)) as dataset:
         expected = list(dataset)
         # The worker gets the dataset as a DataLoader's does: inherited with its open files, or pickled.
         with context.Pool(1, exec, ("import builtins; builtins.dataset = dataset", {"dataset": dataset})) as pool:
@@ -93,18 +93,18 @@ def test_workers_read_what_the_parent_reads(takes, start_method):
         (lambda path: write_cr5(path, 5), "is cr5 at 30 Hz with top 64x48, but"),
     ],
 )
-def test_a_take_that_would_spoil_training_is_named_at_the_start(tmp_path, write, message):
+def test_an_episode_that_would_spoil_training_is_named_at_the_start(tmp_path, write, message):
     write_rm75(tmp_path / "episode_0.hdf5")
     write(tmp_path / "episode_1.hdf5")
     with pytest.raises(DataError, match=f"episode_1.hdf5.*{message}"):
         ActDataset(tmp_path)
 
 
-def test_an_empty_folder_and_an_unknown_camera_are_refused(tmp_path, takes):
+def test_an_empty_folder_and_an_unknown_camera_are_refused(tmp_path, episodes):
     with pytest.raises(DataError, match="no episode to train on"):
         ActDataset(tmp_path)
     with pytest.raises(DataError, match="no camera top; it has cam_high, cam_right_wrist"):
-        ActDataset(takes, cameras=["top"])
+        ActDataset(episodes, cameras=["top"])
 
 
 def test_a_still_joint_and_a_seldom_closed_gripper_are_not_amplified():

@@ -20,7 +20,7 @@ START = [0.0] * 7 + [1.0]
 START_TCP = [0.4, 0, 0.3, 0, 0, 0, 1]
 
 
-def write_take(folder, count=90, **attributes):
+def write_footage_episode(folder, count=90, **attributes):
     path = write_rm75(folder / "episode_0.hdf5", count, **attributes)
     with h5py.File(path, "r+") as file:
         poses = np.tile(START_TCP, (count, 1))
@@ -49,11 +49,11 @@ def rig_sample(*, shift_m=0.0, turn_deg=0.0, **fields):
 
 
 def test_a_simulated_episode_is_refused_on_a_real_arm_but_not_the_reverse(tmp_path):
-    simulated = load_replay_episode(write_take(tmp_path, sim=True))
+    simulated = load_replay_episode(write_footage_episode(tmp_path, sim=True))
     with pytest.raises(Refusal, match="the episode is simulated and right_rm75 is real"):
         require_compatible(simulated, rig_sample(simulated=False), 1)
     require_compatible(simulated, rig_sample(simulated=True), 1)
-    require_compatible(load_replay_episode(write_take(tmp_path, sim=False)), rig_sample(simulated=True), 1)
+    require_compatible(load_replay_episode(write_footage_episode(tmp_path, sim=False)), rig_sample(simulated=True), 1)
 
 
 def test_another_robots_take_is_refused(tmp_path):
@@ -74,16 +74,16 @@ def test_another_robots_take_is_refused(tmp_path):
 )
 def test_an_episode_that_this_rig_cannot_follow_is_refused(tmp_path, fields, words):
     with pytest.raises(Refusal, match=words):
-        require_compatible(load_replay_episode(write_take(tmp_path)), rig_sample(**fields), 1)
+        require_compatible(load_replay_episode(write_footage_episode(tmp_path)), rig_sample(**fields), 1)
 
 
 def test_too_high_a_rate_is_refused_with_one_that_fits(tmp_path):
-    take = load_replay_episode(write_take(tmp_path))
+    episode = load_replay_episode(write_footage_episode(tmp_path))
     with pytest.raises(Refusal, match=r"the tool would reach 0\.15 m/s") as refusal:
-        require_compatible(take, rig_sample(), 3)
+        require_compatible(episode, rig_sample(), 3)
     [offered] = re.findall(r"--rate (\S+)", str(refusal.value))
     assert float(offered) == pytest.approx(2, abs=0.011)
-    require_compatible(take, rig_sample(), float(offered))
+    require_compatible(episode, rig_sample(), float(offered))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_too_high_a_rate_is_refused_with_one_that_fits(tmp_path):
     ],
 )
 def test_a_spoilt_take_is_refused(tmp_path, dataset, where, value, words):
-    with h5py.File(path := write_take(tmp_path), "r+") as file:
+    with h5py.File(path := write_footage_episode(tmp_path), "r+") as file:
         file[dataset][where] = value
     with pytest.raises(Refusal, match=words):
         load_replay_episode(path)
@@ -125,7 +125,7 @@ def test_with_no_tool_pose_the_worst_is_assumed():
 
 def test_with_no_rig_a_dry_run_checks_the_file_and_says_so(tmp_path, ros_domain):
     done = subprocess.run(
-        ["act", "replay", write_take(tmp_path), "--dry-run", "--rate", "0.5"],
+        ["act", "replay", write_footage_episode(tmp_path), "--dry-run", "--rate", "0.5"],
         env={**os.environ, "ROS_DOMAIN_ID": str(ros_domain)},
         stdin=subprocess.DEVNULL,
         capture_output=True,

@@ -21,14 +21,14 @@ START_NS = int(HEALTHY[joint.CONTROL_NS][0])
 
 
 def stream(random, fps=None, jitter_ms=1.0):
-    """Frame numbers and arrival times, from just before the take to just after it."""
+    """Frame numbers and arrival times, from just before the episode to just after it."""
     fps = fps or random.uniform(29.9, 30.1)
     numbers = np.arange(round(20.3 * fps))
     times_s = (numbers + random.uniform()) / fps - 0.15 + random.normal(0, jitter_ms / 1e3, len(numbers))
     return numbers, START_NS + (times_s * 1e9).astype(np.int64)
 
 
-def model_take(random, streams, late_ns=0):
+def model_episode(random, streams, late_ns=0):
     rows = HEALTHY.copy()
     shift_ns = late_ns + random.normal(0, 1e5, COUNT).astype(np.int64)
     for path in (joint.CONTROL_NS, joint.FEEDBACK_NS, joint.ACTION_NS):
@@ -60,9 +60,9 @@ def without(frames, lost):
 
 def test_none_of_500_healthy_takes_is_rejected_though_many_repeat_and_skip_frames():
     random = np.random.default_rng(0)
-    takes = [model_take(random, [stream(random), stream(random)]) for _ in range(500)]
-    assert [found for rows in takes if (found := findings(rows))] == []
-    assert sum(summary(rows, CAMERAS)["cam_high_raw_repeat_skip_ratio"] > 0.01 for rows in takes) > 100
+    episodes = [model_episode(random, [stream(random), stream(random)]) for _ in range(500)]
+    assert [found for rows in episodes if (found := findings(rows))] == []
+    assert sum(summary(rows, CAMERAS)["cam_high_raw_repeat_skip_ratio"] > 0.01 for rows in episodes) > 100
 
 
 @pytest.mark.parametrize("fps", [None, 60.0])
@@ -73,7 +73,7 @@ def test_late_cycles_and_late_deliveries_within_the_limits_reject_nothing(fps):
         for _, times_ns in streams:
             times_ns += ((random.random(len(times_ns)) < 0.1) * random.uniform(0, 13e6, len(times_ns))).astype(np.int64)
         late_ns = ((random.random(COUNT) < 0.1) * random.uniform(0, 30e6, COUNT)).astype(np.int64)
-        assert findings(model_take(random, streams, late_ns)) == []
+        assert findings(model_episode(random, streams, late_ns)) == []
 
 
 def losing_12(random):
@@ -99,7 +99,7 @@ def test_a_bad_camera_is_always_rejected_with_its_name_and_figure(bad_stream, ex
     for turn in range(100):
         bad, good = CAMERAS[turn % 2], CAMERAS[1 - turn % 2]
         streams = [bad_stream(random) if camera is bad else stream(random) for camera in CAMERAS]
-        found = findings(model_take(random, streams))
+        found = findings(model_episode(random, streams))
         assert any(re.fullmatch(expected.format(bad.name), finding) for finding in found), found
         assert bad.name in found[0]
         assert good.name not in "".join(found)
@@ -109,7 +109,7 @@ def test_repeats_and_skips_that_lost_frames_cause_do_count():
     random = np.random.default_rng(3)
     numbers = np.arange(610)
     lucky = numbers, START_NS + (numbers - 5) * 33_333_333 - 5_000_000
-    found = findings(model_take(random, [without(lucky, [100, 200, 300, 400]), lucky]))
+    found = findings(model_episode(random, [without(lucky, [100, 200, 300, 400]), lucky]))
     assert found == ["camera_repeat_skip (cam_high 1.34%, limit 1%)"]
 
 
@@ -118,6 +118,6 @@ def test_frames_that_come_in_bursts_count_even_under_a_lax_age_limit():
     numbers, times_ns = stream(random, 30.0)
     bursts = numbers, np.repeat(times_ns[2::3], 3)
     found = findings(
-        model_take(random, [bursts, stream(random)]), limit_max_frame_age_ms=200, limit_max_camera_skew_ms=200
+        model_episode(random, [bursts, stream(random)]), limit_max_frame_age_ms=200, limit_max_camera_skew_ms=200
     )
     assert [finding.split()[0] for finding in found] == ["camera_repeat_skip"]

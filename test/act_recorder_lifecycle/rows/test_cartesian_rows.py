@@ -91,7 +91,7 @@ def test_the_target_is_held_through_a_pause(rig):
     assert np.ptp(paused, axis=0).max() < 1e-4
 
 
-def test_a_take_saved_in_motion_ends_on_the_last_frame_with_readings_on_both_sides(rig):
+def test_an_episode_saved_in_motion_ends_on_the_last_frame_with_readings_on_both_sides(rig):
     rig.activate().begin(2.5)
     rig.recorder.on_command(RecorderCommand.SAVE, rig.now_ns)
     rig.step()
@@ -132,7 +132,7 @@ def test_one_lost_frame_and_one_lost_cycle_cost_one_row_and_no_accuracy(rig):
     assert_poses(data[cartesian.POSE], true_pose(data[cartesian.IMAGE_NS]))
 
 
-def test_a_silent_camera_rejects_the_take_without_waiting_for_its_next_frame(rig):
+def test_a_silent_camera_rejects_the_episode_without_waiting_for_its_next_frame(rig):
     rig.activate().begin(1)
     rig.camera.lose_next(100)
     rig.grip(0.3)
@@ -166,7 +166,7 @@ def test_a_slip_in_timing_rejects_the_whole_take_and_a_person_can_accept_it(rig,
         ("gripper_stale", "gripper_monotonic_ns", cartesian.GRIPPER),
     ],
 )
-def test_a_signal_that_stops_is_not_extrapolated_and_cuts_the_take_short(rig, reason, field, column):
+def test_a_signal_that_stops_is_not_extrapolated_and_cuts_the_episode_short(rig, reason, field, column):
     rig.activate().begin()
     rig.grip(1, **{field: 0})
     assert rig.result.startswith(f"REJECTED: {reason}")
@@ -184,14 +184,14 @@ def test_a_signal_that_stops_is_not_extrapolated_and_cuts_the_take_short(rig, re
         ({"q_target": [0.0] * 7}, "bad_shape"),
     ],
 )
-def test_values_that_cannot_be_true_reject_the_take(rig, fields, reason):
+def test_values_that_cannot_be_true_reject_the_episode(rig, fields, reason):
     rig.activate().begin(0.3)
     rig.grip(0.3, **fields)
     assert rig.result.startswith(f"REJECTED: {reason}")
 
 
 @pytest.mark.parametrize(("target", "opening", "state"), [(1, 0.97, "ARMED"), (1, 0.8, "IDLE"), (0.5, 0.5, "IDLE")])
-def test_a_take_starts_only_with_the_gripper_near_its_open_target(rig, target, opening, state):
+def test_an_episode_starts_only_with_the_gripper_near_its_open_target(rig, target, opening, state):
     rig.activate().teleop.press_b()
     rig.step(gripper_target=target, gripper_state=opening)
     assert rig.states == [state]

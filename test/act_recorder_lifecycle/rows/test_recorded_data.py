@@ -162,13 +162,13 @@ def test_qp_failures_and_limits_are_counted_and_reject_nothing(rig):
 
 
 @pytest.mark.parametrize(("cycles", "result"), [(175, "REJECTED: too_short (59 samples, need 60)"), (178, "SAVED")])
-def test_a_take_needs_60_samples_not_counting_the_last_wait(rig, cycles, result):
+def test_an_episode_needs_60_samples_not_counting_the_last_wait(rig, cycles, result):
     rig.begin(cycles / 90)
     rig.release(3)
     assert rig.end().startswith(result)
 
 
-def test_a_take_is_rejected_the_moment_it_reaches_60_seconds(rig):
+def test_an_episode_is_rejected_the_moment_it_reaches_60_seconds(rig):
     rig.begin(59.9)
     assert rig.states[-1] == "RECORDING"
     rig.run(0.2)
@@ -177,7 +177,7 @@ def test_a_take_is_rejected_the_moment_it_reaches_60_seconds(rig):
 
 
 @pytest.mark.parametrize(("skipped", "result"), [(0, "SAVED"), (1, "REJECTED: control_sample_lost"), (2, "SAVED")])
-def test_only_the_loss_of_a_cycle_that_is_kept_rejects_the_take(rig, skipped, result):
+def test_only_the_loss_of_a_cycle_that_is_kept_rejects_the_episode(rig, skipped, result):
     rig.begin(1)
     rig.step(skipped)
     rig.step(lost=True)
@@ -186,7 +186,7 @@ def test_only_the_loss_of_a_cycle_that_is_kept_rejects_the_take(rig, skipped, re
 
 
 @pytest.mark.parametrize("image", [np.ones((12, 16, 4), np.uint8), np.ones((12, 16, 3), np.uint16)])
-def test_an_image_of_the_wrong_form_rejects_the_take(rig, image):
+def test_an_image_of_the_wrong_form_rejects_the_episode(rig, image):
     rig.begin(1)
     rig.cameras["cam_high"].lose_next(9)
     rig.cameras["cam_high"].feed.frames.append(Frame(image, 999, 0.0, rig.now_ns))
@@ -194,7 +194,7 @@ def test_an_image_of_the_wrong_form_rejects_the_take(rig, image):
     assert rig.result.startswith("REJECTED: image_format (cam_high gave")
 
 
-def test_a_frame_counter_that_restarts_rejects_the_take(rig):
+def test_a_frame_counter_that_restarts_rejects_the_episode(rig):
     rig.begin(1)
     rig.cameras["cam_right_wrist"].number = 0
     rig.run(0.1)
@@ -210,7 +210,7 @@ def test_a_simulated_take_says_so_and_closes_the_folder_to_real_ones(rig):
     assert "holds simulated episodes" in rig.statuses[-1]
 
 
-def test_a_take_that_ends_on_a_request_to_close_is_rejected(rig):
+def test_an_episode_that_ends_on_a_request_to_close_is_rejected(rig):
     rig.begin()
     rig.teleop.held.update(gripper_target=0.0, gripper_pending=True)
     rig.grip(0.1)

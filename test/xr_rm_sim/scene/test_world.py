@@ -119,7 +119,7 @@ def test_a_tomato_dropped_beside_the_basket_does_not_count():
     assert (seen.on_plant, seen.in_basket, seen.tomatoes_in_basket) == (False, False, 0)
 
 
-def test_replaying_a_take_works_where_the_tomato_was_and_seldom_elsewhere():
+def test_replaying_an_episode_works_where_the_tomato_was_and_seldom_elsewhere():
     recorded = Puppet(seed=0)
     place = recorded.world.observe().tomato_m
     recorded.pick()

@@ -8,6 +8,7 @@ import numpy as np
 from act_dataset.finding import Finding
 from act_dataset.review.drift.episode_start import Start
 from act_dataset.review.drift.view_match import Array, View, angle_deg, turn_between
+from act_dataset.robots.description import moves_with_arm
 
 LIMIT_DEG = 1.0
 # With the limit, this stays well under 3 degrees even where the arm's turn hides part of the camera's.
@@ -80,7 +81,7 @@ class CameraWatch:
         return changes
 
     def _pose_allowance_deg(self, one: _FirstFrame, other: _FirstFrame) -> float:
-        return one.start.wrist_view_change_deg(other.start) if "wrist" in self.camera else 0.0
+        return one.start.wrist_view_change_deg(other.start) if moves_with_arm(self.camera) else 0.0
 
     def _moved(self, track: _Track, now: _FirstFrame) -> Finding:
         step = track.last.turn.T @ now.turn

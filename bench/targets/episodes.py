@@ -1,4 +1,4 @@
-"""Takes on the whole simulated rig, under the default quality limits."""
+"""Episodes on the whole simulated rig, under the default quality limits."""
 
 import time
 from collections import Counter
@@ -15,7 +15,7 @@ SAME = 1.1  # "the same" allows a tenth more
 
 
 @dataclass(frozen=True)
-class Take:
+class Episode:
     verdict: str
     save_ms: float
     cpu_percent: list[float]
@@ -34,7 +34,7 @@ class Session:
     def record(self, sways, sway_s):
         """Starts at once: a recorder that refuses the B raises."""
         rig, cpu_percent, memory_mb = self._rig, [], []
-        rig.start_take()
+        rig.start_episode()
         self._container.cpu_percent()
         for _ in range(sways):
             rig.sway(sway_s)
@@ -46,12 +46,12 @@ class Session:
             rig.operator.press("B")
         verdict = rig.status.wait_for("SAVED", "REJECTED")
         if verdict.startswith("SAVED"):
-            return Take("SAVED", (self._heard_s["SAVED"] - pressed_s) * 1e3, cpu_percent, memory_mb)
+            return Episode("SAVED", (self._heard_s["SAVED"] - pressed_s) * 1e3, cpu_percent, memory_mb)
         print(verdict)
         rig.wait_until_idle(60)
-        return Take(verdict.split()[1].strip(":"), np.nan, cpu_percent, memory_mb)
+        return Episode(verdict.split()[1].strip(":"), np.nan, cpu_percent, memory_mb)
 
-    def delete_takes(self):
+    def delete_episodes(self):
         for path in self._rig.task_folder.rglob("*.hdf5"):
             path.unlink()
 
@@ -59,15 +59,18 @@ class Session:
         self._heard_s[message.data.partition(":")[0]] = time.monotonic()
 
 
-def long_takes(_folder, count=3):
+def long_episodes(_folder, count=3):
     with SimRig() as rig:
         session = Session(rig)
-        takes = [session.record(11, 5.0) for _ in range(count)]
+        episodes = [session.record(11, 5.0) for _ in range(count)]
         rig.operator.press("B")
         answer = rig.status.wait_for("ARMED", "IDLE:")
-    yield _saving("55 s", takes)
-    yield Row("B refused straight after a 55 s take", int(answer != "ARMED"), "", "≤", 0)
-    cpu, memory = np.array([take.cpu_percent for take in takes]), np.array([take.memory_mb for take in takes])
+    yield _saving("55 s", episodes)
+    yield Row("B refused straight after a 55 s episode", int(answer != "ARMED"), "", "≤", 0)
+    cpu, memory = (
+        np.array([episode.cpu_percent for episode in episodes]),
+        np.array([episode.memory_mb for episode in episodes]),
+    )
     yield Row("Container CPU while recording", cpu.mean(), "% of a core", "<", 15, f"busiest 5 s: {figure(cpu.max())}")
     yield Row("Container memory while recording, most", memory.max(), "MB", "<", 300)
     yield _same("CPU at 55 s, as at 5 s", cpu[:, -1].mean(), cpu[:, 0].mean(), "%")
@@ -75,29 +78,32 @@ def long_takes(_folder, count=3):
 
 
 def in_a_row(_folder, count=100):
-    takes = []
+    episodes = []
     with SimRig() as rig:
         session = Session(rig)
         for _ in range(count):
-            takes.append(session.record(1, 2.1))
-            session.delete_takes()
-    saved = sum(take.verdict == "SAVED" for take in takes)
-    yield Row(f"Yield of {count} takes of 2 s in a row", saved, "saved", "≥", count, _rejections(takes))
-    yield _saving("2 s", takes)
+            episodes.append(session.record(1, 2.1))
+            session.delete_episodes()
+    saved = sum(episode.verdict == "SAVED" for episode in episodes)
+    yield Row(f"Yield of {count} episodes of 2 s in a row", saved, "saved", "≥", count, _rejections(episodes))
+    yield _saving("2 s", episodes)
     half = count // 2
-    cpu = [take.cpu_percent[0] for take in takes]
-    yield _same(f"CPU after {half} takes, as at first", np.mean(cpu[half : half + 10]), np.mean(cpu[:10]), "%")
+    cpu = [episode.cpu_percent[0] for episode in episodes]
+    yield _same(f"CPU after {half} episodes, as at first", np.mean(cpu[half : half + 10]), np.mean(cpu[:10]), "%")
     for done in (half, count):
         yield _same(
-            f"memory after {done} takes, as at first", takes[done - 1].memory_mb[0], takes[0].memory_mb[0], "MB"
+            f"memory after {done} episodes, as at first",
+            episodes[done - 1].memory_mb[0],
+            episodes[0].memory_mb[0],
+            "MB",
         )
 
 
-def _saving(length, takes):
-    what = f"B to SAVED, p95, takes of {length}"
-    if not (times_ms := [take.save_ms for take in takes if take.verdict == "SAVED"]):
-        return Row(what, None, note=_rejections(takes))
-    note = f"{len(times_ms)} saved of {len(takes)}; median {figure(np.median(times_ms))} {_rejections(takes)}"
+def _saving(length, episodes):
+    what = f"B to SAVED, p95, episodes of {length}"
+    if not (times_ms := [episode.save_ms for episode in episodes if episode.verdict == "SAVED"]):
+        return Row(what, None, note=_rejections(episodes))
+    note = f"{len(times_ms)} saved of {len(episodes)}; median {figure(np.median(times_ms))} {_rejections(episodes)}"
     return Row(what, np.percentile(times_ms, 95, method="higher"), "ms", "<", 100, note.strip())
 
 
@@ -105,6 +111,6 @@ def _same(what, later, first, unit):
     return Row(f"Container {what}", later, unit, "≤", SAME * first, f"at first: {figure(first)}")
 
 
-def _rejections(takes):
-    reasons = Counter(take.verdict for take in takes if take.verdict != "SAVED")
+def _rejections(episodes):
+    reasons = Counter(episode.verdict for episode in episodes if episode.verdict != "SAVED")
     return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
