@@ -242,11 +242,11 @@ def test_two_mark_commands_at_once_both_hold(root):
     episodes = record(root, 0, 1, 2)
     # Each waits for the other to be ready, and is slow between reading and writing.
     code = """import sys, time
-from act_dataset import cli, mark_command
-from act_dataset.selection import marking
+from act_dataset.cli.main import main
+from act_dataset.selection import mark_command, marking
 write = marking.write_mark_file
 marking.write_mark_file = lambda stored: (time.sleep(0.05), write(stored))
-print(flush=True), sys.stdin.read(), sys.exit(cli.main(sys.argv[1:]))"""
+print(flush=True), sys.stdin.read(), sys.exit(main(sys.argv[1:]))"""
     commands = [
         subprocess.Popen([sys.executable, "-c", code, "mark", root, *option], stdin=-1, stdout=-1)
         for option in (["--exclude"], ["--prompt", "Pick it."])
