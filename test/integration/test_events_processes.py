@@ -181,8 +181,8 @@ def test_a_rig_starts_with_no_headset_and_its_launcher_ends_it_whole_mid_episode
         rig.act_up("--sim").wait_until_idle(60)
         before = transition_counts(rig)
         rig.attach()
-        episode = record_short_episode(rig)
-        content = episode.read_bytes()
+        saved = record_short_episode(rig)
+        content = saved.read_bytes()
         assert transition_counts(rig) == before
 
         episode = Episode(rig, 1)
@@ -195,6 +195,6 @@ def test_a_rig_starts_with_no_headset_and_its_launcher_ends_it_whole_mid_episode
         wait_for(lambda: all(map(is_gone, processes)), "every process to end", 0 if number == signal.SIGINT else 30)
 
         assert episode.expect_rejected("interrupted")["interrupted"]
-        assert list(rig.task_folder.glob("*.hdf5")) == [episode]
-        assert episode.read_bytes() == content
+        assert list(rig.task_folder.glob("*.hdf5")) == [saved]
+        assert saved.read_bytes() == content
         assert "Traceback" not in rig.log
