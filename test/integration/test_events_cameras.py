@@ -8,6 +8,8 @@ from events import SHORT_EPISODES, assert_arm_follows, boot_ids, mid_episode, st
 from isolation import wait_for
 from sim_rig import CAMERAS, RECORDER, SimRig
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rig():

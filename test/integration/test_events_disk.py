@@ -10,6 +10,8 @@ from events import SHORT_EPISODES, assert_arm_follows, harmless, mid_episode
 from isolation import wait_for
 from sim_rig import CAMERAS, RECORDER, SimRig
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def disk(tmp_path_factory):
@@ -88,7 +90,6 @@ def test_a_stall_of_five_seconds_rejects_the_episode_and_spares_the_cameras(rig,
         episode.expect_rejected("write_backlog")
 
 
-@pytest.mark.slow
 def test_b_on_a_frozen_disk_is_refused_and_every_node_goes_on(rig, disk):
     with harmless(rig), unchanged(rig, RECORDER, *CAMERAS):
         rig.status.skip_unread()
@@ -99,7 +100,6 @@ def test_b_on_a_frozen_disk_is_refused_and_every_node_goes_on(rig, disk):
         wait_for(lambda: not list(rig.task_folder.glob("*.partial.hdf5")), "the unused file to go")
 
 
-@pytest.mark.slow
 def test_an_episode_ended_on_a_frozen_disk_is_saved_when_it_thaws(rig, disk):
     with mid_episode(rig) as episode, unchanged(rig, RECORDER, *CAMERAS):
         rig.operator.release()

@@ -23,6 +23,8 @@ from isolation import wait_for
 from recorder_rig import Rig
 from sim_rig import RECORDER, SimRig
 
+pytestmark = pytest.mark.slow
+
 CONTAINER, MANAGER, TELEOP = "act_lifecycle.container", "act_lifecycle.management.manager", "single_arm_velocity_teleop"
 
 

@@ -2,9 +2,13 @@
 
 import os
 
+import pytest
+
 from browser import chromium
 from isolation import wait_for
 from monitor_page import ARMED_TONE, REJECTED_TONE, heard, monitored_rig, open_page, unmute, until
+
+pytestmark = pytest.mark.slow
 
 SCENE = "<img src=x onerror=alert(1)> row 3"
 

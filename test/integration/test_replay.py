@@ -17,6 +17,8 @@ from sim_rig import SimRig
 from stopped_runs import act, record_reach
 from terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 CYCLE_S = 1 / 90
 SAMPLE_S = 1 / 30
 

@@ -13,6 +13,8 @@ from events import SHORT_EPISODES, record_short_episode
 from isolation import wait_for
 from sim_rig import RECORDER, WARM_UP_S, SimRig
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rig():
