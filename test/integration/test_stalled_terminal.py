@@ -45,7 +45,7 @@ def test_a_stalled_and_then_closed_output_holds_up_nothing(launcher, kind):
             rig.status.skip_unread()
             container.send_signal(signal.SIGSEGV)
             wait_for(lambda: rig.process(CONTAINER) not in (None, container), "a new container")
-            for word in ("xr_rm_sim.server", "udp_controller_receiver", "velocity_teleop", "lifecycle.manager"):
+            for word in ("xr_rm_sim.server", "udp_controller_receiver", "velocity_teleop", "management.manager"):
                 flood(rig.process(word))
             flood(rig.process(CONTAINER))
             rig.status.wait_for("IDLE", timeout_s=60)

@@ -75,7 +75,11 @@ def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
     assert info["features"]["observation.state"]["shape"] == info["features"]["action"]["shape"] == [7]
     assert info["features"]["observation.images.cam_front"]["shape"] == [240, 320, 3]
     [table] = (tmp_path / "export/data").rglob("*.parquet")
-    np.testing.assert_array_equal(pq.read_table(table)["observation.state"].to_pylist(), state)
+    rows = pq.read_table(table)
+    # Late control cycles stretch an episode, and export then repeats or skips a sample to keep its rate.
+    samples = rows["source_frame"].to_numpy()
+    assert (samples[0], samples[-1]) == (0, len(state) - 1) and set(np.diff(samples)) <= {0, 1, 2}
+    np.testing.assert_array_equal(rows["observation.state"].to_pylist(), state[samples])
 
 
 def test_the_doctor_checks_the_rig_and_what_it_lacks_is_refused(tmp_path, ros_domain):
