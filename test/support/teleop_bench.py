@@ -182,6 +182,7 @@ class Bench:
         assert (
             np.degrees(np.abs(np.diff(q, 2, axis=0)).max()) * self.rate_hz**2 <= limits.joint_acceleration_deg_s2 + 1e-6
         )
+        assert np.degrees(np.abs(np.diff(q, 3, axis=0)).max(initial=0)) * self.rate_hz**3 <= limits.jerk_deg_s3 + 1e-3
         poses = [self.kinematics.forward(row) for row in q]
         shift_m, turn_rad = np.max([a.distance_to(b) for a, b in itertools.pairwise(poses)], axis=0)
         assert shift_m * self.rate_hz <= limits.tcp_speed_m_s * 1.001

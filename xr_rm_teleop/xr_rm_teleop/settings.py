@@ -14,6 +14,8 @@ from xr_rm_teleop.robots.description import MOCK_DRIVER, Driver, RobotDescriptio
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
 from xr_rm_teleop.robots.joints import joint_limits_rad
 
+_JERK_PER_ACCELERATION, _LEAST_JERK_PER_ACCELERATION = 60, 20  # per second
+
 
 def _ipv4(text: str) -> str:
     try:
@@ -73,6 +75,8 @@ class LimitSettings(Settings):
     joint_speed_deg_s: float = Field(default=30.0, ge=1, le=170)
     """The arm ignores targets that imply 180 degrees a second."""
     joint_acceleration_deg_s2: float = Field(default=300.0, ge=50, le=3000)
+    joint_jerk_deg_s3: float | None = Field(default=None, gt=0, le=1e6)
+    """Unset, 60 times the acceleration limit. A lower limit is smoother, and adds lag."""
     homing_speed_deg_s: float = Field(default=15.0, ge=1, le=90)
     homing_timeout_s: float = Field(default=2.0, ge=0.1, le=30)
     """How much longer than planned a homing move may take."""
@@ -87,6 +91,25 @@ class LimitSettings(Settings):
     """A joint this much further from its target than its lag explains is a fault."""
     arm_lag_s: float | None = Field(default=None, ge=0, le=2)
     """How long the arm takes to reach a target. Unset, it is measured, up to 0.5 s or on the CR5 0.8 s."""
+
+    @model_validator(mode="after")
+    def _brakes_promptly(self) -> "LimitSettings":
+        least = _LEAST_JERK_PER_ACCELERATION * self.joint_acceleration_deg_s2
+        if self.jerk_deg_s3 < least:
+            raise ValueError(
+                f"joint_jerk_deg_s3 is {self.jerk_deg_s3:g}, which would delay braking; "
+                f"raise it to {least:g} or more, or lower joint_acceleration_deg_s2"
+            )
+        return self
+
+    @property
+    def jerk_deg_s3(self) -> float:
+        return self.joint_jerk_deg_s3 or _JERK_PER_ACCELERATION * self.joint_acceleration_deg_s2
+
+    @property
+    def averaging_s(self) -> float:
+        """How long the jerk limit takes to turn full acceleration into full braking."""
+        return 2 * self.joint_acceleration_deg_s2 / self.jerk_deg_s3
 
 
 class TeleopSettings(Settings):

@@ -56,7 +56,9 @@ def test_no_action_is_valid_until_the_cycle_after_the_press(bench):
 def test_releasing_grip_brakes_and_then_holds_the_last_target(driving):
     released = driving.hold(0.5, grip=False)
     braking = [outcome for outcome in released if outcome.command_sent]
-    assert 0 < len(braking) < 8
+    assert 0 < len(braking) < 8 + 2  # the jerk limit adds two cycles
+    speeds = [outcome.tcp_command_velocity[1] for outcome in driving.outcomes[-len(released) - 1 :]]
+    assert speeds[1] < 0.97 * speeds[0]  # braking begins in the cycle of the release
     assert {outcome.source for outcome in braking} == {Source.OPERATOR}
     for outcome in released[len(braking) :]:
         assert (outcome.command_sent, outcome.action_valid, outcome.source) == (False, True, Source.NONE)

@@ -129,6 +129,7 @@ def test_whatever_the_hand_does_every_command_is_within_every_limit(seed):
         "joint_acceleration_deg_s2": random.choice([100, 600, 3000]),
         "following_error_deg": 60,
     }
+    limits["joint_jerk_deg_s3"] = limits["joint_acceleration_deg_s2"] * (20, 47, 60, 300)[seed % 4]
     bench = Bench(workspace=BOX | {"keep_out": POST}, limits=limits)
     for _ in range(30):
         event = random.integers(10)
@@ -163,6 +164,7 @@ def test_joint_targets_from_any_source_are_held_to_the_workspace_and_the_joint_l
     assert np.ptp(q, axis=0).max() > 0.5
     assert (np.abs(q) <= bench.kinematics.upper).all()
     assert np.degrees(np.abs(np.diff(q, 2, axis=0)).max()) * 90**2 <= 600 + 1e-6
+    assert np.degrees(np.abs(np.diff(q, 3, axis=0)).max()) * 90**3 <= 36_000 + 1e-3
     assert_in_workspace(np.array([command.tcp.position for command in commands]))
 
 

@@ -164,8 +164,8 @@ class ControlCycle:
             outcome.tcp_final_target = pose = limiter.limit_pose(goal)
             outcome.target_clamped = pose is not goal
             started_ns = self._clock()
-            # From the last command: solving from the feedback would feed servo lag and sag into the elbow.
-            goal = self.kinematics.solve(limiter.command.q, pose, limiter.lower, limiter.upper)
+            # From the plan: solving from the feedback would feed servo lag and sag into the elbow.
+            goal = self.kinematics.solve(limiter.planned.q, pose, limiter.lower, limiter.upper)
             outcome.qp_duration_s = (self._clock() - started_ns) / 1e9
             outcome.qp_attempted, outcome.qp_success = True, goal is not None
             if goal is None and self._qp_failures.allows(started_ns):
@@ -178,7 +178,7 @@ class ControlCycle:
         if not outcome.qp_attempted:
             outcome.tcp_raw_target = command.tcp if goal is None else self.kinematics.forward(goal)
             outcome.tcp_final_target = command.tcp
-        outcome.target_clamped |= largest(command.q - outcome.q_qp_raw) > 1e-9
+        outcome.target_clamped |= largest(limiter.planned.q - outcome.q_qp_raw) > 1e-9
         return command
 
     def _send(self, command: Command, outcome: Outcome) -> None:

@@ -40,7 +40,7 @@ class Homing:
         last = kinematics.forward(start)
         workspace = Workspace(settings.workspace, last.position)
         path = list(kinematics.path(start, self.goal))
-        planned_s = speed_deg_s / limits.joint_acceleration_deg_s2
+        planned_s = speed_deg_s / limits.joint_acceleration_deg_s2 + limits.averaging_s
         for tcp in path:
             if wall := workspace.wall_crossed(tcp.position):
                 place = ", ".join(f"{value:.3f}" for value in tcp.position)

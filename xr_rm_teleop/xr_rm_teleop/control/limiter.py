@@ -1,14 +1,17 @@
 """The one limiter between every source of targets and the arm.
 
-It takes a step only if the arm could still brake to rest, within its acceleration limit, inside the joint
-limits and the workspace. Otherwise it brakes, which the step before has shown to be safe.
+It plans steps within the speed and acceleration limits, and sends their moving average, which limits jerk.
+It takes a step only if the arm could still brake to rest inside the joint limits and the workspace.
+Otherwise it brakes, which the step before has shown to be safe.
 Steps are per cycle of nominal length: a late cycle makes the motion slower, never the step longer.
 """
 
+import itertools
 import math
 
 import numpy as np
 
+from xr_rm_teleop.control.averaging import MovingAverage, pushed
 from xr_rm_teleop.control.geometry import Array, Pose, from_rotation_vector, largest, length
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.workspace import Workspace
@@ -31,6 +34,7 @@ class Limiter:
         self._max_change_rad = math.radians(limits.joint_acceleration_deg_s2) * period_s**2
         self._max_shift_m = limits.tcp_speed_m_s * period_s
         self._max_turn_rad = math.radians(limits.tcp_angular_speed_deg_s) * period_s
+        self._average = MovingAverage(limits.averaging_s / period_s)
         # A pose target leads by a little over the braking distance. Less would cap the speed; more bends the path.
         # By (1) below, that distance is about s / (2 a) + 1 / 2 steps at full speed; 0.6 and 1 add the margin.
         lead_cycles = 0.6 * self._max_step_rad / self._max_change_rad + 1
@@ -43,22 +47,24 @@ class Limiter:
         inside = np.minimum(np.maximum(q, self._kinematics.lower), self._kinematics.upper)
         if largest(inside - q):  # otherwise keep the same array, which the cycle compares by identity
             q = inside
-        self.command = Command(q, self._kinematics.forward(q))
+        self.command = self._at(q)  # the last to be sent
+        self.planned = self.command  # where the next step starts; the command trails it
         self.rest = q  # where braking would end
         self.tcp_velocity = np.zeros(6)
         self.speed_fraction = 0.0  # the most that the next step can be of any speed limit
         self.lower = np.minimum(self._kinematics.lower + JOINT_MARGIN_RAD, q)
         self.upper = np.maximum(self._kinematics.upper - JOINT_MARGIN_RAD, q)
-        self._step = np.zeros_like(q)
+        self._steps = np.zeros((len(self._average.weights), len(q)))  # of the plan, newest first
+        self._speed_fractions = np.zeros(len(self._steps))  # of those steps
         self._workspace = Workspace(self._settings.workspace, self.command.tcp.position)
 
     @property
     def moving(self) -> bool:
-        return largest(self._step) > 0
+        return bool(self._steps.any())
 
     def limit_pose(self, target: Pose) -> Pose:
-        """What the QP should aim for: in the workspace and near the last command. `target` itself if it is both."""
-        here, workspace = self.command.tcp, self._workspace
+        """What the QP should aim for: in the workspace and near the plan. `target` itself if it is both."""
+        here, workspace = self.planned.tcp, self._workspace
         shift, turn = here.displacement_to(Pose(workspace.into_box(target.position), target.rotation))
         position = here.position + shift * _scale_to(self._lead_m, length(shift))
         position = workspace.into_box(workspace.past_cylinder(here.position, position))
@@ -73,7 +79,7 @@ class Limiter:
 
         `sliding` is for a goal that was solved from `limit_pose`, and so may run along a wall.
         """
-        q = self.command.q
+        q, last_step = self.planned.q, self._steps[0]
         remaining = np.minimum(np.maximum(goal, self.lower), self.upper) - q
         if not np.isfinite(goal).all():
             return self.brake()
@@ -81,48 +87,72 @@ class Limiter:
         wanted = remaining * _scale_to(
             min(self._arrival_step(distance), self._max_step_rad, speed_rad_s * self._period_s), distance
         )
-        wanted *= _scale_to(_TCP_HEADROOM, self._tcp_speed_fraction(self._kinematics.forward(q + wanted)))
-        change = wanted - self._step
-        step = self._step + change * _scale_to(self._max_change_rad, largest(change))
-
-        command = Command(q + step, self._kinematics.forward(q + step))
-        rest = q + step * self._steps_to_rest(largest(step))
-        safe = (
-            self._tcp_speed_fraction(command.tcp) <= 1
-            and largest(np.minimum(np.maximum(rest, self.lower), self.upper) - rest) < 1e-12
-            and not self._kinematics.singularity_on(q, rest)
-            and not any(
-                self._workspace.wall_crossed(tcp.position, sliding=sliding)
-                for tcp in (command.tcp, *self._kinematics.path(command.q, rest))
-            )
+        wanted *= _scale_to(
+            _TCP_HEADROOM, self._tcp_speed_fraction(self.planned.tcp, self._kinematics.forward(q + wanted))
         )
-        if not safe:
+        change = wanted - last_step
+        step = last_step + change * _scale_to(self._max_change_rad, largest(change))
+
+        planned, steps = self._at(q + step), pushed(self._steps, step)
+        rest = q + step * self._steps_to_rest(largest(step))
+        commands = self._commands_if_braking(planned, steps)
+        if not self._safe(planned, commands, rest, sliding=sliding):
             return self.brake()
         self.rest = rest
-        return self._commit(step, command)
+        return self._commit(planned, steps, commands[0])
 
     def brake(self) -> Command:
         """One cycle of the hardest braking that keeps the direction."""
-        step = self._step * (1 - _scale_to(self._max_change_rad, largest(self._step)))
-        q = self.command.q + step
-        return self._commit(step, Command(q, self._kinematics.forward(q)))
+        steps = self._after_braking(self._steps)
+        planned = self._at(self.planned.q + steps[0])
+        return self._commit(planned, steps, self._at(self._average.position(planned.q, steps)))
 
-    def _commit(self, step: Array, command: Command) -> Command:
-        shift, turn = self.command.tcp.displacement_to(command.tcp)
-        self.tcp_velocity = np.concatenate((shift, turn)) / self._period_s
-        # One more cycle of acceleration, on an arm about a metre long.
-        more = self._max_change_rad
-        self.speed_fraction = max(
-            (largest(step) + more) / self._max_step_rad,
-            (length(shift) + more) / self._max_shift_m,
-            (length(turn) + more) / self._max_turn_rad,
+    def _commands_if_braking(self, planned: Command, steps: Array) -> list[Command]:
+        """This cycle's command and, if braking follows, the others that still average in steps from before it.
+
+        All later ones lie on the straight line along which the plan brakes.
+        """
+        q = planned.q
+        commands = [self._at(self._average.position(q, steps))]
+        for _ in range(len(steps) - 2):
+            steps = self._after_braking(steps)
+            q = q + steps[0]
+            commands.append(self._at(self._average.position(q, steps)))
+        return commands
+
+    def _safe(self, planned: Command, commands: list[Command], rest: Array, *, sliding: bool) -> bool:
+        """The commands are checked as well as the plan: an average cuts corners, and the TCP is not linear in it."""
+        kinematics = self._kinematics
+        moves = [(self.planned, planned), *itertools.pairwise((self.command, *commands))]
+        places = (planned.tcp, *(command.tcp for command in commands), *kinematics.path(planned.q, rest))
+        return (
+            all(self._tcp_speed_fraction(start.tcp, end.tcp) <= 1 for start, end in moves)
+            and largest(np.minimum(np.maximum(rest, self.lower), self.upper) - rest) < 1e-12
+            and not kinematics.singularity_on(self.planned.q, rest)
+            and not any(kinematics.singularity_on(self.command.q, command.q) for command in commands)
+            and not any(self._workspace.wall_crossed(tcp.position, sliding=sliding) for tcp in places)
         )
-        self._step, self.command = step, command
+
+    def _commit(self, planned: Command, steps: Array, command: Command) -> Command:
+        self.tcp_velocity = np.concatenate(self.command.tcp.displacement_to(command.tcp)) / self._period_s
+        fraction = max(largest(steps[0]) / self._max_step_rad, self._tcp_speed_fraction(self.planned.tcp, planned.tcp))
+        self._speed_fractions = pushed(self._speed_fractions, fraction)
+        # The next command averages steps that are known, and one that is not. That one is within the speed limits,
+        # and adds at most one cycle of acceleration, here on an arm about a metre long.
+        more = self._max_change_rad / min(self._max_step_rad, self._max_shift_m, self._max_turn_rad)
+        self.speed_fraction = float(self._average.weights @ pushed(self._speed_fractions, min(fraction + more, 1)))
+        self.planned, self._steps, self.command = planned, steps, command
         self._workspace.follow(command.tcp.position)
         return command
 
-    def _tcp_speed_fraction(self, tcp: Pose) -> float:
-        shift_m, turn_rad = self.command.tcp.distance_to(tcp)
+    def _at(self, q: Array) -> Command:
+        return Command(q, self._kinematics.forward(q))
+
+    def _after_braking(self, steps: Array) -> Array:
+        return pushed(steps, steps[0] * (1 - _scale_to(self._max_change_rad, largest(steps[0]))))
+
+    def _tcp_speed_fraction(self, start: Pose, end: Pose) -> float:
+        shift_m, turn_rad = start.distance_to(end)
         return max(shift_m / self._max_shift_m, turn_rad / self._max_turn_rad)
 
     # Braking, for the joint that moves most; the others keep their proportion to it.
