@@ -8,3 +8,4 @@ bool secondary
 float32[2] axis
 
 geometry_msgs/Pose pose
+int64 stamp_ns  # the sender's clock when the pose was sampled, of any epoch; 0 if it gave none

@@ -35,7 +35,7 @@ def extras(message):
 
 def test_the_message_has_its_fields_in_the_agreed_order():
     fields = list(XrController.get_fields_and_field_types())
-    assert fields == ["header", "hand", "grip", "trigger", "primary", "secondary", "axis", "pose"]
+    assert fields == ["header", "hand", "grip", "trigger", "primary", "secondary", "axis", "pose", "stamp_ns"]
 
 
 def test_both_controllers_travel_from_the_sdk_to_their_topics(tmp_path, receiver):
@@ -49,6 +49,7 @@ def test_both_controllers_travel_from_the_sdk_to_their_topics(tmp_path, receiver
     assert (left.hand, left.grip, left.trigger, *extras(left)) == ("left", False, 1, True, False, [0.25, -1])
     assert (right.hand, right.grip, right.trigger, *extras(right)) == ("right", True, 0, False, True, [0, 0.5])
     assert (left.pose.position.x, right.pose.position.x) == pytest.approx((-0.2, 0.2), abs=1e-4)
+    assert left.stamp_ns > 0 and right.stamp_ns > 0
 
 
 def test_optional_fields_never_cost_a_packet_its_grip_trigger_or_pose(receiver):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xr_rm_teleop.input.packet import BadPacket, Packet, parse_packet
+from xr_rm_teleop.input.packet import BadPacket, Packet, encode_packet, parse_packet
 from xr_rm_teleop.input.rate_limiter import PacketRateLimiter
 
 OLD = {"grip": True, "trigger": 1, "pos": [0, 1, 0.5], "quat": [0, 0, 0, 1]}
@@ -80,3 +80,16 @@ def test_a_flood_is_thinned_but_keeps_every_click_and_its_last_pose():
     assert len(passed) < 510
     assert sum(packet.primary for packet in passed) == 1
     assert passed[-1].position[0] == 9999
+
+
+@pytest.mark.parametrize(
+    ("text", "stamp_ns"),
+    [("1799178612123456789", 1799178612123456789), ("-5", -5), ("1.5e9", 1_500_000_000)]
+    + [(garbage, 0) for garbage in ('"12"', "true", "null", "NaN", "[1]", "1e400", str(2**63), "9" * 5000)],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_stamp_is_read_exactly_and_a_malformed_one_is_left_out(text, stamp_ns):
+    data = f'{{"grip": true, "trigger": 0, "pos": [0, 1, 0], "quat": [0, 0, 0, 1], "stamp_ns": {text}}}'
+    packet = parse_packet(data.encode())
+    assert packet.grip and packet.stamp_ns == stamp_ns
+    assert parse_packet(encode_packet(packet)) == packet

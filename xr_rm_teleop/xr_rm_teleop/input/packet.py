@@ -7,6 +7,7 @@ from typing import Any
 
 MAX_PACKET_BYTES = 8192
 _MAX_DISTANCE_M = 1000.0
+_MAX_INTEGER_CHARACTERS = 20
 
 
 class BadPacket(ValueError):
@@ -23,6 +24,10 @@ class Packet:
     axis: tuple[float, ...] = (0.0, 0.0)
     position: tuple[float, ...] = (0.0, 0.0, 0.0)
     quaternion: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)
+    stamp_ns: int = 0
+    """The sender's clock when the pose was sampled, of any epoch; 0 if it gave none."""
+    arrived_ns: int | None = None
+    """Teleop's clock when the receiver had the packet, if that is known. It is not sent."""
 
     def check(self) -> None:
         """Raise BadPacket unless the values can be acted on. The comparisons are written so that NaN fails them."""
@@ -44,16 +49,17 @@ def encode_packet(packet: Packet) -> bytes:
         "pos": packet.position,
         "quat": packet.quaternion,
     }
+    if packet.stamp_ns:
+        fields["stamp_ns"] = packet.stamp_ns
     return json.dumps(fields).encode()
 
 
 def parse_packet(data: bytes) -> Packet:
-    """Grip, Trigger and the pose must be right. A missing or malformed axis or button reads as at rest."""
+    """Grip, Trigger and the pose must be right. A missing or malformed axis, button or stamp is left out."""
     if len(data) > MAX_PACKET_BYTES:
         raise BadPacket(f"{len(data)} bytes, limit {MAX_PACKET_BYTES}; send one controller in each packet")
     try:
-        # Integers are read as floats, so that a huge one is infinite like any other huge number.
-        fields = json.loads(data, parse_int=float)
+        fields = json.loads(data, parse_int=_integer)
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
@@ -76,19 +82,30 @@ def parse_packet(data: bytes) -> Packet:
     packet = Packet(
         hand=hand,
         grip=grip is True,
-        trigger=min(max(fields["trigger"], 0.0), 1.0),
+        trigger=min(max(float(fields["trigger"]), 0.0), 1.0),
         primary=buttons.get("primary") is True,
         secondary=buttons.get("secondary") is True,
         axis=tuple(min(max(value, -1.0), 1.0) for value in _numbers(fields.get("axis"), 2)) or (0.0, 0.0),
         position=position,
         quaternion=quaternion,
+        stamp_ns=_stamp_ns(fields.get("stamp_ns")),
     )
     packet.check()
     return packet
+
+
+def _integer(text: str) -> int | float:
+    """Exact, as a stamp needs. A huge one is read as a float, and so may be infinite like any other huge number."""
+    return int(text) if len(text) <= _MAX_INTEGER_CHARACTERS else float(text)
+
+
+def _stamp_ns(value: Any) -> int:
+    return int(value) if _numbers([value], 1) and abs(value) < 2**63 else 0
 
 
 def _numbers(values: Any, count: int) -> tuple[float, ...]:
     """Empty unless `values` is a list of `count` finite numbers."""
     if not isinstance(values, list) or len(values) != count:
         return ()
-    return tuple(values) if all(isinstance(value, float) and math.isfinite(value) for value in values) else ()
+    finite = all(type(value) in (int, float) and math.isfinite(value) for value in values)
+    return tuple(map(float, values)) if finite else ()

@@ -36,6 +36,7 @@ class ControllerWriter:
         message.primary, message.secondary = packet.primary, packet.secondary
         message.axis = np.array(packet.axis, dtype=np.float32)
         set_pose(message.pose, packet.position, packet.quaternion)
+        message.stamp_ns = packet.stamp_ns
         self._publisher.publish(message)
 
 
@@ -50,7 +51,8 @@ class ControllerReader:
     def take(self) -> Iterator[Packet]:
         """What has arrived since the last call, unchecked."""
         for message, sent_ns in self._subscription.take():
-            if time.time_ns() - sent_ns > self._max_age_ns:
+            age_ns = max(time.time_ns() - sent_ns, 0)
+            if age_ns > self._max_age_ns:
                 continue  # it queued while this process was held up
             point, orientation = message.pose.position, message.pose.orientation
             yield Packet(
@@ -62,4 +64,6 @@ class ControllerReader:
                 axis=tuple(message.axis.tolist()),
                 position=(point.x, point.y, point.z),
                 quaternion=(orientation.x, orientation.y, orientation.z, orientation.w),
+                stamp_ns=message.stamp_ns,
+                arrived_ns=time.monotonic_ns() - age_ns,
             )

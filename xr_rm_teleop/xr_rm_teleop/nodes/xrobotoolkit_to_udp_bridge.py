@@ -61,9 +61,12 @@ class XrobotoolkitToUdpBridge(Node):
         last_stamp_ns, reopen_ns = self._pico.stamp_ns(), time.monotonic_ns() + _REOPEN_INTERVAL_NS
         while not stop.is_set() and (now_ns := time.monotonic_ns()) < reopen_ns:
             if (stamp_ns := self._pico.stamp_ns()) != last_stamp_ns:
+                readings = [self._pico.read(controller.hand) for controller in self._controllers]
+                if self._pico.stamp_ns() != stamp_ns:
+                    continue  # a newer message came during the reads, so the poses may not be those of this stamp
                 last_stamp_ns, self._heard_ns, reopen_ns = stamp_ns, now_ns, now_ns + _REOPEN_AFTER_LOSS_NS
-                for controller in self._controllers:
-                    if packet := controller.packet(stamp_ns, self._pico.read(controller.hand), now_ns):
+                for controller, reading in zip(self._controllers, readings, strict=True):
+                    if packet := controller.packet(stamp_ns, reading, now_ns):
                         self._send(udp, encode_packet(packet), say)
             time.sleep(_IDLE_POLL_S if now_ns - self._heard_ns > GONE_NS else _POLL_S)
 

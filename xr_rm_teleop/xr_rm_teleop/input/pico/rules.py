@@ -65,6 +65,7 @@ class Controller:
             axis=tuple(min(max(value, -1.0), 1.0) if math.isfinite(value) else 0.0 for value in reading.axis),
             position=position,
             quaternion=quaternion,
+            stamp_ns=stamp_ns,
         )
 
 
