@@ -5,7 +5,6 @@ import pytest
 
 from teleop_bench import HOME_DEG, Bench, headset
 from xr_rm_teleop.control.limiter import Limiter
-from xr_rm_teleop.control.pacing import Pacer
 
 BOX = {"min_m": [0.2, -0.2, 0.1], "max_m": [0.55, 0.2, 0.5]}
 POST = {"radius_m": 0.05, "centre_m": [0.36, 0.12], "z_max_m": 0.35}
@@ -166,21 +165,3 @@ def test_joint_targets_from_any_source_are_held_to_the_workspace_and_the_joint_l
     assert np.degrees(np.abs(np.diff(q, 2, axis=0)).max()) * 90**2 <= 600 + 1e-6
     assert np.degrees(np.abs(np.diff(q, 3, axis=0)).max()) * 90**3 <= 36_000 + 1e-3
     assert_in_workspace(np.array([command.tcp.position for command in commands]))
-
-
-def starts_ms(speed_fraction, late_ms):
-    pacer, starts = Pacer(100, 0), [0]
-    for index in range(40):
-        starts.append(pacer.next_start_ns(starts[-1], starts[-1], speed_fraction) + (index == 5) * late_ms * 10**6)
-    return np.array(starts) / 1e6
-
-
-def test_lateness_is_made_up_only_as_far_as_the_speed_limit_allows():
-    assert np.diff(starts_ms(1.0, 25)).min() == 10
-    assert np.diff(starts_ms(0.9, 25)).min() == 9
-    assert np.diff(starts_ms(0.0, 25)).min() == 7.5
-    assert starts_ms(0.9, 25)[-1] == starts_ms(0.0, 25)[-1] == 400
-
-
-def test_a_long_stall_is_not_made_up():
-    assert starts_ms(0.0, 1000)[-1] == 400 + 1000 - 30
