@@ -127,6 +127,24 @@ def test_a_healthy_arm_is_never_a_fault_and_never_stopped(make, lag_s, smooth):
     assert (bench.cycle.guard.fault_count, bench.arm.stops, bench.said[-1]) == (0, 0, "home")
 
 
+@every_lag
+def test_the_lowest_jerk_limit_makes_no_false_fault_and_hides_no_blocked_arm(make, lag_s):
+    bench = make(lag_s, limits=RIG["limits"] | {"joint_jerk_deg_s3": 12_000})
+    bench.press("grip")
+    for sign in (1, -1, 1):
+        bench.move(0.4, shift=headset(left=0.1 * sign))
+    bench.hold(0.3, grip=False)
+    bench.press("primary")
+    bench.hold(3)
+    assert (bench.cycle.guard.fault_count, bench.arm.stops, bench.said[-1]) == (0, 0, "home")
+    bench.assert_within_limits()
+    bench.arm.blocked = True
+    release(bench)
+    bench.silence(lag_s + 0.5)
+    assert "see whether the arm is blocked" in bench.cycle.guard.fault
+    assert_stays_when_freed(bench)
+
+
 def test_a_cr5_that_lags_as_much_as_the_slowest_one_measured_is_no_fault():
     bench = Bench(CR5["home_deg"], functools.partial(ServoArm, lag_s=0.77), **CR5)
     drive_and_rest(bench)

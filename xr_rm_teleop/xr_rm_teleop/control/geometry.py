@@ -22,8 +22,9 @@ class Pose:
 
     def distance_to(self, other: "Pose") -> tuple[float, float]:
         """Metres and radians."""
-        shift, turn = self.displacement_to(other)
-        return length(shift), length(turn)
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = other.rotation.dot(self.rotation.T).tolist()
+        angle = math.atan2(math.hypot(zy - yz, xz - zx, yx - xy), xx + yy + zz - 1)  # twice its sine and cosine
+        return math.dist(self.position.tolist(), other.position.tolist()), angle
 
     def toward(self, other: "Pose", most_m: float, most_rad: float) -> "Pose":
         """As far toward `other` as each limit allows. `other` itself if it is within both."""
