@@ -10,4 +10,5 @@ ROBOT = RobotDescription(
     urdf=urdf_from_file(Path(__file__).with_name("six_axis.urdf"), flange="link6"),
     mock_start_deg=(0, 20, 80, 0, 50, 0),
     elbow="joint3",
+    wrist=("joint4", "joint5"),
 )

@@ -78,6 +78,8 @@ class RobotDescription:
     """The longest that a healthy arm takes to reach a target."""
     elbow: str | None = None
     """The joint at whose zero the arm is straight. The QP keeps it bent."""
+    wrist: tuple[str, str] | None = None
+    """The joint that rolls the forearm, and the next, at whose zero the wrist is straight. The QP avoids a flip."""
     clearances: Callable[[Array], dict[str, float]] | None = None
     """For an arm that takes poses: its signed distance from each singularity, as the sine of an angle."""
     singularity: Callable[[Sequence[float]], str] = lambda _joints_deg: ""

@@ -3,15 +3,20 @@
 import numpy as np
 
 from xr_rm_teleop.control.kinematics import Kinematics
+from xr_rm_teleop.control.posture import Posture
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.devices import Arm, Gripper
+from xr_rm_teleop.robots.joints import joint_limits_rad
 from xr_rm_teleop.robots.mock import MockAnalogGripper, MockArm, MockGripper
 from xr_rm_teleop.settings import TeleopSettings
 
 
 def arm_kinematics(settings: TeleopSettings) -> Kinematics:
     robot = settings.description
-    return Kinematics(robot.urdf(settings.variant, settings.tool_length_m), robot.elbow, robot.clearances)
+    urdf = robot.urdf(settings.variant, settings.tool_length_m)
+    home = np.radians(settings.home_deg) if settings.home_deg else None
+    posture = Posture(list(joint_limits_rad(urdf)), home, robot.wrist, 1 / settings.control_rate_hz)
+    return Kinematics(urdf, robot.elbow, robot.clearances, posture)
 
 
 def open_devices(settings: TeleopSettings, say: Say) -> tuple[Arm, Gripper | None]:

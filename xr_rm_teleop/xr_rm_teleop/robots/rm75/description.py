@@ -35,5 +35,6 @@ ROBOT = RobotDescription(
     defaults={"port": 8080, "control_rate_hz": 90.0},
     longest_lag_s=0.5,  # the most that its users report
     elbow="joint4",
+    wrist=("joint5", "joint6"),
     singularity=rm75_singularity,
 )
