@@ -145,6 +145,17 @@ def test_the_lowest_jerk_limit_makes_no_false_fault_and_hides_no_blocked_arm(mak
     assert_stays_when_freed(bench)
 
 
+@pytest.mark.parametrize("smooth", [False, True])
+def test_a_long_fast_turn_is_no_fault_on_an_arm_that_lags_half_a_second(make, smooth):
+    limits = {"tcp_speed_m_s": 1.5, "tcp_angular_speed_deg_s": 170, "joint_speed_deg_s": 170}
+    bench = make(0.5, {"smooth": smooth}, limits=limits | {"joint_acceleration_deg_s2": 900})
+    owner = Owner(bench)
+    owner.send(turning(bench, 26, step_deg=5))
+    owner.wait(3)
+    assert np.degrees(np.ptp([sent.q[0] for sent in bench.arm.received])) > 120
+    assert (bench.cycle.guard.fault_count, bench.arm.stops) == (0, 0)
+
+
 def test_a_cr5_that_lags_as_much_as_the_slowest_one_measured_is_no_fault():
     bench = Bench(CR5["home_deg"], functools.partial(ServoArm, lag_s=0.77), **CR5)
     drive_and_rest(bench)

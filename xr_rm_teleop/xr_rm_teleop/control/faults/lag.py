@@ -23,6 +23,7 @@ class LagMeter:
         count = math.ceil((self._longest_s + _SPARE_HISTORY_S) * settings.control_rate_hz)
         self._targets, self._times_s = np.zeros((count, joint_count)), np.full(count, -np.inf)
         self._next = 0
+        self._filtered = np.zeros(joint_count)  # where a first-order lag had brought the arm at the last target's time
         self._samples_s: deque[float] = deque(maxlen=_MOST_SAMPLES)
 
     def lag_s(self, *, assumed_s: float) -> float:
@@ -34,6 +35,7 @@ class LagMeter:
         return min(statistics.median(self._samples_s), self._longest_s)
 
     def add_target(self, q: Array, time_s: float) -> None:
+        self._filtered = self._first_order(time_s) if math.isfinite(self._times_s[self._next - 1]) else q
         self._targets[self._next], self._times_s[self._next] = q, time_s
         self._next = (self._next + 1) % len(self._times_s)
 
@@ -47,9 +49,14 @@ class LagMeter:
                 self._samples_s.append(max(time_s - float(self._times_s[nearest]), 0.0))
 
     def following_error_rad(self, q_actual: Array, q_target: Array, time_s: float) -> Array:
-        """How far each joint is outside the range of the targets that its lag can account for."""
+        """How far each joint is outside the range of the targets that its lag can account for.
+
+        The lag may be a delay or a first-order filter, which still trails a target after the lag has passed.
+        """
         recent = self._times_s >= time_s - self.lag_s(assumed_s=self._longest_s)
         targets = np.vstack((self._targets[recent], q_target))
+        if math.isfinite(self._times_s[self._next - 1]):
+            targets = np.vstack((targets, self._first_order(time_s)))
         error_rad: Array = np.abs(q_actual - np.clip(q_actual, targets.min(axis=0), targets.max(axis=0)))
         return error_rad
 
@@ -58,3 +65,11 @@ class LagMeter:
 
     def forget_lag(self) -> None:
         self._samples_s.clear()
+
+    def _first_order(self, time_s: float) -> Array:
+        """Where an arm would be now if all of its lag were a first-order filter. Needs a target."""
+        target, elapsed_s = self._targets[self._next - 1], max(time_s - self._times_s[self._next - 1], 0.0)
+        # Early in a motion, the lag measured on such an arm is about half of its time constant.
+        lag_s = min(2 * self.lag_s(assumed_s=self._longest_s), self._longest_s)
+        position: Array = target + (self._filtered - target) * (math.exp(-elapsed_s / lag_s) if lag_s else 0.0)
+        return position
