@@ -44,11 +44,11 @@ def assert_arm_follows(rig):
     def sideways_m(seen):
         return seen.arms["right"].tcp_m[1]
 
-    rig.operator.rest(0.1)
+    rig.operator.rest(0.3)  # for the arm to finish the previous movement
     start_m = sideways_m(rig.sim.observe())
-    rig.operator.move((0, 0.04, 0), 0.3)
+    rig.move((0, 0.04, 0), 0.3)
     rig.operator.watch(lambda seen: sideways_m(seen) > start_m + 0.02, "the arm to follow the hand out")
-    rig.operator.move((0, -0.04, 0), 0.3)
+    rig.move((0, -0.04, 0), 0.3)
     rig.operator.watch(lambda seen: sideways_m(seen) < start_m + 0.01, "the arm to follow the hand back")
 
 

@@ -22,6 +22,8 @@ from xr_rm_sim.operator.scripted import ScriptedOperator
 RECORDER = "act_episode_recorder"
 CAMERAS = ("cam_high", "cam_right_wrist")
 WARM_UP_S = 1.0
+# Teleop's input timeout, less what the receiver may add to a gap.
+LONG_GAP_S = 0.19
 
 
 class SimRig:
@@ -144,12 +146,27 @@ class SimRig:
         status = self.status.wait_for("ARMED", "IDLE:")
         assert status == "ARMED", status
         self.operator.grip()
+        self._grip_again_after_a_long_stall()
         self.status.wait_for("RECORDING")
+
+    def move(self, shift_m, duration_s):
+        """With Grip held. If a long stall of the link stops the arm, press Grip again and repeat the movement."""
+        self._grip_again_after_a_long_stall()
+        self.operator.move(shift_m, duration_s)
+        if self._grip_again_after_a_long_stall():
+            self.operator.move(shift_m, duration_s)
+
+    def _grip_again_after_a_long_stall(self):
+        stalled = self.operator.longest_gap_s > LONG_GAP_S
+        if stalled:
+            self.operator.release()
+            self.operator.grip()
+        return stalled
 
     def sway(self, duration_s):
         """Move the hand out and back."""
         for direction in (1, -1):
-            self.operator.move((0, 0.04 * direction, 0), duration_s / 2)
+            self.move((0, 0.04 * direction, 0), duration_s / 2)
 
     def end_episode(self):
         """Release Grip, then B. Returns the verdict."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from act_lifecycle.errors import Refusal
 from xr_rm_sim.link import Link
+from xr_rm_sim.realism import REALISM, Realism
 from xr_rm_sim.robots.controller import Received, parse_log
 from xr_rm_sim.scene.observation import Observation
 
@@ -38,6 +39,11 @@ class SimClient:
 
     def observe(self) -> Observation:
         return Observation.model_validate(self._call("observe"))
+
+    def realism(self) -> tuple[Realism, int]:
+        """What `sim.realism` stands for, and `sim.seed`."""
+        answer = self._call("realism")
+        return REALISM[answer["name"]], answer["seed"]
 
     def place_tomato(self, position_m: Sequence[float] | None = None) -> None:
         """Hang the tomato here, or at the next seeded position."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings, UserPath
+from xr_rm_sim.realism import REALISM, RealismName
 from xr_rm_sim.robots.catalog import DEFAULT_ROBOT, find_robot
 from xr_rm_sim.robots.description import SimRobot
 
@@ -79,11 +80,17 @@ class SimSettings(Settings):
     servo_replies: bool = True
     """Whether a CR5 answers ServoP. Dobot's guide and its own code disagree."""
     seed: int = Field(0, ge=0)
-    """Fixes the tomato's positions and each camera's drift."""
+    """Fixes the tomato's positions, each camera's drift, and the scripted operator's habits and link."""
+    realism: RealismName = "typical"
+    """Typical has a real rig's lag, noise and stalls. Ideal is for tests that need exactness."""
     tomato_diameter_m: float = Field(0.056, ge=0.02, le=0.09)
     """The gripper opens to 0.095 m."""
-    lag_s: float = Field(0.03, ge=0, le=2)
-    """How far the joints trail their targets."""
+    lag_s: Annotated[float, Field(ge=0, le=2)] | None = None
+    """How far the joints trail their targets. Unset, `realism` decides."""
+
+    @property
+    def arm_lag_s(self) -> float:
+        return REALISM[self.realism].arm_lag_s if self.lag_s is None else self.lag_s
 
     @model_validator(mode="after")
     def _can_be_built(self) -> "SimSettings":

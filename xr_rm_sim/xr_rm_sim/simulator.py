@@ -72,7 +72,7 @@ class Simulator:
             variant=arm.variant,
             generation=settings.generation,
             servo_replies=settings.servo_replies,
-            lag_s=settings.lag_s,
+            lag_s=settings.arm_lag_s,
         )
         return arm.description.make_controller(options, _MujocoArm(self._world, side))
 
@@ -116,6 +116,8 @@ class Simulator:
                 return _find(plugged_in, "camera with serial", arguments.pop("serial")).open(link, **arguments)
             case "observe":
                 result = self._world.observe().model_dump()
+            case "realism":
+                result = {"name": self._settings.realism, "seed": self._settings.seed}
             case "place_tomato":
                 self._world.place_tomato(**arguments)
             case "inject_arm":

@@ -1,6 +1,7 @@
 """The scripted operator: what it sends, and a pick through the real teleop and SDK."""
 
 import contextlib
+import itertools
 import json
 import socket
 import subprocess
@@ -20,6 +21,7 @@ from xr_rm_bringup.processes.process_list import rig_processes
 from xr_rm_sim.client import SimClient
 from xr_rm_sim.operator.hands import Hands
 from xr_rm_sim.operator.scripted import ScriptedOperator
+from xr_rm_sim.realism import IDEAL
 from xr_rm_teleop.settings import LimitSettings
 
 
@@ -56,7 +58,7 @@ def packets(listener):
 
 
 def test_hands_stream_smooth_poses_that_never_repeat(listener):
-    with Hands(listener.getsockname()[1]) as hands:
+    with Hands(listener.getsockname()[1], realism=IDEAL) as hands:
         hands.move((0.1, 0.05, 0), 0.5, turn_deg=(0, 0, 90))
         sent = packets(listener)
         hands.press("Y")
@@ -74,6 +76,19 @@ def test_hands_stream_smooth_poses_that_never_repeat(listener):
     assert right[-1]["quat"] == pytest.approx((0, 0.5**0.5, 0, 0.5**0.5), abs=1e-3)
 
 
+def test_a_stall_delivers_every_packet_in_order_with_its_stamp_and_a_whole_press(listener):
+    with Hands(listener.getsockname()[1]) as hands:
+        hands.stall(0.4)
+        hands.rest(0.05)
+        packets(listener)
+        hands.press("B")
+        right = [packet for packet in packets(listener) if packet["hand"] == "right"]
+    assert hands.longest_gap_s >= 0.4
+    assert [down for down, _ in itertools.groupby(packet["buttons"]["secondary"] for packet in right)] == [0, 1, 0]
+    periods_s = np.diff([packet["stamp_ns"] for packet in right]) / 1e9
+    assert periods_s.min() > 0 and np.median(periods_s) == pytest.approx(1 / 72, rel=0.2)
+
+
 def test_an_operator_who_waits_in_vain_says_what_for(listener):
     operator = ScriptedOperator(listener.getsockname()[1], SimpleNamespace(observe=lambda: None))
     with pytest.raises(Refusal, match=r"waited 0\.1 s for rain"):
@@ -82,7 +97,7 @@ def test_an_operator_who_waits_in_vain_says_what_for(listener):
 
 def test_the_operator_picks_a_tomato_though_the_arm_sags_and_lags(ros_domain):
     with unrecorded_rig() as rig:
-        rig.client.inject_arm(sag_rad=0.01, lag_s=0.08)
+        rig.client.inject_arm(sag_rad=0.01)
         pick = rig.operator.pick()
         seen = rig.client.observe()
         assert pick.in_basket

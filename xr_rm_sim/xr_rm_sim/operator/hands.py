@@ -5,27 +5,28 @@ import math
 import socket
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from act_lifecycle.errors import Refusal
+from xr_rm_sim.operator.tracking import TrackedHand, Vector, turned
+from xr_rm_sim.operator.wifi import WifiLink
+from xr_rm_sim.realism import TYPICAL, Realism
 
-Vector = NDArray[np.float64]
 H = TypeVar("H", bound="Hands")
 
-_RATE_HZ = 80
 _PRESS_S = 0.1
+_DEADLINE_S = 10.0
+_MAX_FRAMES_IN_FLIGHT = 1024
 # A stalled sender slows the motion down; it never makes the hand jump.
 _MAX_STEP_S = 0.03
 # The headset has x right, y up and z backward.
 _WORLD_TO_HEADSET = np.array([[0.0, -1, 0], [0, 0, 1], [-1, 0, 0]])
-_TREMOR_HZ = np.array([7.3, 8.9, 10.1])
-_TREMOR_M, _TREMOR_RAD = 5e-5, 2e-4
 _BUTTONS = {
     "A": ("right", "primary"),
     "B": ("right", "secondary"),
@@ -52,6 +53,7 @@ class _Movement:
 @dataclass
 class _Hand:
     position_m: Vector
+    tracked: TrackedHand
     quaternion: Vector = field(default_factory=lambda: np.array([0.0, 0, 0, 1]))
     down: set[str] = field(default_factory=set)
     movements: list[_Movement] = field(default_factory=list)
@@ -60,28 +62,47 @@ class _Hand:
         for movement in self.movements:
             share = movement.advance(step_s)
             self.position_m = self.position_m + share * movement.shift_m
-            self.quaternion = _turned(self.quaternion, share * movement.turn_rad)
+            self.quaternion = turned(self.quaternion, share * movement.turn_rad)
         self.movements = [movement for movement in self.movements if movement.phase < 1]
 
     def packet(self, time_s: float) -> dict[str, Any]:
-        tremor = np.sin(math.tau * time_s * _TREMOR_HZ)
+        position_m, quaternion = self.tracked.measure(time_s, self.position_m, self.quaternion)
         return {
             "grip": "grip" in self.down,
             "trigger": float("trigger" in self.down),
             "axis": [0.0, 0.0],
             "buttons": {button: button in self.down for button in ("primary", "secondary")},
-            "pos": (self.position_m + _TREMOR_M * tremor).tolist(),
-            "quat": _turned(self.quaternion, _TREMOR_RAD * tremor).tolist(),
+            "pos": position_m.tolist(),
+            "quat": quaternion.tolist(),
         }
+
+
+class _Frame(NamedTuple):
+    """Both hands at one moment, on their way over the link."""
+
+    hand_time_s: float
+    arrival_s: float
+    packets: list[bytes]
 
 
 class Hands:
     """Streams both hands to 127.0.0.1 inside `with`. Movements are in the world: x forward, y left, z up."""
 
-    def __init__(self, udp_port: int) -> None:
+    def __init__(self, udp_port: int, *, realism: Realism = TYPICAL, seed: int = 0) -> None:
         self._address = ("127.0.0.1", udp_port)
-        self._hands = {"left": _Hand(np.array([-0.2, -0.4, -0.3])), "right": _Hand(np.array([0.2, -0.4, -0.3]))}
-        self._time_s = 0.0
+        self._realism = realism
+        link_random, left_random, right_random, self._random = np.random.default_rng(seed).spawn(4)
+        self._link = WifiLink(realism, link_random)
+        self._hands = {
+            "left": _Hand(np.array([-0.2, -0.4, -0.3]), TrackedHand(realism, left_random)),
+            "right": _Hand(np.array([0.2, -0.4, -0.3]), TrackedHand(realism, right_random)),
+        }
+        self._in_flight: deque[_Frame] = deque(maxlen=_MAX_FRAMES_IN_FLIGHT)
+        self._time_s = self._delivered_time_s = 0.0
+        self._stalled_until_s = -math.inf
+        self._last_arrival_s = math.inf
+        self.longest_gap_s = 0.0
+        """Between two arrivals, since Grip was last pressed. A pause does not count."""
         self._paused = self._closing = False
         self._ticked = threading.Condition()
         self._thread = threading.Thread(target=self._stream, name="hands", daemon=True)
@@ -89,6 +110,7 @@ class Hands:
     def __enter__(self: H) -> H:
         self._thread.start()
         self.rest(2 * _PRESS_S)  # Teleop must see every button up before it accepts a press.
+        self._wait_for_delivery()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -96,6 +118,7 @@ class Hands:
             for hand in self._hands.values():
                 hand.down.clear()
         self.rest(_PRESS_S)
+        self._wait_for_delivery()
         self._closing = True
         self._thread.join(5)
 
@@ -103,24 +126,17 @@ class Hands:
         """Go on streaming for this long."""
         with self._ticked:
             until_s = self._time_s + duration_s
-            if not self._ticked.wait_for(lambda: self._time_s >= until_s, 10 + 2 * duration_s):
-                raise Refusal("the operator's hands are not streaming; use them inside `with`")
+            self._wait_for(lambda: self._time_s >= until_s, 2 * duration_s)
 
     def set_button(self, button: str, down: bool, hand: str = "right") -> None:
         """A, B, X or Y; or grip or trigger, of `hand`. Returns once some packets have carried it."""
-        if button not in (*_BUTTONS, "grip", "trigger"):
-            raise Refusal(f"there is no button {button!r}; use one of {', '.join(_BUTTONS)}, grip or trigger")
-        hand, name = _BUTTONS.get(button, (hand, button))
-        with self._ticked:
-            if down:
-                self._hands[hand].down.add(name)
-            else:
-                self._hands[hand].down.discard(name)
+        self._set_button(button, down, hand)
         self.rest(_PRESS_S)
+        self._wait_for_delivery()
 
     def press(self, button: str, hold_s: float = _PRESS_S, hand: str = "right") -> None:
-        self.set_button(button, True, hand)
-        self.rest(hold_s - _PRESS_S)
+        self._set_button(button, True, hand)
+        self.rest(max(hold_s, _PRESS_S))  # A finger does not wait for the link, so a whole press may be in one burst.
         self.set_button(button, False, hand)
 
     def grip(self, hand: str = "right") -> None:
@@ -149,8 +165,13 @@ class Hands:
             self._hands[hand].movements.append(movement)
         self.rest(wait * movement.duration_s)
 
+    def stall(self, duration_s: float) -> None:
+        """From now on, hold the packets back for this long, and then deliver them in one burst. Returns at once."""
+        with self._ticked:
+            self._stalled_until_s = time.monotonic() + duration_s
+
     def pause(self) -> None:
-        """Send nothing, as across a Wi-Fi gap. Hands and buttons still move."""
+        """Send nothing, as when the headset sleeps. Hands and buttons still move."""
         with self._ticked:
             self._paused = True
 
@@ -166,33 +187,63 @@ class Hands:
         finally:
             self.resume()
 
+    def _set_button(self, button: str, down: bool, hand: str) -> None:
+        if button not in (*_BUTTONS, "grip", "trigger"):
+            raise Refusal(f"there is no button {button!r}; use one of {', '.join(_BUTTONS)}, grip or trigger")
+        hand, name = _BUTTONS.get(button, (hand, button))
+        with self._ticked:
+            if down:
+                self._hands[hand].down.add(name)
+                if name == "grip":
+                    self.longest_gap_s = 0.0
+            else:
+                self._hands[hand].down.discard(name)
+
+    def _wait_for_delivery(self) -> None:
+        with self._ticked:
+            until_s = self._time_s
+            self._wait_for(lambda: self._delivered_time_s >= until_s, self._stalled_until_s - time.monotonic())
+
+    def _wait_for(self, condition: Callable[[], bool], expected_s: float) -> None:
+        if not self._ticked.wait_for(condition, _DEADLINE_S + max(expected_s, 0)):
+            raise Refusal("the operator's hands are not streaming; use them inside `with`")
+
     def _stream(self) -> None:
-        due_s = last_s = time.monotonic()
+        began_s = due_s = sampled_s = time.monotonic()
+        began_unix_ns = time.time_ns()
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
             while not self._closing:
-                now_s = time.monotonic()
-                step_s, last_s = min(now_s - last_s, _MAX_STEP_S), now_s
                 with self._ticked:
-                    self._time_s += step_s
-                    for side, hand in self._hands.items():
-                        hand.advance(step_s)
-                        if not self._paused:
-                            sender.sendto(
-                                json.dumps({"hand": side, **hand.packet(self._time_s)}).encode(), self._address
-                            )
+                    now_s = time.monotonic()
+                    if now_s >= due_s:
+                        step_s, sampled_s = min(now_s - sampled_s, _MAX_STEP_S), now_s
+                        packets = self._sample(step_s, began_unix_ns + round((now_s - began_s) * 1e9))
+                        arrival_s = began_s + self._link.arrival_s(now_s - began_s)
+                        self._in_flight.append(_Frame(self._time_s, max(arrival_s, self._stalled_until_s), packets))
+                        due_s = max(due_s + 1 / self._realism.headset_rate_hz, now_s)
+                    self._deliver(sender, now_s)
                     self._ticked.notify_all()
-                due_s = max(due_s + 1 / _RATE_HZ, now_s)
-                time.sleep(max(due_s - time.monotonic(), 0))
+                    wake_s = min(due_s, self._in_flight[0].arrival_s) if self._in_flight else due_s
+                time.sleep(max(wake_s - time.monotonic(), 0))
+
+    def _sample(self, step_s: float, stamp_ns: int) -> list[bytes]:
+        """Move the hands on, and return their packets."""
+        self._time_s += step_s
+        packets = []
+        for side, hand in self._hands.items():
+            hand.advance(step_s)
+            packets.append(json.dumps({"hand": side, "stamp_ns": stamp_ns, **hand.packet(self._time_s)}).encode())
+        return [] if self._paused else packets
+
+    def _deliver(self, sender: socket.socket, now_s: float) -> None:
+        while self._in_flight and self._in_flight[0].arrival_s <= now_s:
+            frame = self._in_flight.popleft()
+            self.longest_gap_s = max(self.longest_gap_s, now_s - self._last_arrival_s)
+            self._delivered_time_s, self._last_arrival_s = frame.hand_time_s, now_s
+            if not self._paused:
+                for packet in frame.packets:
+                    sender.sendto(packet, self._address)
 
 
 def _minimum_jerk(phase: float) -> float:
     return phase**3 * (10 - 15 * phase + 6 * phase**2)
-
-
-def _turned(quaternion: Vector, turn_rad: Vector) -> Vector:
-    """An x, y, z, w quaternion, turned about the fixed axes."""
-    angle = math.hypot(*turn_rad)
-    x, y, z = turn_rad * (math.sin(angle / 2) / angle if angle else 0.5)
-    w = math.cos(angle / 2)
-    turned: Vector = np.array([[w, -z, y, x], [z, w, -x, y], [-y, x, w, z], [-x, -y, -z, w]]) @ quaternion
-    return turned

@@ -7,6 +7,8 @@ Point = tuple[float, float, float]
 
 class ArmView(BaseModel, frozen=True):
     tcp_m: Point
+    heading_deg: float
+    """Where the gripper points, seen from above: anticlockwise from x."""
     joints_deg: tuple[float, ...]
     opening: float
     """Of the fingers: 0 is closed, 1 is open."""

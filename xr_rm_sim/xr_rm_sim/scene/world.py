@@ -39,6 +39,7 @@ class _Arm:
         self.speed = data.qvel[first.dofadr[0] :][:count]
         self.setpoint = setpoints[model.actuator(f"{side}_joint1").id :][: count + 2]
         self.tcp_m = data.site(f"{side}_tcp").xpos
+        self.tool_axis = data.site(f"{side}_tcp").xmat[2::3]
         self.pads = {model.geom(f"{side}_finger{number}").id for number in (1, 2)}
         self.home_rad = np.radians(home_deg)
         self.away_s = -math.inf
@@ -152,7 +153,11 @@ class World:
         state = arm.measure()
         joints_deg = tuple(map(math.degrees, state.joints_rad))
         return ArmView(
-            tcp_m=arm.tcp_m.tolist(), joints_deg=joints_deg, opening=state.opening, at_home=self._at_home(arm)
+            tcp_m=arm.tcp_m.tolist(),
+            heading_deg=math.degrees(math.atan2(arm.tool_axis[1], arm.tool_axis[0])),
+            joints_deg=joints_deg,
+            opening=state.opening,
+            at_home=self._at_home(arm),
         )
 
     def _at_home(self, arm: _Arm) -> bool:
