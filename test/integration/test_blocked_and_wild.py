@@ -1,10 +1,9 @@
 """A blocked arm and a wild policy on both whole rigs, through the real drivers."""
 
-import math
-
 import numpy as np
 import pytest
 
+from events import assert_a_blocked_arm_is_caught
 from scripted_policy import HORIZON, ScriptedPolicy, finish, start_act_policy
 from sim_rig import SimRig
 
@@ -19,17 +18,7 @@ def rig(request):
 
 
 def test_a_blocked_arm_rejects_the_episode_and_stays_still_when_it_is_freed(rig):
-    rig.sim.inject_arm(stuck=True)
-    rig.start_episode()
-    rig.operator.move((0, 0.04, 0), 0.3)
-    rig.operator.release()
-    assert rig.status.wait_for("SAVED", "REJECTED").startswith("REJECTED")
-    rig.operator.rest(0.5)
-    blocked_m = rig.sim.observe().arms["right"].tcp_m
-    rig.sim.clear_faults()
-    rig.operator.rest(1)
-    assert math.dist(blocked_m, rig.sim.observe().arms["right"].tcp_m) < 0.0005
-    assert "see whether the arm is blocked" in rig.log
+    assert_a_blocked_arm_is_caught(rig)
 
 
 def chatter(actions, cartesian):

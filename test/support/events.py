@@ -9,6 +9,7 @@ with mid_episode(rig) as take:
 import contextlib
 import hashlib
 import itertools
+import math
 import re
 from pathlib import Path
 
@@ -50,6 +51,21 @@ def assert_arm_follows(rig):
     rig.operator.watch(lambda seen: sideways_m(seen) > start_m + 0.02, "the arm to follow the hand out")
     rig.move((0, -0.04, 0), 0.3)
     rig.operator.watch(lambda seen: sideways_m(seen) < start_m + 0.01, "the arm to follow the hand back")
+
+
+def assert_a_blocked_arm_is_caught(rig):
+    rig.operator.wait_until_ready()
+    rig.sim.inject_arm(stuck=True)
+    rig.start_episode()
+    rig.move((0, 0.04, 0), 0.3)
+    rig.operator.release()
+    assert rig.status.wait_for("SAVED", "REJECTED").startswith("REJECTED")
+    rig.operator.rest(0.2)
+    blocked_m = rig.sim.observe().arms["right"].tcp_m
+    rig.sim.clear_faults()
+    rig.operator.rest(0.8)
+    assert math.dist(blocked_m, rig.sim.observe().arms["right"].tcp_m) < 0.0005
+    assert "see whether the arm is blocked" in rig.log
 
 
 def assert_no_gap(samples):

@@ -14,7 +14,7 @@ from terminal import STOPS, Terminal
 def record_reach(rig):
     rig.operator.rest(0.3)
     rig.start_episode()
-    rig.operator.move((0, 0.12, 0.03), 2.1)
+    rig.move((0, 0.12, 0.03), 2.1)
     verdict, _, path = rig.end_episode().partition(": ")
     assert verdict == "SAVED", path
     return path
