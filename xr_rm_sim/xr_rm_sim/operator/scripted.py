@@ -229,7 +229,7 @@ def _rest_of_path(start_m: Vector, waypoints: list[Waypoint], tcp_m: Vector) -> 
 
 def _distance_to_leg_m(point_m: Vector, start_m: Vector, end_m: Vector) -> float:
     leg_m = end_m - start_m
-    share = np.clip((point_m - start_m) @ leg_m / max(leg_m @ leg_m, _STILL_M**2), 0, 1)
+    share = np.clip((point_m - start_m) @ leg_m / max(float(leg_m @ leg_m), _STILL_M**2), 0, 1)
     return math.dist(point_m, start_m + share * leg_m)
 
 
