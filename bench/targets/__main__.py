@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from act_lifecycle.dds import use_loopback
-from targets import commands, control, episodes, export, loader, writer
+from targets import commands, control, episodes, export, loader, posture, writer
 from targets.row import Row, table
 
 GROUPS = {
@@ -18,6 +18,7 @@ GROUPS = {
     "long": episodes.long_episodes,
     "cycle": control.cycle,
     "period": control.period,
+    "posture": posture.closed_paths,
     "yield": episodes.in_a_row,
     "export": export.against_lerobot,
     "check": commands.check,

@@ -80,11 +80,19 @@ class Kinematics:
         return ""
 
     def solve(
-        self, q: Array, target: Pose, lower: Array, upper: Array, constraints: StepConstraints | None = None
+        self,
+        q: Array,
+        target: Pose,
+        lower: Array,
+        upper: Array,
+        constraints: StepConstraints | None = None,
+        *,
+        exact: bool = False,
     ) -> Array | None:
         """Joints near `q`, and within the bounds, that bring the TCP to a nearby target. None if the QP fails.
 
         Call it once a cycle: the arm moves toward its posture by as much as the target has moved since the last call.
+        `exact` holds the orientation even where that turns a nearly straight wrist fast.
         """
         error = _error_m(self.forward(q), target)
         if not np.isfinite(error).all():
@@ -94,7 +102,7 @@ class Kinematics:
         moved = _error_m(self._last_target or target, target)
         self._last_target = target
         if self._posture:
-            weights, preferred = self._posture.preference(q, jacobian, length(error), moved)
+            weights, preferred = self._posture.preference(q, jacobian, length(error), moved, exact=exact)
         else:
             weights, preferred = np.ones_like(q), np.zeros_like(q)
         # A target out of reach makes an undamped arm oscillate, and constant damping bends every path.
@@ -127,7 +135,7 @@ class Kinematics:
                 return q
             fraction = min(_REACH_STEP_M / distance_m, 1.0)
             near = Pose(here.position + fraction * shift, from_rotation_vector(fraction * turn) @ here.rotation)
-            if (solved := self.solve(q, near, self.lower, self.upper)) is None:
+            if (solved := self.solve(q, near, self.lower, self.upper, exact=True)) is None:
                 break
             q = solved
         raise Refusal(f"the pose is out of reach from here, by {distance_m * 1000:.0f} mm; drive the arm nearer first")
