@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from act_lifecycle.dds import use_loopback
-from targets import commands, control, episodes, export, loader, posture, writer
+from targets import commands, control, episodes, export, loader, posture, smoothing, writer
 from targets.row import Row, table
 
 GROUPS = {
@@ -19,6 +19,7 @@ GROUPS = {
     "cycle": control.cycle,
     "period": control.period,
     "posture": posture.closed_paths,
+    "smoothing": smoothing.against_other_filters,
     "yield": episodes.in_a_row,
     "export": export.against_lerobot,
     "check": commands.check,

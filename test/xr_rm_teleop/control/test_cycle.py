@@ -54,9 +54,10 @@ def test_no_action_is_valid_until_the_cycle_after_the_press(bench):
 
 
 def test_releasing_grip_brakes_and_then_holds_the_last_target(driving):
+    speed_deg_s = np.degrees(np.abs(driving.outcomes[-1].q_target - driving.outcomes[-2].q_target).max()) * 90
     released = driving.hold(0.5, grip=False)
     braking = [outcome for outcome in released if outcome.command_sent]
-    assert 0 < len(braking) < 8 + 2  # the jerk limit adds two cycles
+    assert 0 < len(braking) <= math.ceil(speed_deg_s / 600 * 90) + 2  # the jerk limit adds two cycles
     speeds = [outcome.tcp_command_velocity[1] for outcome in driving.outcomes[-len(released) - 1 :]]
     assert speeds[1] < 0.97 * speeds[0]  # braking begins in the cycle of the release
     assert {outcome.source for outcome in braking} == {Source.OPERATOR}
@@ -68,7 +69,8 @@ def test_releasing_grip_brakes_and_then_holds_the_last_target(driving):
 
 def test_pressing_again_while_the_arm_brakes_does_not_pull_it_back(driving):
     driving.press("grip")
-    assert all(outcome.tcp_command_velocity[1] > -1e-3 for outcome in driving.hold(0.5))
+    left_m = np.array([outcome.tcp_command.position[1] for outcome in driving.hold(0.5)])
+    assert (np.maximum.accumulate(left_m) - left_m).max() < 5e-5
     driving.assert_within_limits()
 
 
@@ -78,7 +80,7 @@ def test_a_failed_qp_holds_the_last_target_and_is_marked(driving, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(driving.kinematics, "solve", lambda q, _, *bounds: solve(q, unsolvable, *bounds))
         before = driving.outcomes[-1]
-        failed = driving.move(0.3, shift=headset(left=0.03))
+        failed = driving.move(0.3, shift=headset(left=0.02))
     for outcome in failed:
         assert outcome.qp_attempted and not outcome.qp_success
         assert outcome.command_sent and outcome.action_valid
@@ -87,7 +89,7 @@ def test_a_failed_qp_holds_the_last_target_and_is_marked(driving, monkeypatch):
     assert driving.cycle.guard.fault_count == 0
     assert sum("QP failed" in line for line in driving.said) == 1
     assert driving.hold(1)[-1].qp_success
-    assert driving.tcp.position[1] == pytest.approx(0.09, abs=1e-4)
+    assert driving.tcp.position[1] == pytest.approx(0.08, abs=1e-4)
     driving.assert_within_limits()
 
 

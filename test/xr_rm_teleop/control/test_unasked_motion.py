@@ -140,7 +140,7 @@ def test_the_lowest_jerk_limit_makes_no_false_fault_and_hides_no_blocked_arm(mak
     bench.assert_within_limits()
     bench.arm.blocked = True
     release(bench)
-    bench.silence(lag_s + 0.5)
+    bench.silence(lag_s + 0.5 + 0.05)  # smoothing delays the start of the motion
     assert "see whether the arm is blocked" in bench.cycle.guard.fault
     assert_stays_when_freed(bench)
 

@@ -8,8 +8,9 @@ from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.limiter import Limiter
 from xr_rm_teleop.control.request import Request
 from xr_rm_teleop.control.runs.rules import Runs
-from xr_rm_teleop.input.clutch import Clutch, base_from_headset
-from xr_rm_teleop.input.forward import Forward
+from xr_rm_teleop.input.clutch import base_from_headset
+from xr_rm_teleop.input.follower import HandFollower
+from xr_rm_teleop.input.forward import SET_FORWARD, Forward
 from xr_rm_teleop.input.hand import Hand
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.settings import TeleopSettings
@@ -21,13 +22,13 @@ class SourceArbiter:
     """Motion begins only on a press made in that very cycle, so nothing that was held or refused starts it later."""
 
     def __init__(
-        self, settings: TeleopSettings, kinematics: Kinematics, limiter: Limiter, hand: Hand, say: Say
+        self, settings: TeleopSettings, kinematics: Kinematics, limiter: Limiter, hand: Hand, other_hand: Hand, say: Say
     ) -> None:
         self._settings, self._kinematics, self._limiter = settings, kinematics, limiter
         self._hand, self._say = hand, say
-        self._forward = Forward(hand, say)
+        self._forward = Forward(hand, other_hand, say)
         self.runs = Runs(settings, kinematics, limiter, hand, say)
-        self._clutch: Clutch | None = None
+        self._clutch: HandFollower | None = None
         self._homing: Homing | None = None
 
     @property
@@ -60,18 +61,25 @@ class SourceArbiter:
             self._clutch = None
             if not hand.fresh:
                 self._say(f"holding: {self._silence()}; once it is back, {_PRESS_AGAIN}")
-            elif hand.jump:
-                self._say(f"holding: tracking fault, {hand.jump}; {_PRESS_AGAIN}")
+            elif hand.tracking_fault:
+                self._say(f"holding: tracking fault, {hand.tracking_fault}; {_PRESS_AGAIN}")
+        if self._forward.unknown:
+            self._clutch = None
+            if grip_pressed or home_pressed:
+                self._say(f"not moving: the headset was recentred; {SET_FORWARD}")
+            return Request()
         if grip_pressed and hand.grip.down:
             # From the commanded pose, not the measured one: else the arm would sink by its sag at every press.
             tcp = self._kinematics.forward(self._limiter.rest)
             axes = base_from_headset(self._settings, self._forward.heading_deg)
-            self._clutch = Clutch(hand.pose, tcp, axes, self._settings.position_scale)
+            self._clutch = HandFollower(self._settings, hand, tcp, axes)
             return Request(Source.OPERATOR)
         if self._clutch is not None:
             # Braking starts halfway to the timeout, so that the arm is still by then.
-            late = hand.age_s > self._settings.limits.input_timeout_s / 2
-            return Request(Source.OPERATOR, None if late else self._clutch.target(hand.pose, self._limiter.command.tcp))
+            if hand.age_s > self._settings.limits.input_timeout_s / 2:
+                self._clutch.wait_at(self._kinematics.forward(self._limiter.rest))
+                return Request(Source.OPERATOR)
+            return Request(Source.OPERATOR, self._clutch.target(self._limiter.command.tcp, now_ns))
         if home_pressed and not (hand.gripping or was_running):  # during a run, A only ends it
             try:
                 self._homing = Homing(self._settings, self._kinematics, self._limiter.rest, now_ns)

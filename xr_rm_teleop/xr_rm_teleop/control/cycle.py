@@ -64,7 +64,7 @@ class ControlCycle:
         following = FollowingWatch(settings, kinematics.joint_names)
         self.guard = Guard(settings.limits, kinematics, following, say)
         self.limiter = Limiter(settings, kinematics)
-        self.arbiter = SourceArbiter(settings, kinematics, self.limiter, self.hand, say)
+        self.arbiter = SourceArbiter(settings, kinematics, self.limiter, self.hand, self.other_hand, say)
         self.send_failure_count = 0
         self._seq = -1
         self._last = LastTarget(settings.workspace, following)

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from xr_rm_teleop.control.geometry import ORIGIN, Pose, from_quaternion
+from xr_rm_teleop.control.geometry import Pose, from_quaternion
 from xr_rm_teleop.input.packet import Packet
+from xr_rm_teleop.input.tracking import Jump, Tracking
 from xr_rm_teleop.settings import LimitSettings
 
 TRIGGER_PRESSED = 0.5
 _TRIGGER_RELEASED = 0.4  # lower, so that a finger resting at the threshold makes one press
 _STICK_DEAD_ZONE = 0.2
+_NEW_STREAM_S = 1.0  # after such a silence, the packets may be another sender's
 
 
 class Button:
@@ -42,17 +44,17 @@ class Hand:
         self._limits = limits
         self._received_ns: int | None = None
         self.packet = Packet()
-        self._pose: Pose | None = ORIGIN
         self.age_s = math.inf
         self.grip, self.trigger, self.primary, self.secondary = Button(), Button(), Button(), Button()
         self._sideways = Button()
-        self.jump = ""  # why tracking is in doubt, until Grip is released
+        self.tracking = Tracking(limits)
+        self.tracking_fault = ""  # until Grip is released
+        self.last_jump: Jump | None = None
 
     @property
     def pose(self) -> Pose:
-        """Computed on demand: the pose of a hand that is not driving is seldom needed."""
-        self._pose = self._pose or _pose_of(self.packet)
-        return self._pose
+        """As the newest packet has it."""
+        return pose_of(self.packet)
 
     @property
     def fresh(self) -> bool:
@@ -79,29 +81,33 @@ class Hand:
 
     def receive(self, packet: Packet, now_ns: int) -> None:
         self.age(now_ns)
-        pose = None
-        if not packet.grip:
-            self.jump = ""
-        elif self.grip.down:
-            self._check_tracking(pose := _pose_of(packet))
+        self._track(packet, (now_ns if packet.arrived_ns is None else packet.arrived_ns) / 1e9)
         self.grip.update(packet.grip)
         self.trigger.update(packet.trigger >= (_TRIGGER_RELEASED if self.trigger.down else TRIGGER_PRESSED))
         self.primary.update(packet.primary)
         self._sideways.update(abs(packet.axis[0]) > max(abs(packet.axis[1]), _STICK_DEAD_ZONE))
         # B starts and ends episodes, so it is ignored while the hand is driving.
         self.secondary.update(packet.secondary, counts=not packet.grip)
-        self.packet, self._pose, self._received_ns, self.age_s = packet, pose, now_ns, 0.0
+        self.packet, self._received_ns, self.age_s = packet, now_ns, 0.0
 
-    def _check_tracking(self, pose: Pose) -> None:
-        limits = self._limits
-        moved_m, turned_rad = self.pose.distance_to(pose)
-        if moved_m > limits.hand_jump_m or math.degrees(turned_rad) > limits.hand_jump_deg:
-            self.grip.forget()
-            self.jump = (
-                f"the hand jumped {moved_m:.2f} m and {math.degrees(turned_rad):.0f} degrees in one packet, "
+    def _track(self, packet: Packet, arrived_s: float) -> None:
+        limits, driving = self._limits, packet.grip and self.grip.down
+        if self.age_s > _NEW_STREAM_S and not self.fresh:
+            self.tracking = Tracking(limits)
+        jump = self.tracking.receive(packet, arrived_s, driving=driving)
+        self.last_jump = jump or self.last_jump
+        if not packet.grip:
+            self.tracking_fault = ""
+        elif driving and jump and (jump.shift_m > limits.hand_jump_m or jump.turn_deg > limits.hand_jump_deg):
+            self.tracking_fault = (
+                f"the hand jumped {jump.shift_m:.2f} m and {jump.turn_deg:.0f} degrees in one packet, "
                 f"limits {limits.hand_jump_m:g} and {limits.hand_jump_deg:g}"
             )
+        elif driving and self.tracking.frozen:
+            self.tracking_fault = "the controller turns but its position is frozen; hold it in the headset's view"
+        if self.tracking_fault:
+            self.grip.forget()
 
 
-def _pose_of(packet: Packet) -> Pose:
+def pose_of(packet: Packet) -> Pose:
     return Pose(np.array(packet.position), from_quaternion(packet.quaternion))
