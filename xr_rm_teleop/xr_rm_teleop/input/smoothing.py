@@ -31,7 +31,7 @@ _MAX_OVERSHOOT = (0.003, math.radians(1.5))
 
 _FAST_MEAN_S, _SLOW_MEAN_S = 0.04, 0.16
 _REST_GAIN = 0.45
-_BRAKING_S = 0.03
+_BRAKING_S = 0.02
 
 
 class Target(NamedTuple):
@@ -46,6 +46,7 @@ class Smoother:
         self._period_s = period_s
         self._measured_s, self._measured = start.time_s, _row(start.pose, np.zeros(7))
         self._velocity, self._correction = np.zeros(7), np.zeros(7)
+        self._overrun = np.zeros(7)  # the part of the correction that is position, and not lead
         self._fast_mean, self._slow_mean = self._measured.copy(), self._measured.copy()
         self._state = np.zeros((len(_BESSEL), 7))  # the pose and its derivatives
         self._state[0] = self._measured
@@ -70,7 +71,7 @@ class Smoother:
         goal = smoothed + gain * (hand + self._lead(moving) + self._correction - smoothed)
         transition, response = _low_pass(self._period_s)
         self._state = transition @ self._state + response * goal
-        row = self._without_overshoot(hand + self._correction, motion, noisy=noisy)
+        row = self._without_overshoot(hand, motion, noisy=noisy)
         return Pose(row[:3], from_quaternion(row[3:].tolist()))
 
     def hold(self, pose: Pose) -> None:
@@ -78,18 +79,22 @@ class Smoother:
         self._state[0] = _row(pose, self._measured)
         self._state[1:] = self._velocity[:] = 0
         self._correction, self._stalled = self._state[0] - self._measured, True
+        self._overrun = self._correction.copy()
 
     def _take(self, targets: Sequence[Target], now_s: float, moving: float) -> None:
         if targets and (self._stalled or not all(target.continuous for target in targets)):
             # What was missed is made up gradually, so that the arm does not chase it.
-            missed = self._hand_at(now_s, moving) + self._lead(moving)
+            assumed, lead = self._hand_at(now_s, moving), self._lead(moving)
             self._measure(targets)
-            missed -= self._hand_at(now_s, moving) + self._lead(moving)
+            overrun = assumed - self._hand_at(now_s, moving)
+            missed = overrun + lead - self._lead(moving)
+            self._overrun += overrun
             self._correction += _moving(missed) * missed
         else:
             self._measure(targets)
         self._stalled = now_s - self._measured_s > _STALL_S
-        self._correction *= 1 - _share(self._period_s, _REJOIN_S)
+        left = 1 - _share(self._period_s, _REJOIN_S)
+        self._correction, self._overrun = left * self._correction, left * self._overrun
 
     def _measure(self, targets: Sequence[Target]) -> None:
         for target in targets:
@@ -110,14 +115,14 @@ class Smoother:
         """The low-pass's pose, kept from running past a hand that stops abruptly.
 
         Where this acts, noise gets through. So it leaves a noisy hand some room, and a moving one more.
+        What a stall has already overrun is given back gradually.
         """
         row: Array = self._state[0].copy()
         for part, room in ((slice(3), _MAX_OVERSHOOT[0]), (slice(3, 7), _MAX_OVERSHOOT[1] / 2)):
             if size := length(motion[part]):
                 direction = motion[part] / size
-                excess = (row[part] - hand[part]) @ direction
-                if noisy:
-                    excess -= room + _BRAKING_S * length(self._velocity[part])
+                for_noise = room + _BRAKING_S * length(self._velocity[part]) if noisy else 0.0
+                excess = (row[part] - hand[part]) @ direction - max(for_noise, self._overrun[part] @ direction)
                 if excess > 0:
                     row[part] -= excess * direction
                     if not noisy:  # with no noise to keep out, the low-pass can take the hand's state, and not ring
