@@ -43,7 +43,7 @@ def against_other_filters(_folder):
         yield Row(f"Overshoot of 20 cm in 1 s, {link}", _overshoot_mm(stamped), "mm", "<", 5)
         note = f"with tremor: {figure(_still_mm(stamped, TYPICAL))}"
         yield Row(f"Motion with a still hand, RMS, {link}", _still_mm(stamped, NO_TREMOR), "mm", "<", 0.1, note)
-    for lag_s in (0.0, smoothing.LAG_S, 0.04, 0.06):
+    for lag_s in (0.0, smoothing.LAG_S, 0.03):
         with mock.patch.object(smoothing, "LAG_S", lag_s):
             ours = _following(stamped=True)
             note = f"lag {figure(ours.lag_ms)} ms, jerk {figure(ours.jerk_rad_s3)} rad/s³"

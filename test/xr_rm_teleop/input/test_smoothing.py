@@ -9,7 +9,7 @@ import pytest
 from hand_paths import EVERY_3_S, GRIP_S, NO_TREMOR, START_S, packets, play, reach, rms, still, wander
 from teleop_bench import RIG, Bench
 from xr_rm_sim.operator.wifi import Stall
-from xr_rm_sim.realism import TYPICAL
+from xr_rm_sim.realism import IDEAL, TYPICAL
 
 either_link = pytest.mark.parametrize("stamped", [True, False])
 
@@ -48,6 +48,7 @@ STAMPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clock", STAMPS)
 def test_a_senders_bad_clock_does_no_harm(clock):
     stream = packets(wander(8), 5, 8)
@@ -112,6 +113,7 @@ def test_buttons_and_the_release_act_in_their_own_cycle_even_in_a_burst_or_a_gli
     assert bench.cycle.hand.packet.position == (0, 0, 0)  # what the sample reports
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate_hz", [30, 60, 120, 400])
 def test_an_unstamped_sender_may_have_any_rate(rate_hz):
     realism = replace(NO_TREMOR, headset_rate_hz=rate_hz)
@@ -120,9 +122,17 @@ def test_an_unstamped_sender_may_have_any_rate(rate_hz):
     assert lag_s < 0.075 and error_m < 0.003
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_typical_link_breaks_no_limit_and_makes_no_tracking_fault(seed):
     bench = Bench()
     play(packets(wander(seed), 8, seed, realism=TYPICAL, stalls=None, stamped=seed > 0), bench)
     bench.assert_within_limits()
     assert not bench.has_said("tracking fault") and not bench.has_said("recentred")
+
+
+@either_link
+def test_a_computed_hand_that_stops_abruptly_is_not_passed(stamped):
+    realism = replace(IDEAL, link_jitter_s=0.001, tremor_m=0, tremor_deg=0)
+    left_m = -play(packets(steady(0.1, 2.003), 2.6, realism=realism, stamped=stamped)).shift_m[:, 0]
+    assert left_m[-1] == pytest.approx(0.1003, abs=1e-5) and left_m.max() < left_m[-1] + 1e-5

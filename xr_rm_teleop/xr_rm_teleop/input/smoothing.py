@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xr_rm_teleop.control.geometry import Array, Pose, from_quaternion, length, to_quaternion
+from xr_rm_teleop.control.geometry import Array, Pose, from_quaternion, largest, length, to_quaternion
 
 LAG_S = 0.015
 """Behind a hand that moves steadily."""
@@ -50,7 +50,7 @@ class Smoother:
         self._fast_mean, self._slow_mean = self._measured.copy(), self._measured.copy()
         self._state = np.zeros((len(_BESSEL), 7))  # the pose and its derivatives
         self._state[0] = self._measured
-        self._stalled = False
+        self._stalled = self._repeated = False
 
     def step(self, targets: Sequence[Target], now_s: float, *, noisy: bool) -> Pose:
         """Call once in a cycle, with the new targets. They are `noisy` unless a keyboard or a script computed them.
@@ -62,6 +62,8 @@ class Smoother:
         motion = self._fast_mean - self._slow_mean
         moving = _moving(motion) if noisy else 1.0
         self._take(targets, now_s, moving)
+        if not noisy and self._repeated:
+            self._velocity[:] = 0  # a computed hand has stopped, and nothing is left to extrapolate
 
         # Near a still hand the gain is lower, which narrows the bandwidth and still settles on the hand's pose.
         # In a stall it is zero: one sample's noise, held for long, would move the arm.
@@ -101,6 +103,7 @@ class Smoother:
             row, step_s = _row(target.pose, self._measured), target.time_s - self._measured_s
             if target.continuous and step_s > 0:
                 self._velocity += _share(step_s, _VELOCITY_S) * ((row - self._measured) / step_s - self._velocity)
+            self._repeated = largest(row - self._measured) < 1e-12
             self._measured_s, self._measured = target.time_s, row
 
     def _hand_at(self, now_s: float, moving: float) -> Array:
@@ -122,7 +125,7 @@ class Smoother:
             if size := length(motion[part]):
                 direction = motion[part] / size
                 for_noise = room + _BRAKING_S * length(self._velocity[part]) if noisy else 0.0
-                excess = (row[part] - hand[part]) @ direction - max(for_noise, self._overrun[part] @ direction)
+                excess = (row[part] - hand[part]) @ direction - max(for_noise, float(self._overrun[part] @ direction))
                 if excess > 0:
                     row[part] -= excess * direction
                     if not noisy:  # with no noise to keep out, the low-pass can take the hand's state, and not ring
