@@ -14,7 +14,7 @@ from teleop_bench import RIG, Bench
 from xr_rm_sim.realism import TYPICAL
 from xr_rm_teleop.input import follower, smoothing
 
-SEEDS = (101, 102, 103)  # the filter was tuned on 0 and 1
+SEEDS = (101, 102, 103)  # not those on which the low-pass was tuned
 SECONDS = 12.9
 PEERS = {
     "One Euro": [partial(OneEuro, beta=beta) for beta in (0, 10)],
