@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import ArmNames
 from act_lifecycle.settings import NotSetError, Settings
+from xr_rm_teleop.control.collisions.settings import CollisionSettings, Obstacles
 from xr_rm_teleop.robots.catalog import DEFAULT_ROBOT, find_robot
 from xr_rm_teleop.robots.description import MOCK_DRIVER, Driver, RobotDescription
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
@@ -136,6 +137,9 @@ class TeleopSettings(Settings):
     home_deg: tuple[float, ...] = ()
     """The joint angles that A returns to. Unset, A is refused."""
     workspace: WorkspaceSettings
+    obstacles: Obstacles = Field(default_factory=dict)
+    """Boxes, cylinders and planes that the whole arm stays clear of, by name."""
+    collisions: CollisionSettings = CollisionSettings()
     gripper: GripperSettings
     gripper_open_from: float = Field(default=1.0, gt=0, le=1)
     """The least target that counts as open. The launcher sets it from act_dataset.gripper, whatever a file says."""

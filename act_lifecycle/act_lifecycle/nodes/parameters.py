@@ -2,7 +2,7 @@
 
 import array
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic_core import to_jsonable_python
 from rcl_interfaces.msg import ParameterDescriptor
@@ -41,6 +41,8 @@ def read_settings(node: Node, model: type[S], changes: Mapping[str, Any] | None 
 
 def _leaves(model: type[Settings], prefix: str = "", unset: bool = False) -> Iterator[tuple[str, Any, str]]:
     for name, field in model.model_fields.items():
+        if get_origin(field.annotation) is dict:  # its keys are the user's, so only overrides can declare them
+            continue
         default = None if unset or field.is_required() else field.get_default(call_default_factory=True)
         if inner := nested_model(field.annotation):
             # Defaults inside an optional group would switch the group on.

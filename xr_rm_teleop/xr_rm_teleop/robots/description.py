@@ -11,6 +11,7 @@ from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
 from xr_rm_teleop.robots.gripper_maps import PRESETS
+from xr_rm_teleop.robots.shapes import Parts
 
 MOCK_DRIVER = "mock"
 PROBE_LISTEN_S = 1.0
@@ -74,6 +75,8 @@ class RobotDescription:
     checks: Mapping[str, Callable[[Any], None]] = field(default_factory=dict, hash=False)
     """Its own checks of teleop's top-level settings, by name. Each raises ValueError for a wrong value."""
 
+    parts: Parts = field(default_factory=dict, hash=False)
+    """Capsules that enclose the links. With none, each link is a capsule of 60 mm radius from joint to joint."""
     longest_lag_s: float = 0.5
     """The longest that a healthy arm takes to reach a target."""
     elbow: str | None = None

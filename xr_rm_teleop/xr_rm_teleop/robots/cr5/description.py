@@ -3,6 +3,7 @@
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.cr5.model import cr5_clearances, cr5_singularity, cr5_urdf
 from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
+from xr_rm_teleop.robots.cr5.shapes import PARTS
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
 
@@ -56,6 +57,7 @@ ROBOT = RobotDescription(
     gripper_models=(_GRIPPER_MODEL,),
     defaults={"port": 29999, "feedback_port": 30004, "control_rate_hz": 1000 / 30},
     checks={"control_rate_hz": _check_rate, "gripper": _check_gripper},
+    parts=PARTS,
     longest_lag_s=0.8,  # one of its users measured 737 ms
     elbow="joint3",
     clearances=cr5_clearances,

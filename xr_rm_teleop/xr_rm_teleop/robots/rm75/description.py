@@ -2,6 +2,7 @@
 
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
+from xr_rm_teleop.robots.rm75.shapes import PARTS
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
 from xr_rm_teleop.robots.rm75.model import FLANGE_OFFSET_M, rm75_singularity, rm75_urdf
 
@@ -33,6 +34,7 @@ ROBOT = RobotDescription(
     ),
     variants=tuple(FLANGE_OFFSET_M),
     defaults={"port": 8080, "control_rate_hz": 90.0},
+    parts=PARTS,
     longest_lag_s=0.5,  # the most that its users report
     elbow="joint4",
     wrist=("joint5", "joint6"),

@@ -1,0 +1,1 @@
+"""Keeps the whole arm clear of obstacles, of its mounting surface and of itself."""
