@@ -88,6 +88,7 @@ string run_end                    # why it ended
 # Control state
 bool teleop_active                # the Grip clutch is engaged
 bool target_clamped               # a workspace, step, speed or acceleration limit acted
+string obstacle                   # what has held the arm back in the last 0.5 s, and at which part; else empty
 bool control_fault                # feedback is lost, a send failed, or the arm reports an error
 string fault                      # the cause, while control_fault
 uint32 control_fault_count

@@ -90,6 +90,8 @@ def _arm_rows(samples: Sequence[ActControlSample]) -> Iterator[tuple[str, str]]:
     ages_s = (last.right_input_age_s, last.left_input_age_s)
     driving, other = ("live" if age_s <= last.input_timeout_s else "silent" for age_s in ages_s)
     yield last.arm, f"FAULT: {last.fault}" if last.control_fault else _ACTIVITIES[Source(last.source)]
+    if last.obstacle:
+        yield "", f"held back: {last.obstacle}"
     yield "", f"{rate_hz:.1f} Hz; gripper {gripper}; its controller {driving}, the other {other}"
 
 

@@ -36,7 +36,9 @@ class ArmGeometry:
         every = list(itertools.combinations(range(model.ngeom), 2))
         self._pairs = {
             "obstacles": np.array([(a, b) for a, b in every if self.link[a] < 0 and self.link[b] > 1]).reshape(-1, 2),
-            "itself": np.array([(a, b) for a, b in every if self.link[a] >= 0 and self.link[b] >= first_apart[self.link[a]]]),
+            "itself": np.array(
+                [(a, b) for a, b in every if self.link[a] >= 0 and self.link[b] >= first_apart[self.link[a]]]
+            ),
         }
 
     def place(self, q):

@@ -51,7 +51,7 @@ class Teleop:
             "gripper_target": 1.0, "gripper_state": 1.0, "gripper_initialised": True, "gripper_pending": False,
             "gripper_failed": False, "gripper_failure_count": 0, "gripper_monotonic_ns": -1,
             "run_id": 0, "run_end": "",
-            "target_clamped": False, "control_fault": False, "fault": "", "control_fault_count": 0,
+            "target_clamped": False, "obstacle": "", "control_fault": False, "fault": "", "control_fault_count": 0,
         }  # fmt: skip
 
     def count(self, name):

@@ -100,6 +100,7 @@ class ControlSample(Protocol):
 
     teleop_active: bool
     target_clamped: bool
+    obstacle: str
     control_fault: bool
     fault: str
     control_fault_count: int

@@ -82,7 +82,7 @@ class SourceArbiter:
             return Request(Source.OPERATOR, self._clutch.target(self._limiter.command.tcp, now_ns))
         if home_pressed and not (hand.gripping or was_running):  # during a run, A only ends it
             try:
-                self._homing = Homing(self._settings, self._kinematics, self._limiter.rest, now_ns)
+                self._homing = Homing(self._settings, self._kinematics, self._limiter, now_ns)
             except Refusal as refusal:
                 self._say(f"not homing: {refusal}")
             else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from act_lifecycle.interfaces.codes import Source
 from xr_rm_teleop.control.arbiter import SourceArbiter
+from xr_rm_teleop.control.collisions.notice import ContactNotice
 from xr_rm_teleop.control.faults.following import FollowingWatch
 from xr_rm_teleop.control.faults.guard import Guard
 from xr_rm_teleop.control.faults.last_target import LastTarget
@@ -46,6 +47,7 @@ class Outcome:
     action_monotonic_ns: int = -1
     command_sent: bool = False
     target_clamped: bool = False
+    obstacle: str = ""
 
 
 class ControlCycle:
@@ -72,6 +74,7 @@ class ControlCycle:
         self._open_gripper = settings.gripper.open_on_start
         self._gripper_failures = 0
         self._qp_failures = Throttle()
+        self._contact = ContactNotice(say)
 
     def run(self, packets: Iterable[Packet]) -> Outcome:
         """`packets` are those of both hands since the last cycle, oldest first."""
@@ -109,6 +112,8 @@ class ControlCycle:
         outcome.source = self._source
         if request.target is not None or self.limiter.moving:
             self._send(self._compute(request, outcome), outcome)
+            self._contact.report(self.limiter.avoidance.contact, now_ns)
+        outcome.obstacle = self._contact.current(now_ns)
         if request.target is not None:
             self.arbiter.runs.review(Command(outcome.q_qp_raw, outcome.tcp_raw_target), outcome.gripper.target, now_ns)
         return outcome
@@ -159,13 +164,15 @@ class ControlCycle:
 
     def _compute(self, request: Request, outcome: Outcome) -> Command:
         limiter, goal = self.limiter, request.target
+        q, avoidance = limiter.planned.q, limiter.avoidance
+        avoidance.contact = ""
         if isinstance(goal, Pose):
             outcome.tcp_raw_target = goal
             outcome.tcp_final_target = pose = limiter.limit_pose(goal)
             outcome.target_clamped = pose is not goal
             started_ns = self._clock()
             # From the plan: solving from the feedback would feed servo lag and sag into the elbow.
-            goal = self.kinematics.solve(limiter.planned.q, pose, limiter.lower, limiter.upper)
+            goal = self.kinematics.solve(q, pose, limiter.lower, limiter.upper, avoidance.constraints(q))
             outcome.qp_duration_s = (self._clock() - started_ns) / 1e9
             outcome.qp_attempted, outcome.qp_success = True, goal is not None
             if goal is None and self._qp_failures.allows(started_ns):
@@ -174,11 +181,13 @@ class ControlCycle:
             command = limiter.brake()
         else:
             outcome.q_qp_raw = goal
-            command = limiter.toward(goal, request.speed_rad_s, sliding=outcome.qp_attempted)
+            # Homing keeps to the straight line that it has checked.
+            clear = goal if request.source is Source.HOMING else avoidance.slide(q, goal)
+            command = limiter.toward(clear, request.speed_rad_s, sliding=outcome.qp_attempted)
         if not outcome.qp_attempted:
             outcome.tcp_raw_target = command.tcp if goal is None else self.kinematics.forward(goal)
             outcome.tcp_final_target = command.tcp
-        outcome.target_clamped |= largest(limiter.planned.q - outcome.q_qp_raw) > 1e-9
+        outcome.target_clamped |= largest(limiter.planned.q - outcome.q_qp_raw) > 1e-9 or bool(avoidance.contact)
         return command
 
     def _send(self, command: Command, outcome: Outcome) -> None:

@@ -9,7 +9,7 @@ from act_lifecycle.interfaces.codes import Source
 from xr_rm_teleop.control.faults.following import SETTLED_RAD
 from xr_rm_teleop.control.geometry import Array, largest
 from xr_rm_teleop.control.kinematics import Kinematics
-from xr_rm_teleop.control.limiter import JOINT_MARGIN_RAD
+from xr_rm_teleop.control.limiter import JOINT_MARGIN_RAD, Limiter
 from xr_rm_teleop.control.request import Request
 from xr_rm_teleop.control.workspace import Workspace
 from xr_rm_teleop.settings import TeleopSettings
@@ -19,12 +19,12 @@ _LATE_CYCLES_FACTOR = 1.25  # a busy computer runs fewer cycles, and the move is
 
 class Homing:
     def __init__(
-        self, settings: TeleopSettings, kinematics: Kinematics, start: Array, now_ns: int, goal: Array | None = None
+        self, settings: TeleopSettings, kinematics: Kinematics, limiter: Limiter, now_ns: int, goal: Array | None = None
     ) -> None:
         """Raises Refusal if the move may not be made."""
         if goal is None and not settings.home_deg:
             raise Refusal("home_deg is not set; add it to the arm's configuration")
-        limits = settings.limits
+        limits, start = settings.limits, limiter.rest
         where = "home" if goal is None else "to the goal"
         wanted = np.radians(settings.home_deg) if goal is None else goal
         self.goal: Array = np.clip(wanted, kinematics.lower + JOINT_MARGIN_RAD, kinematics.upper - JOINT_MARGIN_RAD)
@@ -53,6 +53,8 @@ class Homing:
                 math.degrees(turn_rad) / limits.tcp_angular_speed_deg_s,
             )
             last = tcp
+        if obstacle := limiter.avoidance.obstacle_on(start, self.goal):
+            raise Refusal(f"on the way {where} {obstacle}; drive the arm past it first")
         self.allowed_s = planned_s * _LATE_CYCLES_FACTOR + limits.homing_timeout_s
         self.deadline_ns = now_ns + int(self.allowed_s * 1e9)
 

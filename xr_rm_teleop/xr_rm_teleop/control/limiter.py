@@ -1,8 +1,8 @@
 """The one limiter between every source of targets and the arm.
 
 It plans steps within the speed and acceleration limits, and sends their moving average, which limits jerk.
-It takes a step only if the arm could still brake to rest inside the joint limits and the workspace.
-Otherwise it brakes, which the step before has shown to be safe.
+It takes a step only if the arm could still brake to rest inside the joint limits and the workspace, and with
+every link clear of obstacles. Otherwise it brakes, which the step before has shown to be safe.
 Steps are per cycle of nominal length: a late cycle makes the motion slower, never the step longer.
 """
 
@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from xr_rm_teleop.control.averaging import MovingAverage, pushed
+from xr_rm_teleop.control.collisions.avoidance import Avoidance
 from xr_rm_teleop.control.geometry import Array, Pose, from_rotation_vector, largest, length
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.control.workspace import Workspace
@@ -40,6 +41,7 @@ class Limiter:
         lead_cycles = 0.6 * self._max_step_rad / self._max_change_rad + 1
         self._lead_m = min(self._max_shift_m * lead_cycles, _LONGEST_LEAD_M)
         self._lead_rad = min(self._max_turn_rad * lead_cycles, _LONGEST_LEAD_RAD)
+        self.avoidance = Avoidance(settings)
         self.place(np.zeros(len(kinematics.joint_names)))
 
     def place(self, q: Array) -> None:
@@ -57,6 +59,7 @@ class Limiter:
         self._steps = np.zeros((len(self._average.weights), len(q)))  # of the plan, newest first
         self._speed_fractions = np.zeros(len(self._steps))  # of those steps
         self._workspace = Workspace(self._settings.workspace, self.command.tcp.position)
+        self.avoidance.place(q)
 
     @property
     def moving(self) -> bool:
@@ -131,6 +134,7 @@ class Limiter:
             and not kinematics.singularity_on(self.planned.q, rest)
             and not any(kinematics.singularity_on(self.command.q, command.q) for command in commands)
             and not any(self._workspace.wall_crossed(tcp.position, sliding=sliding) for tcp in places)
+            and self.avoidance.allows(self.planned.q, planned.q, [command.q for command in commands], rest)
         )
 
     def _commit(self, planned: Command, steps: Array, command: Command) -> Command:
@@ -143,6 +147,7 @@ class Limiter:
         self.speed_fraction = float(self._average.weights @ pushed(self._speed_fractions, min(fraction + more, 1)))
         self.planned, self._steps, self.command = planned, steps, command
         self._workspace.follow(command.tcp.position)
+        self.avoidance.follow(command.q)
         return command
 
     def _at(self, q: Array) -> Command:

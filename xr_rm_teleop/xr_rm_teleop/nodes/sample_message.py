@@ -97,6 +97,7 @@ class SampleWriter:
 
         sample.teleop_active = cycle.arbiter.clutch_engaged
         sample.target_clamped = outcome.target_clamped
+        sample.obstacle = outcome.obstacle
         sample.control_fault = bool(cycle.guard.fault)
         sample.fault = cycle.guard.fault
         sample.control_fault_count = cycle.guard.fault_count

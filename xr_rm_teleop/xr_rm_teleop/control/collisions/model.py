@@ -18,6 +18,7 @@ from xr_rm_teleop.settings import TeleopSettings
 # edge comes nearer by spacing^2 / (8 r): 1 mm for the default tool's smallest. Every gap is padded for that.
 PATH_SPACING_M = 0.015
 _PADDING_M = 0.0015
+_BY_CONSTRUCTION_M = 0.008
 _SURFACE = Obstacle(shape="plane", point_m=(0, 0, 0), normal=(0, 0, 1))
 _DIFFERENCE_M = 1e-6
 _DIFFERENCES_M = np.vstack((np.zeros(3), np.eye(3) * _DIFFERENCE_M))
@@ -71,7 +72,9 @@ class CollisionModel:
         squares = products.diagonal()
         apart_m2 = squares.take(self._near) + squares.take(self._far) - 2 * products.take(self._in_products)
         to_obstacles_m = self._field.distances_m(centres_m[self._first :]).ravel()
-        return Measurement(q, frames, centres_m, np.concatenate((to_obstacles_m, np.abs(apart_m2) ** 0.5)) - self._needed_m)
+        return Measurement(
+            q, frames, centres_m, np.concatenate((to_obstacles_m, np.abs(apart_m2) ** 0.5)) - self._needed_m
+        )
 
     def by_pair(self, gaps_m: Array) -> Array:
         """The least gap of each pair."""
@@ -93,11 +96,11 @@ class CollisionModel:
     def _sphere_pairs(self, settings: TeleopSettings) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Those of parts that are not neighbours: the one nearer the base, and the other. In order of their parts."""
         body = self.body
-        # Spheres that are too near both with the arm straight and in an ordinary pose are so by construction.
+        # Spheres that are this near both with the arm straight and in an ordinary pose are so by construction.
         poses = np.radians(settings.description.mock_start_deg) * np.array([[0], [1]])
         centres_m = np.array([body.centres_m(body.frames(q)) for q in poses])
         apart_m = np.linalg.norm(centres_m[:, :, None] - centres_m[:, None], axis=3).max(axis=0)
         apart_m -= body.radii_m[:, None] + body.radii_m + _PADDING_M + settings.collisions.self_margin_m
-        near, far = np.nonzero((body.rank - body.rank[:, None] > 1) & (apart_m > 0))
+        near, far = np.nonzero((body.rank - body.rank[:, None] > 1) & (apart_m > _BY_CONSTRUCTION_M))
         order = np.lexsort((body.part[far], body.part[near]))
         return near[order], far[order]

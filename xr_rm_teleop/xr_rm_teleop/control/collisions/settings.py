@@ -10,7 +10,11 @@ from act_lifecycle.settings import Settings
 
 MAX_OBSTACLES = 16  # each one costs time in the control cycle
 
-_NEEDED = {"box": ("centre_m", "size_m"), "cylinder": ("centre_m", "radius_m", "length_m"), "plane": ("point_m", "normal")}
+_NEEDED = {
+    "box": ("centre_m", "size_m"),
+    "cylinder": ("centre_m", "radius_m", "length_m"),
+    "plane": ("point_m", "normal"),
+}
 # Bounded, so that millimetres typed for metres are refused.
 _Position = Annotated[tuple[Annotated[float, Field(ge=-3, le=3)], ...], Field(min_length=3, max_length=3)]
 _Length = Annotated[float, Field(gt=0, le=6)]

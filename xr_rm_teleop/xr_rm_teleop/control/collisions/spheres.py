@@ -58,4 +58,6 @@ def around_camera(settings: CollisionSettings, tool_length_m: float) -> list[Sph
 
 def _ring(off_axis_m: float, z_m: float, radius_m: float) -> list[Sphere]:
     angles = np.linspace(0, math.tau, _RING, endpoint=False)
-    return [Sphere("tcp", np.array([off_axis_m * math.cos(a), off_axis_m * math.sin(a), z_m]), radius_m) for a in angles]
+    return [
+        Sphere("tcp", np.array([off_axis_m * math.cos(a), off_axis_m * math.sin(a), z_m]), radius_m) for a in angles
+    ]

@@ -102,7 +102,10 @@ class Runs:
         """Call once the limiter has taken its step toward `wanted`. Ends a run whose actions are implausible."""
         if (run := self._run) is None or isinstance(run.plan, Homing):
             return
-        if reason := run.watch.held_back(wanted, self._limiter.command) or run.watch.chatter(opening, now_ns):
+        allowed, contact = self._limiter.command, self._limiter.avoidance.contact
+        if (run.source is Source.REPLAY and (reason := run.watch.diverted(wanted, allowed, contact))) or (
+            reason := run.watch.held_back(wanted, allowed, contact) or run.watch.chatter(opening, now_ns)
+        ):
             self.finish(reason)
 
     def _open(self, request: Open, now_ns: int, busy: str) -> None:
@@ -132,7 +135,7 @@ class Runs:
         if len(request.goal):
             [row] = target_rows(request.goal_kind, request.goal, 1, joint_count)
             goal = row if request.goal_kind == JOINTS else self._kinematics.reach(start, as_pose(row))
-        return Homing(self._settings, self._kinematics, start, now_ns, goal)
+        return Homing(self._settings, self._kinematics, self._limiter, now_ns, goal)
 
     def _receive(self, run: _Run, request: Close | Chunk, now_ns: int) -> None:
         if isinstance(request, Close):

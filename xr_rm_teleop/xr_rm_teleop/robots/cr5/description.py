@@ -2,8 +2,8 @@
 
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.cr5.model import cr5_clearances, cr5_singularity, cr5_urdf
-from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
 from xr_rm_teleop.robots.cr5.shapes import PARTS
+from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
 

@@ -2,9 +2,9 @@
 
 from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
-from xr_rm_teleop.robots.rm75.shapes import PARTS
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
 from xr_rm_teleop.robots.rm75.model import FLANGE_OFFSET_M, rm75_singularity, rm75_urdf
+from xr_rm_teleop.robots.rm75.shapes import PARTS
 
 
 def _open_devices(settings: ArmSettings, say: Say) -> tuple[Arm, Gripper | None]:
