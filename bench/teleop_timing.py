@@ -20,6 +20,12 @@ from xr_rm_sim.robots.rm75.controller import Rm75Controller
 SECONDS = 20
 FLOOD_COPIES = 115  # of each packet, which makes 10,000 a second
 CYCLE, LATENCY = "cycle, from taking input to having published", "UDP packet to the controller"
+# The arm slides along the fence for over a third of the time.
+OBSTACLES = {
+    "fence": {"shape": "box", "centre_m": [0.3, 0.19, 0.4], "size_m": [1.2, 0.1, 0.8]},
+    "post": {"shape": "cylinder", "centre_m": [0.3, -0.3, 0.5], "radius_m": 0.02, "length_m": 1.0},
+    "table": {"shape": "plane", "point_m": [0, 0, 0], "normal": [0, 0, 1]},
+}
 # The real entry point; the pacer is asked for the next start as soon as a cycle has published.
 TIMED_TELEOP = """
 import json, sys, time
@@ -57,6 +63,7 @@ def measure(rig, controller, folder, copies):
     spans = np.array(json.loads((folder / "right_arm_teleop.yaml.spans").read_text()))
     spans = spans[(spans[:, 0] > began_ns) & (spans[:, 0] < ended_ns)]
     print(f"rate: {1e9 / np.diff(spans[:, 0]).mean():.2f} Hz")
+    print(f"at an obstacle: {np.mean([bool(sample.obstacle) for sample in rig.samples]):.0%} of the cycles")
     commands = zip([s for s in rig.samples if s.command_sent], controller.received("movej_canfd"), strict=True)
     latencies = [got.time_ns - sent_ns.pop(z) for s, got in commands if (z := s.right_pose.position.z) and z in sent_ns]
     return {
@@ -71,7 +78,8 @@ def run(copies=1):
     """Times in ns, by name."""
     with claim_domain() as domain, tempfile.TemporaryDirectory() as folder, Rm75Controller(HOME_DEG) as controller:
         os.environ["ROS_DOMAIN_ID"] = str(domain)
-        with teleop_rig(Path(folder), domain, ("-c", TIMED_TELEOP), **on_controller(controller.port)) as rig:
+        changes = on_controller(controller.port) | {"obstacles": OBSTACLES}
+        with teleop_rig(Path(folder), domain, ("-c", TIMED_TELEOP), **changes) as rig:
             return measure(rig, controller, Path(folder), copies)
 
 

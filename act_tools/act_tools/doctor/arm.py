@@ -7,6 +7,7 @@ import numpy as np
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.arm_probe import read_arm
 from act_tools.doctor.line import Line
+from xr_rm_teleop.control.collisions.avoidance import Avoidance
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.control.workspace import Workspace
 from xr_rm_teleop.robots.catalog import find_robot
@@ -39,6 +40,8 @@ def check_home(arm: TeleopSettings) -> Line:
         return Line("FAIL", "home", f"{problem}; choose another home_deg")
     if problem := outside_workspace(arm):
         return Line("FAIL", "home", problem)
+    if problem := Avoidance(arm).too_near(np.radians(arm.home_deg)):
+        return Line("FAIL", "home", f"at home {problem}; choose another home_deg, or correct obstacles or collisions")
     return Line("ok", "home", f"TCP at {metres(home_tcp_m(arm))}, inside the workspace and not singular")
 
 

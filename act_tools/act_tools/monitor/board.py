@@ -123,6 +123,7 @@ class Board:
             "detail": status.explanation if status else "for the recorder to start",
             "doomed": bool(status and status.will_be_rejected),
             "grip_again": bool(sample and self._grip_again),
+            "obstacle": sample.obstacle if sample else "",
             "elapsed_s": self._elapsed_s(now_s),
             "limit_s": self._limit_s,
             "gripper": state_text(self._gripper.state, sample.gripper_state) if sample else GripperState.UNKNOWN.value,

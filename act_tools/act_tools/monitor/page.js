@@ -33,6 +33,7 @@ function show(view) {
   if (view.doomed) announce("WILL BE REJECTED", view.reason);
   else if (Date.now() < resultUntil) announce(view.verdict, view.reason);
   else if (view.grip_again && view.state !== "UNAVAILABLE") announce("GRIP AGAIN", `${view.state}: release Grip and press it again`);
+  else if (view.obstacle && view.state !== "UNAVAILABLE") announce(view.state, `Held back: ${view.obstacle}`);
   else announce(view.state, view.detail);
 
   const short = view.elapsed_s !== null && view.limit_s - view.elapsed_s <= 10;

@@ -202,6 +202,8 @@ def test_a_home_that_is_singular_or_outside_the_workspace_fails():
     assert_line(check_home(rig_settings(robot="cr5", variant="", home_deg=[0, 0, -90, 0, 2, 0])), "FAIL", "wrist's")
     box = {"min_m": [0, -1, 0], "max_m": [0.4, 1, 1]}
     assert_line(check_home(rig_settings(home_deg=HOME_DEG, workspace=box)), "FAIL", "workspace.max_m in x")
+    roof = {"roof": {"shape": "plane", "point_m": [0, 0, 0.5], "normal": [0, 0, -1]}}
+    assert_line(check_home(rig_settings(home_deg=HOME_DEG, obstacles=roof)), "FAIL", "too near obstacle roof")
 
 
 def test_a_camera_that_is_absent_swapped_slow_or_silent_fails(bus, monkeypatch):

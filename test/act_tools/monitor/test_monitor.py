@@ -166,3 +166,9 @@ def test_the_gripper_is_shown_by_its_target_as_well_as_its_opening(board, target
     play(board, *(fields | {"gripper_monotonic_ns": cycle * 10**7} for cycle in range(1, 45)))
     assert board.view(0.5)["gripper"] == shown
     assert board.view(5)["gripper"] == "unknown"
+
+
+def test_the_obstacle_that_holds_the_arm_back_is_shown_while_teleop_is_heard(board):
+    play(board, {"obstacle": "the wrist is at obstacle shelf"})
+    assert board.view(0.5)["obstacle"] == "the wrist is at obstacle shelf"
+    assert board.view(5)["obstacle"] == ""

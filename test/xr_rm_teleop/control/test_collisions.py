@@ -21,6 +21,11 @@ HOMES_DEG = {"rm75": [0, 15, 0, 100, 0, 30, 0], "cr5": [25.1, 18.0, -121.5, 55.7
 FLOOR = {"shape": "plane", "point_m": [0, 0, 0], "normal": [0, 0, 1]}
 WALL = {"shape": "box", "centre_m": [0.3, 0.25, 0.4], "size_m": [1.2, 0.1, 0.8]}
 POST = {"shape": "cylinder", "centre_m": [0.35, 0.2, 0.5], "radius_m": 0.02, "length_m": 1}
+# As the simulator draws them, which leaves the least room for a mistake. It draws none on the CR5.
+CAMERAS = {
+    "rm75": {"camera_centre_m": [-0.053, 0, TOOL_M - 0.079], "camera_radius_m": 0.041},
+    "cr5": {"camera_radius_m": 0},
+}
 FAST = {
     "tcp_speed_m_s": 1.0,
     "tcp_angular_speed_deg_s": 180,
@@ -39,7 +44,7 @@ def rig(robot="rm75", obstacles=None, start_deg=None, **changes):
         "tool_length_m": TOOL_M,
         "workspace": {"min_m": [-1.2, -1.2, 0.02], "max_m": [1.2, 1.2, 1.4]},
         "obstacles": obstacles or {},
-        "collisions": {} if robot == "rm75" else {"camera_radius_m": 0},  # only the RM75 is drawn with one
+        "collisions": CAMERAS[robot],
     }
     bench = Bench(start_deg or HOMES_DEG[robot], **values | changes)
     bench.hold(0.05)
@@ -96,7 +101,8 @@ def drive_at_random(robot, seed):
     """The least distances that the hand, a policy's joint targets and homing bring about."""
     random = np.random.default_rng(seed)
     limits = FAST | {"joint_acceleration_deg_s2": random.choice([300, 900, 3000]).item()}
-    bench, geometry = rig(robot, random_obstacles(robot, random), limits=limits)
+    collisions = {} if seed % 2 else CAMERAS[robot]
+    bench, geometry = rig(robot, random_obstacles(robot, random), limits=limits, collisions=collisions)
     for _ in range(2):
         bench.press("grip")
         for _ in range(3):
@@ -163,7 +169,7 @@ def test_the_arm_slides_along_a_wall_and_names_it(robot):
     bench.move(2, headset(left=0.4))
     before = bench.tcp.position
     outcomes = bench.move(1, headset(left=0.05, up=0.15))
-    assert bench.tcp.position[2] - before[2] > 0.13
+    assert bench.tcp.position[2] - before[2] > 0.8 * 0.15
     assert all(outcome.obstacle.endswith("is at obstacle fence") and outcome.target_clamped for outcome in outcomes)
     assert MARGIN_M <= nearest_m(bench, geometry) < 0.05
     assert bench.has_said("held back: the ") and sum("held back" in line for line in bench.said) <= 2

@@ -62,7 +62,7 @@ def test_the_tool_goes_round_the_keep_out_cylinder():
     ],
 )
 def test_a_target_out_of_reach_makes_no_chatter_and_the_arm_comes_straight_back(motion):
-    bench = Bench()
+    bench = Bench(collisions={"tool_radius_m": 0.01, "camera_radius_m": 0})  # so that only its reach stops the arm
     bench.press("grip")
     bench.move(3, **motion)
     held = bench.hold(4)

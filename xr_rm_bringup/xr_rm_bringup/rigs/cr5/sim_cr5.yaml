@@ -9,6 +9,8 @@ arms:
     workspace:
       min_m: [0.35, -0.45, 0.1]
       max_m: [0.72, 0.3, 0.6]
+    collisions:
+      camera_radius_m: 0  # It has no wrist camera.
     limits:
       tcp_speed_m_s: 0.6
       tcp_angular_speed_deg_s: 120

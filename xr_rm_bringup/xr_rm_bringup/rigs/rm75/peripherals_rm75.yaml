@@ -23,6 +23,12 @@ arms:
     # workspace:
     #   min_m: [0.2, -0.3, 0.1]
     #   max_m: [0.6, 0.3, 0.6]
+    # Optional. The whole arm stays clear of these, in the base frame; see docs/collisions.md.
+    # obstacles:
+    #   post: {shape: cylinder, centre_m: [0.3, -0.6, 0.5], radius_m: 0.02, length_m: 1.0}
+    #   shelf: {shape: box, centre_m: [0.4, 0.6, 0.3], size_m: [0.6, 0.2, 0.02]}
+    #   wall: {shape: plane, point_m: [-0.4, 0, 0], normal: [1, 0, 0]}
+    # collisions: {margin_m: 0.01, tool_radius_m: 0.065, camera_radius_m: 0.045}
     gripper:
       # model: dh_ag95
       open_on_start: true

@@ -102,10 +102,9 @@ class Runs:
         """Call once the limiter has taken its step toward `wanted`. Ends a run whose actions are implausible."""
         if (run := self._run) is None or isinstance(run.plan, Homing):
             return
-        allowed, contact = self._limiter.command, self._limiter.avoidance.contact
-        if (run.source is Source.REPLAY and (reason := run.watch.diverted(wanted, allowed, contact))) or (
-            reason := run.watch.held_back(wanted, allowed, contact) or run.watch.chatter(opening, now_ns)
-        ):
+        watch, allowed, contact = run.watch, self._limiter.command, self._limiter.avoidance.contact
+        diverted = watch.diverted(wanted, allowed, contact) if run.source is Source.REPLAY else ""
+        if reason := diverted or watch.held_back(wanted, allowed, contact) or watch.chatter(opening, now_ns):
             self.finish(reason)
 
     def _open(self, request: Open, now_ns: int, busy: str) -> None:
