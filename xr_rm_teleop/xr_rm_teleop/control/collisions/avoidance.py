@@ -181,7 +181,9 @@ class Avoidance:
 
 
 def _raised(targets_m: Array, gaps_m: Array) -> Array:
-    return np.maximum(targets_m, np.where(gaps_m < 0, gaps_m, SLIDE_M))
+    """Each pair's target follows its gap up, and is the ordinary one once the gap is open."""
+    raised_m: Array = np.maximum(targets_m, np.where(gaps_m < 0, gaps_m, SLIDE_M))
+    return raised_m
 
 
 def _next_to_measure(done: float, spare_m: Array, most_change_m: Array) -> float | None:

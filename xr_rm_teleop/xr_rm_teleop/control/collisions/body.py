@@ -69,7 +69,8 @@ class Body:
         """How fast each point would move along its direction if each joint carried it, in metres per radian."""
         axes, origins = (frames[1:, :3, :3] @ self._axes)[:, :, 0], frames[1:, :3, 3]
         # d . (a x (p - o)) = (p x d) . a + d . (o x a)
-        return _cross(points_m, directions) @ axes.T + directions @ _cross(origins, axes).T
+        speeds: Array = _cross(points_m, directions) @ axes.T + directions @ _cross(origins, axes).T
+        return speeds
 
 
 _IDENTITY = np.eye(4)

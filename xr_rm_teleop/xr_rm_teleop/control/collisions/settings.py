@@ -30,7 +30,9 @@ class Obstacle(Settings):
     radius_m: float | None = Field(default=None, gt=0, le=3)
     length_m: _Length | None = None
     """A cylinder's whole length, along its z."""
-    rpy_deg: tuple[Annotated[float, Field(ge=-360, le=360)], ...] | None = Field(None, min_length=3, max_length=3)
+    rpy_deg: tuple[Annotated[float, Field(ge=-360, le=360)], ...] | None = Field(
+        default=None, min_length=3, max_length=3
+    )
     """Turns a box or a cylinder about its centre."""
     point_m: _Position | None = None
     """Any point of a plane."""
