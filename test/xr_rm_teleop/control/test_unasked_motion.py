@@ -104,7 +104,7 @@ def test_an_arm_that_is_blocked_on_its_way_after_the_release_keeps_no_target(mak
     while np.degrees(abs(bench.arm.q - bench.hold(grip=False)[0].q_target).max()) > 1.5:
         assert len(bench.outcomes) < 3 * bench.rate_hz
     bench.arm.blocked = True
-    bench.hold(1.5)
+    bench.hold(2.5)  # encoder noise may count as one more movement, which restarts the wait
     assert bench.arm.stops == 1
     assert_stays_when_freed(bench)
     bench.press("grip")

@@ -17,6 +17,7 @@ _METRES_PER_RAD = 0.3  # what a rotation error weighs against a position error
 _LEAST_DAMPING = 1e-4
 _DAMPING_PER_METRE = 0.25
 _ELBOW_BEND_RAD = math.radians(12)
+_STRAIGHT_RAD = math.radians(0.5)  # an elbow this near to straight bends the usual way, whatever its sign
 _CLEARANCE = math.sin(math.radians(5))
 _REACH_STEPS, _REACH_STEP_M, _REACHED_M = 80, 0.04, 2e-4
 _PATH_STEP_RAD = math.radians(3)  # the TCP strays under 0.4 mm from the chord of such a step
@@ -143,7 +144,7 @@ class Kinematics:
     def _with_elbow_bent(self, q: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
         if (elbow := self._elbow) is not None:
             lower, upper = lower.copy(), upper.copy()
-            if q[elbow] >= 0:
+            if q[elbow] >= -_STRAIGHT_RAD:
                 lower[elbow] = min(q[elbow], _ELBOW_BEND_RAD)
             else:
                 upper[elbow] = max(q[elbow], -_ELBOW_BEND_RAD)
