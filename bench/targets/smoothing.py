@@ -22,6 +22,7 @@ PEERS = {
 }
 # Wide enough that the reach does not make the clutch slip, which would hide an overshoot.
 FAST = RIG["limits"] | {"tcp_speed_m_s": 0.6, "joint_speed_deg_s": 150.0, "joint_acceleration_deg_s2": 1500.0}
+SLIM = {"tool_radius_m": 0.01, "camera_radius_m": 0}  # the backward reach ends near the arm itself
 
 
 class Following(NamedTuple):
@@ -78,7 +79,7 @@ def _overshoot_mm(stamped):
     overshoots_m = []
     for seed, direction in zip(SEEDS, ((-1, 0, 0), (0, 0, 1), (0, -1, 0)), strict=True):
         stream = packets(reach(np.multiply(direction, 0.2)), 2.9, seed, stamped=stamped)
-        along_m = play(stream, Bench(limits=FAST)).shift_m @ direction
+        along_m = play(stream, Bench(limits=FAST, collisions=SLIM)).shift_m @ direction
         if not math.isclose(along_m[-1], 0.2, abs_tol=0.001):
             raise RuntimeError(f"the reach along {direction} ended at {along_m[-1]:.4f} m, not 0.2")
         overshoots_m.append(along_m.max() - 0.2)
