@@ -13,7 +13,7 @@ CR5 = {"robot": "cr5", "variant": "", "home_deg": find_robot("cr5").home_deg, "t
 AT_HOME, AWAY = (0, 0, 0, 0, 0, 0), (0.08, 0.12, -0.05, 0, 0.3, 0.3)
 STARTS = (
     ("RM75, simulator's home", RM75, AT_HOME, 200),
-    ("RM75, driven 15 cm from it", RM75, AWAY, 30),
+    ("RM75, driven to a straight wrist", RM75, AWAY, 30),
     ("RM75, tool down", RM75 | {"home_deg": [0, 20, 0, 90, 0, 70, 0]}, AT_HOME, 30),
     ("CR5, simulator's home", CR5, AT_HOME, 200),
     ("CR5, tool down", CR5 | {"home_deg": [0, 0, -90, 0, 90, 0]}, AT_HOME, 30),

@@ -26,6 +26,7 @@ _SMOOTHING_S = 0.1  # of the target's velocity, so that the pull never starts or
 _LONGEST_LEAD_CYCLES = 10  # a target that is further ahead than this is held back by a limit
 
 _FOREARM_ZONE_RAD, _UPPER_ARM_ZONE_RAD = math.radians(15), math.radians(20)  # of the wrist's bend
+_SHOULDER_ZONE_RAD = math.radians(30)
 _UPPER_ARM_DAMPING = 8.0  # as a multiple of the forearm's, at _FAR_RAD from the posture
 _ROLL_DAMPING_M = 0.7  # divided by the target's travel in a cycle, it is the roll's extra weight at a straight wrist
 _LARGEST_WEIGHT = 1e6
@@ -80,7 +81,8 @@ class Posture:
         """Extra weights near a straight wrist, where the exact orientation can need half a turn of a roll joint.
 
         That joint is slowed, and the tool lags by a few degrees. With six joints it is the forearm's roll.
-        With seven the elbow swings instead, so it is the upper arm's roll, once that is far from the posture.
+        With seven the elbow swings instead, which fails only if the shoulder is nearly straight too.
+        Then it is the upper arm's roll, once that is far from the posture.
         """
         weights = np.zeros_like(q)
         if self._wrist:
@@ -90,6 +92,7 @@ class Posture:
             else:
                 joint, zone_rad = roll - 2, _UPPER_ARM_ZONE_RAD
                 scale = _UPPER_ARM_DAMPING * (offset[joint] / _FAR_RAD) ** 4
+                scale *= max(1 - (q[joint - 1] / _SHOULDER_ZONE_RAD) ** 2, 0.0) ** 2
             straightness = max(1 - (q[bend] / zone_rad) ** 2, 0.0) ** 3
             weights[joint] = scale * straightness / (travel_m / _ROLL_DAMPING_M + 1 / _LARGEST_WEIGHT)
         return weights
