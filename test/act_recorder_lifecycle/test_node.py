@@ -163,7 +163,7 @@ def test_buttons_and_commands_record_episodes_that_pass_the_check(bench):
     assert [check_file(bench.folder / f"episode_{n}.hdf5").findings for n in (0, 1)] == [(), ()]
     details = bench.node.health_details()
     assert (details["status"], details["task"], details["saved"]) == ("IDLE", "tomato_pick", "2")
-    assert int(details["episodes_left"]) > 0
+    assert int(details["takes_left"]) > 0
     assert float(details["control_rate_hz"]) == pytest.approx(90, abs=0.2)
     bench.listen(late := [])
     assert wait_for(lambda: late, "the latched status") == ["IDLE"]

@@ -18,8 +18,8 @@ import os, sys
 if "right_arm_teleop" in " ".join(sys.orig_argv):
     from xr_rm_teleop.control.kinematics import Kinematics
     solve = Kinematics.solve
-    Kinematics.solve = lambda self, q, target, *bounds: solve(
-        self, q, target, *(bounds[::-1] if os.path.exists({flag!r}) else bounds)
+    Kinematics.solve = lambda self, q, target, lower, upper, constraints: solve(
+        self, q, target, *((upper, lower) if os.path.exists({flag!r}) else (lower, upper)), constraints
     )
 """
 

@@ -11,11 +11,11 @@ from rclpy.node import Node
 from act_lifecycle.interfaces import qos
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
+from act_lifecycle.priority import CONTROL_PRIORITY, prioritise_thread
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.gripper import GripperWorker
 from xr_rm_teleop.control.pacing import Pacer
-from xr_rm_teleop.control.priority import set_realtime_priority
 from xr_rm_teleop.input.packet import BadPacket, Packet
 from xr_rm_teleop.nodes.arm_services import serve_switches
 from xr_rm_teleop.nodes.controller_topic import HANDS, ControllerReader
@@ -63,7 +63,10 @@ class SingleArmVelocityTeleop(Node):
         run_threads(self, stop, control, work_gripper, lambda: debug.serve(stop))
 
     def _control(self, cycle: ControlCycle, debug: DebugTopics, stop: Stop, say: Say) -> None:
-        set_realtime_priority(say)
+        # Otherwise a process that a send wakes can preempt this thread in the middle of a cycle.
+        if not prioritise_thread(CONTROL_PRIORITY):
+            remedy = f"allow `ulimit -r {CONTROL_PRIORITY}` (docs/teleop.md)"
+            say(f"the cycle runs at normal priority; for steadier timing, {remedy}")
         samples = SampleWriter(cycle)
         pacer = Pacer(self._settings.control_rate_hz, time.monotonic_ns())
         while not stop.is_set():

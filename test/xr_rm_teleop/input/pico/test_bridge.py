@@ -61,6 +61,7 @@ def test_a_packet_has_only_the_agreed_keys_and_clamped_axes(running):
         "buttons": {"primary": False, "secondary": False},
         "pos": pytest.approx([0.1, 0.201, 0.3], abs=1e-4),
         "quat": [0.0, 0.6, 0.0, 0.8],
+        "stamp_ns": pytest.approx(time.time_ns(), abs=60e9),
     }
     assert wire.settled(pico, "left")["axis"] == [0.5, -1.0]
 
