@@ -15,7 +15,7 @@ from act_camera_lifecycle.stream_watch import TICK_S, StreamWatch
 from act_camera_lifecycle.topics import CameraTopics
 from act_lifecycle.errors import Refusal
 from act_lifecycle.nodes.managed_node import ManagedNode
-from act_lifecycle.priority import CAPTURE_PRIORITY, prioritise_thread
+from act_lifecycle.priority import Priority, prioritise_thread
 
 # How far behind the control cycle the recorder may run and still find that cycle's frame.
 _BUFFER_S = 0.6
@@ -86,7 +86,7 @@ class CameraNode(ManagedNode[CameraSettings]):
     def _read(
         self, driver: CameraDriver, watch: StreamWatch, frames: FrameBuffer, topics: CameraTopics, done: threading.Event
     ) -> None:
-        prioritise_thread(CAPTURE_PRIORITY)
+        prioritise_thread(Priority.CAPTURE)
         try:
             while not done.is_set():
                 if frame := driver.read(_READ_TIMEOUT_S):

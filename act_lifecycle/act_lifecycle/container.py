@@ -16,7 +16,7 @@ from rclpy.utilities import remove_ros_args
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.managed_node import ManagedNode
 from act_lifecycle.nodes.persistent_values import PersistentValues
-from act_lifecycle.priority import CONTAINER_PRIORITY, prioritise_process
+from act_lifecycle.priority import Priority, prioritise_process
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import Spinner
 
@@ -83,7 +83,7 @@ def main() -> None:
         # A full collection of everything imported so far would pause every thread for 10 ms.
         gc.freeze()
         # On a busy computer, one frame that waits for a core would cost the whole episode.
-        prioritise_process(CONTAINER_PRIORITY)
+        prioritise_process(Priority.CONTAINER)
         components = [Component(node) for node in nodes]
         awaited = [node for node in nodes if not node.on_demand] or nodes
         while not stop.is_set() and any(node.state_label != "finalized" for node in awaited):

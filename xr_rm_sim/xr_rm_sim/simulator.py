@@ -1,6 +1,7 @@
 """The running simulator: the world, its controllers and cameras, and the requests that its socket answers."""
 
 import contextlib
+import os
 import socket
 import socketserver
 import threading
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.priority import Priority, prioritise_process
 from xr_rm_sim.cameras.device import CameraDevice
 from xr_rm_sim.cameras.renderer import Renderer
 from xr_rm_sim.faults import CameraFaults
@@ -60,6 +62,9 @@ class Simulator:
                 self._arms[side] = stack.enter_context(controller)
             threading.Thread(target=server.serve_forever, args=(0.1,), name="socket", daemon=True).start()
             stack.callback(server.shutdown)
+            prioritise_process(Priority.SIMULATOR)
+            # Drawing can use a whole core on a slow computer, and must then share it with other programs.
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
             renderer.run(stopping)
 
     def _controller(self, side: Side) -> Controller[Any]:

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from act_lifecycle.interfaces import qos
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
-from act_lifecycle.priority import CONTROL_PRIORITY, prioritise_thread
+from act_lifecycle.priority import Priority, prioritise_process, prioritise_thread
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.control.cycle import ControlCycle
 from xr_rm_teleop.control.gripper import GripperWorker
@@ -60,12 +60,13 @@ class SingleArmVelocityTeleop(Node):
         # Switch threads often, and keep the garbage collector from scanning all that was imported.
         sys.setswitchinterval(0.0005)
         gc.freeze()
+        prioritise_process(Priority.TELEOP)
         run_threads(self, stop, control, work_gripper, lambda: debug.serve(stop))
 
     def _control(self, cycle: ControlCycle, debug: DebugTopics, stop: Stop, say: Say) -> None:
         # Otherwise a process that a send wakes can preempt this thread in the middle of a cycle.
-        if not prioritise_thread(CONTROL_PRIORITY):
-            remedy = f"allow `ulimit -r {CONTROL_PRIORITY}` (docs/teleop.md)"
+        if not prioritise_thread(Priority.CONTROL):
+            remedy = f"allow `ulimit -r {Priority.CONTROL.value}` (docs/teleop.md)"
             say(f"the cycle runs at normal priority; for steadier timing, {remedy}")
         samples = SampleWriter(cycle)
         pacer = Pacer(self._settings.control_rate_hz, time.monotonic_ns())

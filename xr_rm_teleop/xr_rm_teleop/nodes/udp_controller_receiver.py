@@ -9,6 +9,7 @@ from rclpy.node import Node
 from act_lifecycle.errors import Refusal
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
+from act_lifecycle.priority import Priority, prioritise_process
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.input.packet import BadPacket, Packet, parse_packet
 from xr_rm_teleop.input.rate_limiter import PacketRateLimiter
@@ -80,6 +81,7 @@ def main() -> None:
     relay_output()
     with ros_process() as stop:
         node = UdpControllerReceiver()
+        prioritise_process(Priority.RECEIVER)
         with contextlib.closing(Notices(node.get_name())) as notices:
             run_threads(node, stop, lambda: node.serve(stop, notices.say))
 
