@@ -14,6 +14,7 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
 from act_lifecycle.interfaces.codes import Source
 from act_lifecycle.interfaces.names import ArmNames
+from act_lifecycle.polling import PolledSubscription
 from act_lifecycle.services import ask
 
 ARRIVED = "arrived"
@@ -32,7 +33,9 @@ class ArmLink:
         self._sample: ActControlSample | None = None
         self._heard = threading.Event()
         names = ArmNames(arm_name)
-        node.create_subscription(ActControlSample, names.sample_topic, self._on_sample, qos.SAMPLES)
+        # The executor takes one message at a time. On a busy computer it falls behind, and teleop would seem silent.
+        self._samples = PolledSubscription(node, ActControlSample, names.sample_topic, qos.SAMPLES)
+        node.create_timer(_POLL_S, self._take_samples)
         self._chunks = node.create_publisher(ActionChunk, names.action_chunk_topic, qos.CHUNKS)
         self._open = node.create_client(OpenRun, names.open_run_service)
         self._close = node.create_client(CloseRun, names.close_run_service)
@@ -78,11 +81,12 @@ class ArmLink:
             return reply
         raise Refusal(f"the teleop of {self.arm_name} does not answer; see the rig's terminal")
 
-    def _on_sample(self, sample: ActControlSample) -> None:
-        self._sample = sample
-        self._heard.set()
-        for listener in self.listeners:
-            listener(sample)
+    def _take_samples(self) -> None:
+        for sample, _ in self._samples.take():
+            self._sample = sample
+            self._heard.set()
+            for listener in self.listeners:
+                listener(sample)
 
 
 class Run:
