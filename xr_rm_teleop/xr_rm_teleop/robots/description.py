@@ -19,8 +19,21 @@ PROBE_LISTEN_S = 1.0
 
 
 @dataclass(frozen=True)
+class ArmProblem:
+    """A state or setting of the controller with which the arm cannot be driven or recorded."""
+
+    name: str
+    """What was checked, such as "run mode"."""
+    found: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.found}; {self.remedy}"
+
+
+@dataclass(frozen=True)
 class ArmReading:
-    """What a probe found."""
+    """What a probe found. A field that this kind of controller does not report keeps its default."""
 
     model: str
     variant: str
@@ -28,6 +41,17 @@ class ArmReading:
     arrivals_s: tuple[float, ...] = ()
     """When each feedback packet arrived."""
     error: str = ""
+    firmware: str = ""
+    problems: tuple[ArmProblem, ...] = ()
+    """One of these may be why no feedback arrived."""
+    joint_limits_deg: tuple[tuple[float, float], ...] = ()
+    """The lowest and highest angle that the controller allows each joint."""
+    payload_kg: float | None = None
+    """What the controller believes that the flange carries."""
+    install_pose_deg: tuple[float, ...] = ()
+    """How the controller believes that the base is turned about x, y and z. All zero is upright."""
+    tool_voltage_v: int | None = None
+    """The tool connector's supply. 0 is off."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +70,8 @@ class Driver:
     """Run the probe in a child process, because its SDK can crash, hang or print."""
     uses_motion_port: bool = False
     """Targets go to `motion_port`, not to `port`."""
+    tool_voltages_v: tuple[int, ...] = ()
+    """The choices for `gripper.tool_voltage_v`. Empty if the driver cannot switch the tool's supply."""
 
 
 @dataclass(frozen=True, kw_only=True)

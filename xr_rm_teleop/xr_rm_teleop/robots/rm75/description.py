@@ -31,6 +31,7 @@ ROBOT = RobotDescription(
         probe=_probe,
         sdk_module="Robotic_Arm.rm_robot_interface",
         probe_in_child=True,
+        tool_voltages_v=(12, 24),
     ),
     variants=tuple(FLANGE_OFFSET_M),
     defaults={"port": 8080, "control_rate_hz": 90.0},
