@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,6 +33,7 @@ class CameraInfo:
     width: int
     height: int
     fps: int
+    """The rate that the device was started at."""
     simulated: bool = False
     intrinsics: Intrinsics | None = None
     """None if the device holds no calibration that this model can express."""
@@ -40,12 +42,23 @@ class CameraInfo:
     white_balance_k: float | None = None
 
 
+class TimeSource(str, Enum):
+    """Where a frame's `exposed_ns` came from, best first."""
+
+    SENSOR = "sensor"
+    """The device stamped the middle of the exposure."""
+    READOUT = "readout"
+    """The device stamped the frame as it read it out, just after the exposure."""
+    ARRIVAL = "arrival"
+    """Only `host_ns` is known, typically tens of milliseconds after the exposure."""
+
+
 @dataclass(frozen=True)
 class Frame:
     image: NDArray[np.uint8]
     """RGB, (height, width, 3), C-contiguous. The driver's own copy, never written to again."""
     number: int
-    """The device's frame counter."""
+    """The device's frame counter, but see `number_shows_losses`."""
     hardware_ms: float
     """The device's clock. Not comparable between cameras."""
     host_ns: int
@@ -56,10 +69,19 @@ class Frame:
     """Millimetres at each pixel of `image`, 0 where unknown. Only with the `depth` setting."""
     exposure_us: float | None = None
     """If the device reports it with the frame."""
+    exposed_ns: int | None = None
+    """The middle of the exposure on CLOCK_MONOTONIC, as well as it is known. None if `time_source` is ARRIVAL."""
+    time_source: TimeSource = TimeSource.ARRIVAL
+    number_shows_losses: bool = True
+    """False if the host counts the frames, so that one lost on the way leaves no step in `number`."""
 
 
 class CameraDriver(Protocol):
-    """Made from a CameraSettings. Every method raises Refusal when it cannot do its job."""
+    """Made from a CameraSettings. Every method raises Refusal when it cannot do its job.
+
+    A class that sets `chooses_fps = True` streams at the first of the settings' `fps_choices` that its device offers.
+    Any other is always given an `fps`.
+    """
 
     def start(self) -> CameraInfo:
         """Check serial, model and mode, and start streaming. Works again after `stop` or a replug."""
@@ -79,8 +101,12 @@ class FoundCamera:
     serial: str
     usb: str
     """The USB version, such as 3.2. Empty if the device does not report it."""
+    problem: str = ""
+    """Why it cannot be opened, with the remedy. Its serial may then be empty."""
 
     def __str__(self) -> str:
+        if self.problem:
+            return f"{self.model}, {self.problem}"
         return f"{self.model}, serial {self.serial}, USB {self.usb or 'speed unknown'}"
 
 
@@ -105,7 +131,10 @@ def find_driver(name: str) -> DriverDescription:
 
 
 def make_driver(settings: CameraSettings) -> CameraDriver:
-    return find_driver(settings.driver).open_camera(settings)
+    open_camera = find_driver(settings.driver).open_camera
+    if not getattr(open_camera, "chooses_fps", False):
+        settings = settings.model_copy(update={"fps": settings.fps_choices[-1]})
+    return open_camera(settings)
 
 
 def find_cameras(drivers: Iterable[str]) -> list[FoundCamera]:

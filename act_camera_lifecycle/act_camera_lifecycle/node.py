@@ -45,7 +45,7 @@ class CameraNode(ManagedNode[CameraSettings]):
     def activate(self, undo: ExitStack) -> None:
         driver, self._feed.info = self._start_driver(undo)
         self._feed.settings = self.settings
-        self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * self.settings.fps))
+        self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * self._feed.info.fps))
         self._watch = watch = StreamWatch(self.get_name(), self.settings)
         self._read_problem = None
         topics = CameraTopics(self, self.settings, self._feed.info, undo)

@@ -5,6 +5,9 @@ from pydantic import Field, model_validator
 from act_camera_lifecycle.drivers.table import DEFAULT_DRIVER, DRIVERS
 from act_lifecycle.settings import Settings
 
+# At 60 fps a lost or late frame leaves a 30 Hz sample with an image that is still fresh.
+_DEFAULT_RATES = (60, 30)
+
 
 class CameraSettings(Settings):
     driver: str = Field(DEFAULT_DRIVER, pattern=rf"^({'|'.join(DRIVERS)}|[\w.]+:\w+)$")
@@ -17,7 +20,8 @@ class CameraSettings(Settings):
     """Where a driver that is not on USB finds its device."""
     width: int = Field(640, ge=16, le=4096)
     height: int = Field(480, ge=16, le=4096)
-    fps: int = Field(30, ge=1, le=120)
+    fps: int | None = Field(None, ge=1, le=120)
+    """Unset: 60 if the camera, its link and `exposure_us` allow it, otherwise 30."""
     depth: bool = False
     """Also stream depth, aligned to the colour image."""
     exposure_us: float | None = Field(None, ge=10, le=1e6)
@@ -33,10 +37,20 @@ class CameraSettings(Settings):
     silence_s: float = Field(0.5, ge=0.1, le=5)
     """No frame for this long is a fault."""
 
+    @property
+    def fps_choices(self) -> tuple[int, ...]:
+        """The rates that these settings allow, best first. There is at least one."""
+        return tuple(fps for fps in self._rates_fast_enough() if (self.exposure_us or 0) <= 1e6 / fps)
+
+    def _rates_fast_enough(self) -> list[int]:
+        return [fps for fps in ((self.fps,) if self.fps else _DEFAULT_RATES) if fps >= self.min_fps]
+
     @model_validator(mode="after")
     def _fast_enough(self) -> "CameraSettings":
-        if self.fps < self.min_fps:
-            raise ValueError(f"fps is {self.fps}, below min_fps {self.min_fps:g}; raise fps or lower min_fps")
-        if self.exposure_us and self.exposure_us > (frame_us := 1e6 / self.fps):
+        if not (rates := self._rates_fast_enough()):
+            fps = self.fps or f"at most {_DEFAULT_RATES[0]}"
+            raise ValueError(f"fps is {fps}, below min_fps {self.min_fps:g}; raise fps or lower min_fps")
+        if not self.fps_choices:
+            frame_us = 1e6 / rates[-1]
             raise ValueError(f"exposure_us is {self.exposure_us:g}, longer than a frame's {frame_us:.0f}; lower it")
         return self

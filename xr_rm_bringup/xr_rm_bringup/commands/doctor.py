@@ -137,5 +137,5 @@ def _rig_checks(rig: Rig) -> Iterator[Line]:
 def _image_bytes_per_s(rig: Rig) -> float:
     arm, cameras = rig.arms["right"], list(rig.cameras.values())
     # An arm that takes poses gets one row for each frame of its camera.
-    rows_per_s = cameras[0].fps if arm.description.takes_poses else arm.control_rate_hz / rig.recorder.stride
+    rows_per_s = cameras[0].fps_choices[0] if arm.description.takes_poses else arm.control_rate_hz / rig.recorder.stride
     return rows_per_s * sum(camera.width * camera.height * 3 for camera in cameras)

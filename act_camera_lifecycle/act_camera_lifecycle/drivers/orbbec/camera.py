@@ -49,7 +49,9 @@ class OrbbecCamera:
             raise Refusal(f"Orbbec {wanted.serial} did not start ({' '.join(str(error).split())}); {remedy}") from error
         self._pipeline = pipeline
         intrinsics = self._intrinsics(colour)
-        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics, **locks)
+        return CameraInfo(
+            wanted.serial, name, wanted.width, wanted.height, colour.get_fps(), intrinsics=intrinsics, **locks
+        )
 
     def read(self, timeout_s: float) -> Frame | None:
         try:

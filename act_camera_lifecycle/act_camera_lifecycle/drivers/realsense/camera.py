@@ -34,13 +34,13 @@ class RealSenseCamera:
         if wanted.model.lower() not in name.lower():
             raise Refusal(f"serial {wanted.serial} is an {name}, not a {wanted.model}; are the serials swapped?")
 
-        config = rs.config()
+        config, fps = rs.config(), wanted.fps_choices[-1]
         config.enable_device(wanted.serial)
-        config.enable_stream(rs.stream.color, wanted.width, wanted.height, rs.format.rgb8, wanted.fps)
+        config.enable_stream(rs.stream.color, wanted.width, wanted.height, rs.format.rgb8, fps)
         pipeline = rs.pipeline(self._context)
         if not config.can_resolve(pipeline):
             link = f" on USB {camera.usb}" if camera.usb else ""
-            mode = f"{wanted.width}x{wanted.height} RGB at {wanted.fps} fps"
+            mode = f"{wanted.width}x{wanted.height} RGB at {fps} fps"
             raise Refusal(f"the {name}{link} offers no {mode}; use a USB 3 port and cable, or another mode")
         try:
             self._fix_frame_rate(device)
@@ -51,7 +51,7 @@ class RealSenseCamera:
             raise Refusal(f"the {name} did not start ({cause}); close any other program that uses it") from error
         self._pipeline = pipeline
         intrinsics = self._intrinsics(started.get_stream(rs.stream.color).as_video_stream_profile())
-        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, wanted.fps, intrinsics=intrinsics, **locks)
+        return CameraInfo(wanted.serial, name, wanted.width, wanted.height, fps, intrinsics=intrinsics, **locks)
 
     def read(self, timeout_s: float) -> Frame | None:
         try:
