@@ -77,6 +77,20 @@ def long_episodes(_folder, count=3):
     yield _same("memory at 55 s, as at 5 s", memory[0, -1], memory[0, 0], "MB")
 
 
+def typical_yield(_folder, count=50):
+    episodes = []
+    with SimRig(sim={"realism": "typical"}) as rig:
+        session = Session(rig)
+        for number in range(1, count + 1):
+            episodes.append(session.record(4, 5.0))
+            session.delete_episodes()
+            print(f"episode {number} of {count}: {episodes[-1].verdict}", flush=True)
+    saved = sum(episode.verdict == "SAVED" for episode in episodes)
+    yield Row(f"Yield of {count} episodes of 20 s in a row", saved, "saved", "≥", count - 1, _rejections(episodes))
+    cpu = np.mean([episode.cpu_percent for episode in episodes])
+    yield Row("Container CPU while recording episodes of 20 s", cpu, "% of a core")
+
+
 def in_a_row(_folder, count=100):
     episodes = []
     with SimRig() as rig:

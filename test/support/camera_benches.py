@@ -84,7 +84,8 @@ def orbbec():
 @contextlib.contextmanager
 def simulator_process():
     """Yields its socket. It is slow to start, so the tests share one."""
-    cameras = {"cam_high": {"serial": SERIAL, "model": "D455"}, "top": {"serial": OTHER_SERIAL, "model": "D405"}}
+    cameras = {"cam_high": {"serial": SERIAL, "model": "D455", "fps": 30}}
+    cameras["top"] = {"serial": OTHER_SERIAL, "model": "D405"}
     with tempfile.TemporaryDirectory() as folder:
         settings = {"socket": f"{folder}/sim", "arms": {"right": {"port": free_port(socket.SOCK_STREAM)}}}
         Path(folder, "sim.json").write_text(json.dumps(settings | {"cameras": cameras}))

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from act_camera_lifecycle.driver import CameraInfo, Frame
+from act_camera_lifecycle.driver import CameraInfo, Frame, TimeSource
 from act_camera_lifecycle.feed import CameraFeed
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_recorder_lifecycle.episode.recorder import Recorder, State
@@ -87,6 +87,7 @@ class Camera:
         self.shape = (*size, 3)
         self.fps = 30.0
         self.number = 500
+        self.delay_ns = None  # from exposure to arrival, if the camera reports it
         self.losing = lambda number: False
         self._next_ns = start_ns - 100_000_000 + phase_ns
 
@@ -95,7 +96,10 @@ class Camera:
             self.number += 1
             if not self.losing(self.number):
                 image = np.full(self.shape, shade(self.number), np.uint8)
-                self.feed.frames.append(Frame(image, self.number, self._next_ns / 1e6 - 5e5, self._next_ns))
+                exposure = {}
+                if self.delay_ns:
+                    exposure = {"exposed_ns": self._next_ns - self.delay_ns, "time_source": TimeSource.SENSOR}
+                self.feed.frames.append(Frame(image, self.number, self._next_ns / 1e6 - 5e5, self._next_ns, **exposure))
             self._next_ns += round(1e9 / self.fps)
 
     def lose_next(self, count):

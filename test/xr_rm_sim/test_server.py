@@ -1,5 +1,6 @@
 """The simulator as a process: its cameras through their driver, its socket and its ending."""
 
+import itertools
 import json
 import signal
 import socket
@@ -14,7 +15,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from act_camera_lifecycle.driver import make_driver
+from act_camera_lifecycle.driver import TimeSource, make_driver
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 from isolation import free_port, wait_for
@@ -119,6 +120,27 @@ def test_the_top_cameras_intrinsics_say_where_it_draws_the_tomato(folder):
             wait_for(lambda pixel=pixel: np.abs(tomato_pixel(camera) - pixel).max() < 2, f"the tomato at {pixel}")
 
 
+def test_a_typical_camera_is_noisy_and_shows_each_picture_only_after_its_delay(sim):
+    with streaming(sim) as camera:
+        frames = [read(camera) for _ in range(30)]
+    assert {frame.time_source for frame in frames} == {TimeSource.SENSOR}
+    # A busy host can only make a picture older, or its exposure late.
+    assert max(frame.host_ns - frame.exposed_ns for frame in frames) > 50e6
+    assert all(frame.exposed_ns < frame.host_ns for frame in frames)
+    first, second = next(pair for pair in itertools.pairwise(frames) if pair[0].exposed_ns == pair[1].exposed_ns)
+    difference = first.image.astype(int) - second.image
+    assert difference.std() == pytest.approx(2 * 2**0.5, abs=0.1)
+    assert np.abs(difference).max() <= 12
+
+
+def test_a_camera_offers_30_fps_too_and_an_ideal_one_has_no_noise(sim, folder):
+    with streaming(sim, fps=30) as camera:
+        assert period_ms(camera) == pytest.approx(1000 / 30)
+    with running(folder, realism="ideal") as ideal, streaming(ideal) as camera:
+        assert period_ms(camera) == pytest.approx(1000 / 30)
+        wait_for(lambda: np.array_equal(read(camera).image, read(camera).image), "a still scene")
+
+
 def test_a_camera_has_no_depth(sim):
     with pytest.raises(Refusal, match="has no depth"), streaming(sim, depth=True):
         pass
@@ -126,7 +148,7 @@ def test_a_camera_has_no_depth(sim):
 
 def test_a_camera_can_fall_silent_slow_down_and_restart_its_counter(sim):
     with streaming(sim) as camera:
-        assert period_ms(camera) == pytest.approx(1000 / 30)
+        assert period_ms(camera) == pytest.approx(1000 / 60)
         sim.client.inject_camera("cam_high", silent=True)
         assert camera.read(0.3) is None
         sim.client.inject_camera("cam_high", silent=False, fps=15)

@@ -12,6 +12,16 @@ class Realism:
 
     arm_lag_s: float
 
+    camera_fps: int
+    """Where the camera's `fps` is unset."""
+    camera_delay_s: float
+    """From exposure to arrival."""
+    camera_jitter_s: float
+    """The standard deviation of an arrival time."""
+    frame_loss_ratio: float
+    sensor_noise_levels: float
+    """Of 255, in each channel of each pixel."""
+
     headset_rate_hz: float
     tracking_noise_m: float
     tracking_noise_deg: float
@@ -33,6 +43,11 @@ class Realism:
 
 TYPICAL = Realism(
     arm_lag_s=0.15,
+    camera_fps=60,
+    camera_delay_s=0.05,
+    camera_jitter_s=0.004,
+    frame_loss_ratio=1 / 500,
+    sensor_noise_levels=2,
     headset_rate_hz=72,
     tracking_noise_m=0.0002,
     tracking_noise_deg=0.1,
@@ -48,6 +63,11 @@ TYPICAL = Realism(
 )
 IDEAL = Realism(
     arm_lag_s=0.03,
+    camera_fps=30,
+    camera_delay_s=0.02,
+    camera_jitter_s=0,
+    frame_loss_ratio=0,
+    sensor_noise_levels=0,
     headset_rate_hz=80,
     tracking_noise_m=0,
     tracking_noise_deg=0,

@@ -1,12 +1,13 @@
 """The simulator's settings."""
 
 import os
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from act_lifecycle.settings import Settings, UserPath
-from xr_rm_sim.realism import REALISM, RealismName
+from xr_rm_sim.realism import REALISM, Realism, RealismName
 from xr_rm_sim.robots.catalog import DEFAULT_ROBOT, find_robot
 from xr_rm_sim.robots.description import SimRobot
 
@@ -65,7 +66,8 @@ class SimCameraSettings(Settings):
     model: str = Field(min_length=1)
     width: int = Field(640, ge=16, le=4096)
     height: int = Field(480, ge=16, le=4096)
-    fps: int = Field(30, ge=1, le=120)
+    fps: int | None = Field(None, ge=1, le=120)
+    """The one rate that it offers. Unset, it offers 30 fps and the rate that `realism` gives."""
 
 
 class SimSettings(Settings):
@@ -87,6 +89,15 @@ class SimSettings(Settings):
     """The gripper opens to 0.095 m."""
     lag_s: Annotated[float, Field(ge=0, le=2)] | None = None
     """How far the joints trail their targets. Unset, `realism` decides."""
+    camera_delay_s: Annotated[float, Field(ge=0.02, le=0.2)] | None = None
+    """From a picture's exposure to its arrival. Drawing it takes up to 0.02 s. Unset, `realism` decides."""
+    frame_loss_ratio: Annotated[float, Field(ge=0, le=0.5)] | None = None
+    """The share of each camera's frames that never arrive. Unset, `realism` decides."""
+
+    @property
+    def camera_realism(self) -> Realism:
+        given = self.model_dump(include={"camera_delay_s", "frame_loss_ratio"}, exclude_none=True)
+        return replace(REALISM[self.realism], **given)
 
     @property
     def arm_lag_s(self) -> float:

@@ -43,7 +43,9 @@ class Simulator:
         self._settings = settings
         self._world = World(settings)
         self._cameras = {
-            name: CameraDevice(name, camera, settings.seed, self._world.model.camera(name).fovy.item())
+            name: CameraDevice(
+                name, camera, settings.seed, self._world.model.camera(name).fovy.item(), settings.camera_realism
+            )
             for name, camera in settings.cameras.items()
         }
         self._arms: dict[str, Controller[Any]] = {}

@@ -24,6 +24,11 @@ HARDWARE_MS = "debug/timestamps/image_hardware_ms"
 JOINTS = "debug/joints/current"
 JOINTS_TARGET = "debug/joints/target"
 
+EXPOSED_NS = "debug/timestamps/image_exposed_monotonic_ns"
+TIME_SOURCE = "debug/timestamps/image_time_source"
+EXPOSURE_COLUMNS = (Column(EXPOSED_NS, "int64"), Column(TIME_SOURCE, "uint8"))
+"""Written beside `columns_of`. Older files lack them."""
+
 
 @dataclass(frozen=True)
 class Signal:

@@ -34,6 +34,8 @@ class Camera:
     age_ms: str
     frame_number: str
     received_count: str
+    exposed_ns: str
+    time_source: str
 
 
 def _camera(name: str) -> Camera:
@@ -47,6 +49,8 @@ def _camera(name: str) -> Camera:
         age_ms=f"debug/timestamps/{debug_name}_age_ms",
         frame_number=f"debug/cameras/{debug_name}_frame_number",
         received_count=f"debug/cameras/{debug_name}_received_count",
+        exposed_ns=f"debug/timestamps/{debug_name}_exposed_monotonic_ns",
+        time_source=f"debug/cameras/{debug_name}_time_source",
     )
 
 
@@ -60,6 +64,7 @@ def cameras_of(robot: Robot) -> tuple[Camera, ...]:
 
 
 def columns_of(robot: Robot) -> tuple[Column, ...]:
+    """The columns that every file has."""
     cameras = cameras_of(robot)
     return (
         *(Column(path, "float32", (robot.width,)) for path in (QPOS, ACTION)),
@@ -94,6 +99,11 @@ FIXED_ATTRIBUTES = {
 
 
 def joint_layout(robot: Robot, image_sizes: Mapping[str, tuple[int, ...]]) -> Layout:
-    """The layout, given each camera's (height, width)."""
-    images = tuple(Column(camera.image, "uint8", (*image_sizes[camera.name], 3)) for camera in cameras_of(robot))
-    return Layout(columns_of(robot), images)
+    """The layout to write, given each camera's (height, width). Older files lack its exposure times."""
+    cameras = cameras_of(robot)
+    images = tuple(Column(camera.image, "uint8", (*image_sizes[camera.name], 3)) for camera in cameras)
+    exposure_columns = (
+        *(Column(camera.exposed_ns, "int64") for camera in cameras),
+        *(Column(camera.time_source, "uint8") for camera in cameras),
+    )
+    return Layout(columns_of(robot) + exposure_columns, images)

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from act_dataset.layouts.joint import CONTROL_NS, Camera
 
+# In frames a sample. A 60 fps camera whose clock is a little slow still gives two.
+_RATE_TOLERANCE = 0.1
+
 
 class Columns(Protocol):
     """An episode's columns by path: rows in memory, or datasets read from a file."""
@@ -50,7 +53,7 @@ class CameraFigures:
     fps: float
     """Frames that reached the host, per second."""
     frame_loss_ratio: float
-    """Frames that the camera numbered and the host never got, as a share of those numbered."""
+    """Lost frames that the file lacks, as a share of those numbered. A faster camera's spare frames do not count."""
     raw_repeat_skip_ratio: float
     """Samples whose frame is not the usual number of frames after the previous sample's."""
     repeat_skip_ratio: float
@@ -64,21 +67,26 @@ def camera_figures(columns: Columns, camera: Camera) -> CameraFigures:
     usual_step = max(round(frame_count / len(numbered)), 1)
     irregular = numbered != usual_step
 
+    # The file needs one of every `group` frames: 1 at 30 fps, 2 at 60. While fewer than that are lost between two
+    # samples, the rest still come as often as a healthy 30 fps camera's. So the rules count whole groups.
+    group = max(int(frame_count / len(numbered) + _RATE_TOLERANCE), 1)
+    lost = (numbered - received) // group * group
+
     # When a frame is due at about the time of a control cycle, a millisecond decides which side of
-    # it the frame falls. So between healthy clocks a step is within one frame of the time that
+    # it the frame falls. So between healthy clocks a step is within one group of the time that
     # passed. That time is measured, not assumed, so a late control cycle is not blamed on the camera.
     # Delivery may also vary by half a sample period.
     frame_period_s = seconds / frame_count
     passed_s = steps(columns[CONTROL_NS]) / 1e9
-    mistimed = abs(numbered * frame_period_s - passed_s) > frame_period_s + passed_s.mean() / 2
+    mistimed = abs(numbered * frame_period_s - passed_s) > group * frame_period_s + passed_s.mean() / 2
 
     # A lost frame shows as a repeat, and then as a skip over the missing number.
-    over_loss = numbered > received
+    over_loss = lost > 0
     before_loss = np.append(over_loss[1:], False) & (numbered < usual_step)
 
     return CameraFigures(
         fps=int(received.sum()) / seconds,
-        frame_loss_ratio=max(int((numbered - received).sum()), 0) / frame_count,
+        frame_loss_ratio=max(int(lost.sum()), 0) / frame_count,
         raw_repeat_skip_ratio=float(irregular.mean()),
         repeat_skip_ratio=float((irregular & (mistimed | over_loss | before_loss)).mean()),
     )

@@ -30,7 +30,7 @@ class QualityLimits:
     )
     min_camera_fps: float = _limit(27.0, "Lowest mean frame rate of each camera over an episode.", gt=0)
     max_frame_loss_ratio: float = _limit(
-        0.01, "Largest share of a camera's frames that may fail to reach the host.", ge=0, le=1
+        0.01, "Largest share of a camera's frames that may be lost, not counting spare ones at 60 fps.", ge=0, le=1
     )
     max_repeat_skip_ratio: float = _limit(
         0.01,

@@ -14,7 +14,7 @@ from act_dataset.samples import state_row
 from act_dataset.storage.names import COUNT_ATTRIBUTE
 from act_recorder_lifecycle.rows.alignment import Aligned
 from act_recorder_lifecycle.rows.interpolation import JOINTS, POSE, InterpolatedAlignment, frames_between
-from act_recorder_lifecycle.rows.scheme import Scheme
+from act_recorder_lifecycle.rows.scheme import Scheme, exposure_of
 
 
 class CartesianScheme(Scheme):
@@ -52,7 +52,8 @@ class CartesianScheme(Scheme):
             constants[cartesian.DISTORTION] = np.array(
                 (*lens.distortion, *[0] * (8 - len(lens.distortion))), np.float32
             )
-        return Layout(cartesian.columns_of(self.robot, len(self._sample.joint_names)), tuple(images), constants)
+        columns = cartesian.columns_of(self.robot, len(self._sample.joint_names)) + cartesian.EXPOSURE_COLUMNS
+        return Layout(columns, tuple(images), constants)
 
     def _own_attributes(self) -> dict[str, Any]:
         return {
@@ -67,6 +68,7 @@ class CartesianScheme(Scheme):
         sample, frame = aligned.sample, aligned.frames[self._camera]
         assert frame is not None  # it is the clock
         values: dict[str, Any] = {}
+        values[cartesian.EXPOSED_NS], values[cartesian.TIME_SOURCE] = exposure_of(frame)
         interpolated = []
         for signal in cartesian.SIGNALS:
             if (reading := aligned.readings[signal.name]) is None:

@@ -16,7 +16,7 @@ from act_dataset.samples import measured_state, state_row
 from act_lifecycle.interfaces.control_sample import ControlSample
 from act_recorder_lifecycle.episode.samples import require_joint_count
 from act_recorder_lifecycle.rows.alignment import Aligned, CausalAlignment
-from act_recorder_lifecycle.rows.scheme import Scheme
+from act_recorder_lifecycle.rows.scheme import Scheme, exposure_of
 
 
 class JointScheme(Scheme):
@@ -68,6 +68,7 @@ class JointScheme(Scheme):
             values[camera.age_ms] = (sample.control_monotonic_ns - frame.host_ns) / 1e6
             values[camera.frame_number] = frame.number
             values[camera.received_count] = frame.received_count
+            values[camera.exposed_ns], values[camera.time_source] = exposure_of(frame)
         arrivals_ns = [values[camera.host_ns] for camera in self._camera_columns]
         values[joint.SKEW_MS] = (max(arrivals_ns) - min(arrivals_ns)) / 1e6
         return values

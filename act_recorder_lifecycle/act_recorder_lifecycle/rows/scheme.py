@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from act_camera_lifecycle.driver import CameraInfo
+from act_camera_lifecycle.driver import CameraInfo, Frame
 from act_camera_lifecycle.feed import CameraFeed
 from act_dataset.finding import DataError
-from act_dataset.layouts.common import description_attributes, serial_attribute
+from act_dataset.layouts.common import TIME_SOURCES, description_attributes, serial_attribute
 from act_dataset.layouts.table import Column, Image, Layout
 from act_dataset.quality.rules import EpisodeRules
 from act_dataset.samples import robot_of
@@ -89,6 +89,13 @@ class Scheme(ABC):
     @abstractmethod
     def _values(self, aligned: Aligned) -> dict[str, Any]:
         """Every column and image, by path."""
+
+
+def exposure_of(frame: Frame) -> tuple[int, int]:
+    """The exposure time to store, and the code of its source. The arrival stands in for a time that is unknown."""
+    if frame.exposed_ns is None:
+        return frame.host_ns, TIME_SOURCES.index("arrival")
+    return frame.exposed_ns, TIME_SOURCES.index(frame.time_source.value)
 
 
 def _fitting(image: Image, column: Column) -> Image:

@@ -1,4 +1,4 @@
-"""Modelled 20 s takes: free-running cameras, the real frame buffer and alignment, and the real rules."""
+"""Modelled episodes: free-running cameras, the real frame buffer and alignment, and the real rules."""
 
 import re
 from types import SimpleNamespace
@@ -9,28 +9,29 @@ import pytest
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.layouts import joint
-from act_dataset.quality.figures import summary
+from act_dataset.quality.expected_yield import expected_yield
+from act_dataset.quality.figures import frame_ages_ms, summary
 from act_dataset.quality.joint_rules import JointRules
+from act_dataset.quality.limits import QualityLimits
 from act_dataset.robots import RM75
 from act_recorder_lifecycle.rows.alignment import CausalAlignment
 from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
 
 COUNT = 600
-HEALTHY = healthy_rows(COUNT)
-START_NS = int(HEALTHY[joint.CONTROL_NS][0])
+START_NS = int(healthy_rows(1)[joint.CONTROL_NS][0])
 
 
-def stream(random, fps=None, jitter_ms=1.0):
+def stream(random, fps=None, jitter_ms=1.0, seconds=20):
     """Frame numbers and arrival times, from just before the episode to just after it."""
     fps = fps or random.uniform(29.9, 30.1)
-    numbers = np.arange(round(20.3 * fps))
+    numbers = np.arange(round((seconds + 0.3) * fps))
     times_s = (numbers + random.uniform()) / fps - 0.15 + random.normal(0, jitter_ms / 1e3, len(numbers))
     return numbers, START_NS + (times_s * 1e9).astype(np.int64)
 
 
-def model_episode(random, streams, late_ns=0):
-    rows = HEALTHY.copy()
-    shift_ns = late_ns + random.normal(0, 1e5, COUNT).astype(np.int64)
+def model_episode(random, streams, late_ns=0, seconds=20):
+    rows = healthy_rows(30 * seconds)
+    shift_ns = late_ns + random.normal(0, 1e5, len(rows)).astype(np.int64)
     for path in (joint.CONTROL_NS, joint.FEEDBACK_NS, joint.ACTION_NS):
         rows[path] += shift_ns
     for camera, (numbers, times_ns) in zip(CAMERAS, streams, strict=True):
@@ -74,6 +75,54 @@ def test_late_cycles_and_late_deliveries_within_the_limits_reject_nothing(fps):
             times_ns += ((random.random(len(times_ns)) < 0.1) * random.uniform(0, 13e6, len(times_ns))).astype(np.int64)
         late_ns = ((random.random(COUNT) < 0.1) * random.uniform(0, 30e6, COUNT)).astype(np.int64)
         assert findings(model_episode(random, streams, late_ns)) == []
+
+
+def lossy_stream(random, loss_ratio, jitter_ms, seconds=20, fps=60):
+    numbers, times_ns = stream(random, fps * random.uniform(0.997, 1.003), jitter_ms, seconds)
+    return without((numbers, np.maximum.accumulate(times_ns)), random.random(len(numbers)) < loss_ratio)
+
+
+def saved_of_100(loss_ratio, jitter_ms, seconds=20, fps=60):
+    random = np.random.default_rng(5)
+    episodes = (
+        model_episode(random, [lossy_stream(random, loss_ratio, jitter_ms, seconds, fps) for _ in CAMERAS], 0, seconds)
+        for _ in range(100)
+    )
+    return [rows for rows in episodes if not findings(rows)]
+
+
+@pytest.mark.slow
+def test_at_60_fps_with_1_loss_in_300_and_5_ms_of_jitter_95_of_100_episodes_are_saved_with_fresh_images():
+    saved = saved_of_100(1 / 300, 5, seconds=30)
+    assert len(saved) >= 95
+    assert max(frame_ages_ms(rows, camera).max() for rows in saved for camera in CAMERAS) <= 50
+
+
+def test_at_60_fps_a_lost_frame_counts_only_if_the_file_has_no_other_in_its_place():
+    random = np.random.default_rng(6)
+    numbers = np.arange(1220)
+    steady = numbers, START_NS + (numbers - 10) * 16_666_667 - 5_000_000
+    firsts = np.arange(100, 1100, 100)
+    assert findings(model_episode(random, [without(steady, np.arange(20, 1200, 25)), steady])) == []
+    assert findings(model_episode(random, [without(steady, [*firsts, *(firsts - 1)]), steady])) == [
+        "camera_frame_loss (cam_high 1.67%, limit 1%)",
+        "camera_repeat_skip (cam_high 3.34%, limit 1%)",
+    ]
+
+
+def test_a_60_fps_camera_that_loses_a_tenth_of_its_frames_is_rejected():
+    random = np.random.default_rng(7)
+    for _ in range(20):
+        assert "cam_high" in findings(model_episode(random, [lossy_stream(random, 0.1, 4), stream(random, 60)]))[0]
+
+
+@pytest.mark.parametrize(
+    ("fps", "loss_ratio", "jitter_ms", "least", "most"),
+    [(60, 1 / 300, 4, 0.95, 1), (30, 0, 1, 1, 1), (30, 1 / 100, 1, 0, 0.4), (30, 0, 6, 0, 0.6), (25, 0, 1, 0, 0)],
+)
+def test_the_expected_yield_follows_the_measured_stream(fps, loss_ratio, jitter_ms, least, most):
+    numbers, times_ns = lossy_stream(np.random.default_rng(8), loss_ratio, jitter_ms, fps=fps)
+    assert least <= expected_yield(times_ns, numbers, QualityLimits()) <= most
 
 
 def losing_12(random):

@@ -55,10 +55,12 @@ def assert_poses(stored, expected):
 @pytest.mark.parametrize("fps", [30, 60])
 def test_every_frame_gets_the_true_state_and_target_of_its_instant_as_rx_crosses_180(rig, fps):
     set_fps(rig, fps)
+    rig.camera.delay_ns = 45_000_000
     rig.activate().record()
     data, attributes = read(saved(rig))
     times_ns, numbers = data[cartesian.IMAGE_NS], data["debug/cameras/top_frame_number"]
     assert set(np.diff(numbers)) == {1}
+    assert (set(times_ns - data[cartesian.EXPOSED_NS]), set(data[cartesian.TIME_SOURCE])) == ({45_000_000}, {2})
     assert len(numbers) == attributes["total_frames"] == pytest.approx(2.2 * fps, abs=3)
     assert list(data[cartesian.COLOR][:, 0, 0, 0]) == [shade(number) for number in numbers]
     assert abs(data["timestamp"] - UNIX_START_S - seconds(times_ns)).max() < 1e-6

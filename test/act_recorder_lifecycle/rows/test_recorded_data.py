@@ -10,7 +10,8 @@ from recorder_rig import joints_at, shade
 
 DEBUG = {
     ("int64", ()): "timestamps/control_monotonic_ns timestamps/feedback_monotonic_ns timestamps/action_monotonic_ns "
-    "timestamps/cam_high_host_monotonic_ns timestamps/cam_wrist_host_monotonic_ns",
+    "timestamps/cam_high_host_monotonic_ns timestamps/cam_wrist_host_monotonic_ns "
+    "timestamps/cam_high_exposed_monotonic_ns timestamps/cam_wrist_exposed_monotonic_ns",
     ("float64", ()): "timestamps/cam_high_hardware_ms timestamps/cam_wrist_hardware_ms",
     (
         "float32",
@@ -20,6 +21,7 @@ DEBUG = {
     "cameras/cam_high_received_count cameras/cam_wrist_received_count",
     ("uint8", ()): "control/source control/teleop_active control/action_valid control/command_sent "
     "control/target_clamped control/control_fault qp/attempted qp/success pico/left_secondary "
+    "cameras/cam_high_time_source cameras/cam_wrist_time_source "
     "gripper/target_open gripper/state_open gripper/command_pending gripper/command_failed",
     ("float32", (7,)): "qp/raw_target tcp/current_pose tcp/raw_target_pose tcp/final_target_pose pico/right_pose",
     ("float32", (6,)): "tcp/command_velocity pico/right_inputs",
@@ -103,6 +105,16 @@ def test_a_late_sample_gets_the_newest_frame_of_its_own_time_not_of_its_arrival(
         np.testing.assert_allclose(data[f"debug/timestamps/{prefix}_age_ms"], ages_ms, atol=1e-4)
         numbers = data[f"debug/cameras/{prefix}_frame_number"]
         np.testing.assert_array_equal(data[f"observations/images/{name}"][:, 5, 5, 0], shade(numbers))
+
+
+def test_each_frames_exposure_time_is_stored_with_its_source_or_else_its_arrival(rig):
+    rig.cameras["cam_right_wrist"].delay_ns = 45_000_000
+    rig.begin()
+    data, _ = saved(rig)
+    for name, delay_ns, source in (("cam_wrist", 45_000_000, 2), ("cam_high", 0, 0)):
+        host_ns, exposed_ns = (data[f"debug/timestamps/{name}_{time}_monotonic_ns"] for time in ("host", "exposed"))
+        assert set(host_ns - exposed_ns) == {delay_ns}
+        assert set(data[f"debug/cameras/{name}_time_source"]) == {source}
 
 
 def test_a_frame_still_being_copied_when_its_cycle_arrives_is_chosen(rig):

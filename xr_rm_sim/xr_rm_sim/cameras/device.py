@@ -8,6 +8,7 @@ import socket
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -16,16 +17,22 @@ from act_lifecycle.settings import validate
 from xr_rm_sim.cameras.stream import Pictures, Timetable
 from xr_rm_sim.faults import CameraFaults
 from xr_rm_sim.link import Link
+from xr_rm_sim.realism import IDEAL, Realism
 from xr_rm_sim.settings import SimCameraSettings
 
+_BASE_FPS = 30
 _MAX_DRIFT = 0.002
 _START_UP_NS = 50_000_000
 _RELEASE_WAIT_S = 0.5
 
 
 class CameraDevice:
-    def __init__(self, name: str, settings: SimCameraSettings, seed: int, fovy_deg: float) -> None:
-        self.name, self.settings = name, settings
+    def __init__(
+        self, name: str, settings: SimCameraSettings, seed: int, fovy_deg: float, realism: Realism = IDEAL
+    ) -> None:
+        self.name, self.settings, self.realism = name, settings, realism
+        self._rates = {settings.fps} if settings.fps else {_BASE_FPS, realism.camera_fps}
+        self._fps = max(self._rates)
         focal_px = settings.height / 2 / math.tan(math.radians(fovy_deg) / 2)
         # As in OpenCV, whole coordinates are the middles of pixels.
         self._pinhole = (focal_px, focal_px, (settings.width - 1) / 2, (settings.height - 1) / 2)
@@ -41,23 +48,32 @@ class CameraDevice:
         self._reader: Link | None = None
         self._changed = threading.Condition()
 
-    def open(self, reader: Link, model: str, width: int, height: int, fps: int) -> None:
-        """Answer the reader and stream to it, until it is released."""
+    @property
+    def delay_ns(self) -> int:
+        return round(self.realism.camera_delay_s * 1e9)
+
+    def open(self, reader: Link, model: str, width: int, height: int, fps_choices: Sequence[int]) -> None:
+        """Answer the reader and stream to it at the first of its rates that is offered, until it is released."""
         own = self.settings
         if model.casefold() not in own.model.casefold():
             raise Refusal(f"camera {own.serial} is a {own.model}, not a {model}; check `serial` and `model`")
-        if (width, height, fps) != (own.width, own.height, own.fps):
-            mode = f"{own.width}x{own.height} at {own.fps} fps"
-            raise Refusal(f"camera {own.serial} cannot do {width}x{height} at {fps} fps; use {mode}")
+        fps = next((fps for fps in fps_choices if fps in self._rates), None)
+        if fps is None or (width, height) != (own.width, own.height):
+            asked, offered = (" or ".join(map(str, sorted(rates))) for rates in (fps_choices, self._rates))
+            mode = f"{own.width}x{own.height} at {offered} fps"
+            raise Refusal(f"camera {own.serial} cannot do {width}x{height} at {asked} fps; use {mode}")
         with self._changed:
             # A reader that has just closed may not have been noticed yet.
             if not self._changed.wait_for(lambda: self._reader is None, _RELEASE_WAIT_S):
                 raise Refusal(f"camera {own.serial} is in use; close the program that has it open")
             phase_ns = self._random.randrange(10**9 // fps)
-            self._reader = reader
-            self.timetable = self._plan(time.monotonic_ns() + _START_UP_NS + phase_ns, first_number=1)
+            self._reader, self._fps = reader, fps
+            exposed_ns = time.monotonic_ns() + _START_UP_NS + phase_ns
+            self.timetable = self._plan(exposed_ns + self.delay_ns, first_number=1)
             opened = {"model": own.model, "timetable": asdict(self.timetable), "powered_ns": self._powered_ns}
-            reader.send({"result": opened | {"pinhole": self._pinhole}}, [self._descriptor])
+            opened |= {"fps": fps, "pinhole": self._pinhole}
+            opened |= {"realism": asdict(self.realism), "seed": self._random.getrandbits(32)}
+            reader.send({"result": opened}, [self._descriptor])
 
     def release(self, reader: Link) -> None:
         with self._changed:
@@ -83,5 +99,5 @@ class CameraDevice:
                 self._reader.send(asdict(self.timetable))
 
     def _plan(self, start_ns: int, first_number: int) -> Timetable:
-        period_ns = round(1e9 / ((self.faults.fps or self.settings.fps) * self._clock_rate))
+        period_ns = round(1e9 / ((self.faults.fps or self._fps) * self._clock_rate))
         return Timetable(start_ns, period_ns, first_number, self._clock_rate, self.faults.silent)

@@ -1,5 +1,6 @@
-"""Draws each open camera's picture shortly before its frame is due, on the CPU."""
+"""Draws each open camera's picture at its time of exposure, on the CPU."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -10,10 +11,11 @@ from mujoco.osmesa import GLContext
 from numpy.typing import NDArray
 
 from xr_rm_sim.cameras.device import CameraDevice
+from xr_rm_sim.cameras.noise import leave_headroom
 from xr_rm_sim.scene.world import World
 
-# From exposure to delivery, as a share of the frame period. A picture that takes longer shows one frame later.
-_LATENCY = 0.6
+# Drawing is costly, so at most about 30 pictures a second are drawn. A faster camera's other frames repeat them.
+_SHORTEST_INTERVAL_NS = 33_000_000
 _IDLE_NS = 20_000_000
 _STILL = 2e-5  # Metres or radians: far below one pixel.
 
@@ -43,12 +45,13 @@ class Renderer:
             wake_ns = time.monotonic_ns() + _IDLE_NS
             for camera in self._cameras:
                 if timetable := camera.timetable:
-                    latency_ns = round(_LATENCY * timetable.period_ns)
-                    due_ns = timetable.due_ns(timetable.newest(time.monotonic_ns() + latency_ns))
+                    stride = math.ceil(_SHORTEST_INTERVAL_NS / timetable.period_ns)
+                    number = timetable.newest(time.monotonic_ns() + camera.delay_ns) // stride * stride
+                    due_ns = timetable.due_ns(number)
                     if due_ns != drawn_for_ns[camera]:
                         drawn_for_ns[camera] = due_ns
-                        self.draw(camera)
-                    wake_ns = min(wake_ns, due_ns + timetable.period_ns - latency_ns)
+                        self.draw(camera, due_ns)
+                    wake_ns = min(wake_ns, timetable.due_ns(number + stride) - camera.delay_ns)
             time.sleep(max(wake_ns - time.monotonic_ns(), 0) / 1e9)
 
     def close(self) -> None:
@@ -56,8 +59,8 @@ class Renderer:
         self._context.free()
         self._gl.free()
 
-    def draw(self, camera: CameraDevice) -> None:
-        """Publish its picture of the world as it is now."""
+    def draw(self, camera: CameraDevice, due_ns: int = 0) -> None:
+        """Publish its picture of the world as it is now, for the frames from `due_ns` on."""
         model, data, now_ns = self._world.model, self._data, time.monotonic_ns()
         self._world.copy_pose_to(data)
         turn_rad = np.radians(camera.faults.turned_deg)
@@ -75,7 +78,8 @@ class Renderer:
             viewport = mujoco.MjrRect(0, 0, camera.settings.width, camera.settings.height)
             mujoco.mjr_render(viewport, self._scene, self._context)
             mujoco.mjr_readPixels(camera.pictures.canvas(), None, viewport, self._context)
-        camera.pictures.publish(now_ns, drawn=changed)
+            leave_headroom(camera.pictures.canvas(), camera.realism.sensor_noise_levels)
+        camera.pictures.publish(due_ns, now_ns, drawn=changed)
 
 
 def _turn(orientation: NDArray[np.float64], turn_rad: NDArray[np.float64]) -> None:

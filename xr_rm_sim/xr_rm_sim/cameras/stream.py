@@ -2,14 +2,16 @@
 
 import mmap
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-_SLOTS = 4
-_HEADER_BYTES = 64
-_COUNT, _ALIVE_NS = 0, 1
+Image = NDArray[np.uint8]
+
+_SLOTS = 10  # At 30 pictures a second, 6 are on their way during the longest delay.
+_HEADER_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -32,33 +34,44 @@ class Timetable:
 
 
 class Pictures:
-    """A ring in shared memory, with one writer and one reader, neither of which ever waits for the other."""
+    """A ring in shared memory, with one writer and one reader, neither of which ever waits for the other.
+
+    Each exposure has a record that names its slot. While the scene is still, several name the same one.
+    """
 
     def __init__(self, descriptor: int, width: int, height: int) -> None:
         size = _HEADER_BYTES + _SLOTS * height * width * 3
         os.ftruncate(descriptor, size)
         memory = mmap.mmap(descriptor, size)
-        self._header = np.frombuffer(memory, np.int64, 2)
+        self._count = np.frombuffer(memory, np.int64, 1)
+        self._records = np.frombuffer(memory, np.int64, _SLOTS * 3, offset=8).reshape(_SLOTS, 3)
+        """(due_ns, exposed_ns, slot)"""
         self._slots = np.frombuffer(memory, np.uint8, offset=_HEADER_BYTES).reshape(_SLOTS, height, width, 3)
+        self._drawn_slot = 0
 
-    @property
-    def alive_ns(self) -> int:
-        """When the newest picture was last known to show the scene as it is."""
-        return int(self._header[_ALIVE_NS])
-
-    def canvas(self) -> NDArray[np.uint8]:
+    def canvas(self) -> Image:
         """Where to draw next, bottom row first as OpenGL does."""
-        canvas: NDArray[np.uint8] = self._slots[(self._header[_COUNT] + 1) % _SLOTS]
+        canvas: Image = self._slots[(self._drawn_slot + 1) % _SLOTS]
         return canvas
 
-    def publish(self, now_ns: int, *, drawn: bool) -> None:
-        self._header[_COUNT] += drawn
-        self._header[_ALIVE_NS] = now_ns
+    def publish(self, due_ns: int, exposed_ns: int, *, drawn: bool) -> None:
+        """Add the picture for the frame that is due then: the canvas if `drawn`, or else the last picture again."""
+        self._drawn_slot = (self._drawn_slot + drawn) % _SLOTS
+        self._records[(self._count[0] + 1) % _SLOTS] = due_ns, exposed_ns, self._drawn_slot
+        self._count[0] += 1
 
-    def copy_newest(self) -> NDArray[np.uint8]:
-        """Top row first."""
-        while True:
-            count = int(self._header[_COUNT])
-            image: NDArray[np.uint8] = self._slots[count % _SLOTS, ::-1].copy()
-            if self._header[_COUNT] - count < _SLOTS - 1:  # Or the writer came round to this slot meanwhile.
-                return image
+    def read(self, due_ns: int, copy: Callable[[Image], Image]) -> tuple[Image, int] | None:
+        """The newest picture for a frame due by then, top row first, and its exposure time. None if there is none."""
+        newest = int(self._count[0])
+        for index in range(newest, max(newest - _SLOTS + 1, 0), -1):
+            record_due_ns, exposed_ns, slot = self._records[index % _SLOTS].tolist()
+            if record_due_ns <= due_ns:
+                image = copy(self._slots[slot, ::-1])
+                overwritten = self._count[0] - index >= _SLOTS - 1
+                return None if overwritten else (image, exposed_ns)
+        return None
+
+    def copy_newest(self) -> Image:
+        """For the writer's own thread. Top row first."""
+        image: Image = self._slots[self._drawn_slot, ::-1].copy()
+        return image

@@ -7,13 +7,11 @@ cameras:
     serial: "234222303366"
     width: 640
     height: 480
-    fps: 30
   cam_right_wrist:
     model: D405
     serial: "412622272532"
     width: 640
     height: 480
-    fps: 30
 
 recorder:
   data_root: ~/ACT_Data
