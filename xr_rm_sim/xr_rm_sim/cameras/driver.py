@@ -36,6 +36,7 @@ class SimCamera:
         self._link: Link | None = None
         self._next_number = 0
         self._next_arrival_ns = 0
+        self._last_due_ns = 0
         self._powered_ns = 0
 
     def start(self) -> CameraInfo:
@@ -89,7 +90,7 @@ class SimCamera:
         self._expect(number + 1)
         if timetable.silent or self._random.random() < realism.frame_loss_ratio:
             return None
-        due_ns = timetable.due_ns(number)
+        self._last_due_ns = due_ns = timetable.due_ns(number)
         if not (picture := self._pictures.read(due_ns, self._copy)):
             return None
         image, exposed_ns = picture
@@ -118,4 +119,5 @@ class SimCamera:
 
     def _follow(self, timetable: Timetable) -> None:
         self._timetable = timetable
-        self._expect(timetable.first_number)
+        # With jitter, its first frame may have arrived already.
+        self._expect(max(timetable.first_number, timetable.newest(self._last_due_ns) + 1))
