@@ -38,8 +38,9 @@ class CameraInfo:
     intrinsics: Intrinsics | None = None
     """None if the device holds no calibration that this model can express."""
     exposure_us: float | None = None
-    """As locked on the device. None while it is automatic. The same holds for `white_balance_k`."""
+    """As locked on the device. None while it is automatic. The same holds for the next two."""
     white_balance_k: float | None = None
+    gain: float | None = None
 
 
 class TimeSource(str, Enum):
@@ -60,7 +61,7 @@ class Frame:
     number: int
     """The device's frame counter, but see `number_shows_losses`."""
     hardware_ms: float
-    """The device's clock. Not comparable between cameras."""
+    """The device's clock, or the host's if the device's does not reach it. Not comparable between cameras."""
     host_ns: int
     """CLOCK_MONOTONIC, read as soon as the wait for this frame returned."""
     received_count: int = 0
@@ -80,7 +81,10 @@ class CameraDriver(Protocol):
     """Made from a CameraSettings. Every method raises Refusal when it cannot do its job.
 
     A class that sets `chooses_fps = True` streams at the first of the settings' `fps_choices` that its device offers.
-    Any other is always given an `fps`.
+    Any other is always given an `fps`. Two more methods are optional:
+
+    - `check()` checks serial, model and mode without streaming. Without it, a trial start does so.
+    - `reset()` reboots the stopped device. It need not wait for the device to come back.
     """
 
     def start(self) -> CameraInfo:

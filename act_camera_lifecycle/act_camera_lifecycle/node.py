@@ -3,14 +3,15 @@
 import math
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from act_camera_lifecycle.driver import CameraDriver, CameraInfo, make_driver
 from act_camera_lifecycle.feed import CameraFeed, CameraProblem
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_camera_lifecycle.settings import CameraSettings
+from act_camera_lifecycle.startup import FIRST_FRAME_S, READ_TIMEOUT_S, start_streaming
 from act_camera_lifecycle.stream_watch import TICK_S, StreamWatch
 from act_camera_lifecycle.topics import CameraTopics
 from act_lifecycle.errors import Refusal
@@ -19,12 +20,10 @@ from act_lifecycle.priority import Priority, prioritise_thread
 
 # How far behind the control cycle the recorder may run and still find that cycle's frame.
 _BUFFER_S = 0.6
-_FIRST_FRAME_S = 3.0
-_READ_TIMEOUT_S = 0.1
 
 
 class CameraNode(ManagedNode[CameraSettings]):
-    """`configure` proves that the device opens; `activate` opens it and warms it up.
+    """`configure` checks that the device is there and offers the mode; `activate` opens it and warms it up.
 
     The device is held only while active, so the same two transitions recover from a replug.
     """
@@ -39,16 +38,28 @@ class CameraNode(ManagedNode[CameraSettings]):
         self._read_problem: CameraProblem | None = None
 
     def configure(self, undo: ExitStack) -> None:
-        with ExitStack() as trial:
-            self._start_driver(trial)
+        with self._named_refusals():
+            driver = make_driver(self.settings)
+            # Stopping and starting again is what leaves some cameras silent.
+            if check := getattr(driver, "check", None):
+                check()
+            else:
+                info = driver.start()
+                driver.stop()
+                self._require_locks(info)
 
     def activate(self, undo: ExitStack) -> None:
-        driver, self._feed.info = self._start_driver(undo)
+        with self._named_refusals():
+            driver = make_driver(self.settings)
+            info = start_streaming(driver, FIRST_FRAME_S, self.stopping, self.get_logger().warning)
+            undo.callback(driver.stop)
+            self._require_locks(info)
+        self._feed.info = info
         self._feed.settings = self.settings
-        self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * self._feed.info.fps))
+        self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * info.fps))
         self._watch = watch = StreamWatch(self.get_name(), self.settings)
         self._read_problem = None
-        topics = CameraTopics(self, self.settings, self._feed.info, undo)
+        topics = CameraTopics(self, self.settings, info, undo)
         done = threading.Event()
         reader = threading.Thread(
             target=self._read, args=(driver, watch, self._feed.frames, topics, done), name=self.get_name(), daemon=True
@@ -66,17 +77,17 @@ class CameraNode(ManagedNode[CameraSettings]):
         watch, info = self._watch, self._feed.info
         return {"fps": f"{watch.fps:.1f}", "model": info.model, "serial": info.serial} if watch and info else {}
 
-    def _start_driver(self, undo: ExitStack) -> tuple[CameraDriver, CameraInfo]:
+    @contextmanager
+    def _named_refusals(self) -> Iterator[None]:
         try:
-            driver = make_driver(self.settings)
-            info = driver.start()
+            yield
         except Refusal as refusal:
             raise Refusal(f"{self.get_name()}: {refusal}") from refusal
-        undo.callback(driver.stop)
-        for key in ("exposure_us", "white_balance_k"):
-            if getattr(self.settings, key) and not getattr(info, key):
-                raise Refusal(f"{self.get_name()}: the {info.model} cannot lock {key}; remove that key")
-        return driver, info
+
+    def _require_locks(self, info: CameraInfo) -> None:
+        for key in ("exposure_us", "gain", "white_balance_k"):
+            if getattr(self.settings, key) is not None and getattr(info, key) is None:
+                raise Refusal(f"the {info.model} cannot lock {key}; remove that key")
 
     def _clear_feed(self) -> None:
         self._feed.problem = self._feed.problem or self._inactive
@@ -89,7 +100,7 @@ class CameraNode(ManagedNode[CameraSettings]):
         prioritise_thread(Priority.CAPTURE)
         try:
             while not done.is_set():
-                if frame := driver.read(_READ_TIMEOUT_S):
+                if frame := driver.read(READ_TIMEOUT_S):
                     if self.settings.depth and frame.depth is None:
                         raise Refusal(f"driver {self.settings.driver} gives no depth; turn `depth` off")
                     frames.append(frame)
@@ -107,7 +118,7 @@ class CameraNode(ManagedNode[CameraSettings]):
             if warm:
                 return
             waited_s = time.monotonic() - started_s
-            if waited_s > _FIRST_FRAME_S + (2 * self.settings.warm_up_s if watch.streaming else 0):
+            if waited_s > FIRST_FRAME_S + (2 * self.settings.warm_up_s if watch.streaming else 0):
                 what = "a frame counter that keeps restarting" if watch.streaming else "no frame"
                 raise Refusal(f"{self.get_name()}: {what} after {waited_s:.0f} s; check its cable and power")
         raise Refusal(f"{self.get_name()}: shut down during the warm-up")

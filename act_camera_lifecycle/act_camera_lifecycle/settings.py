@@ -26,6 +26,8 @@ class CameraSettings(Settings):
     """Also stream depth, aligned to the colour image."""
     exposure_us: float | None = Field(None, ge=10, le=1e6)
     """Locks the exposure. Unset, it is automatic."""
+    gain: int | None = Field(None, ge=0, le=65_535)
+    """The sensor's gain while the exposure is locked, in the device's own steps. Unset, it is the device's default."""
     white_balance_k: int | None = Field(None, ge=2000, le=10_000)
     """Locks the white balance. Unset, it is automatic."""
     topic_prefix: str = Field("", pattern=r"^(/[A-Za-z][A-Za-z0-9_]*)*$")
@@ -42,6 +44,10 @@ class CameraSettings(Settings):
         """The rates that these settings allow, best first. There is at least one."""
         return tuple(fps for fps in self._rates_fast_enough() if (self.exposure_us or 0) <= 1e6 / fps)
 
+    def fps_choices_on(self, usb: str) -> tuple[int, ...]:
+        """Those for a link of this USB version. USB 2 may offer 60 fps, but it has no margin for it."""
+        return self.fps_choices[-1:] if usb.startswith(("1", "2")) else self.fps_choices
+
     def _rates_fast_enough(self) -> list[int]:
         return [fps for fps in ((self.fps,) if self.fps else _DEFAULT_RATES) if fps >= self.min_fps]
 
@@ -53,4 +59,10 @@ class CameraSettings(Settings):
         if not self.fps_choices:
             frame_us = 1e6 / rates[-1]
             raise ValueError(f"exposure_us is {self.exposure_us:g}, longer than a frame's {frame_us:.0f}; lower it")
+        return self
+
+    @model_validator(mode="after")
+    def _gain_needs_exposure(self) -> "CameraSettings":
+        if self.gain is not None and self.exposure_us is None:
+            raise ValueError("gain is set, but automatic exposure controls it; set exposure_us too, or remove gain")
         return self

@@ -22,6 +22,7 @@ from act_camera_lifecycle.settings import CameraSettings
 _QUEUE_DEPTH = 2
 _PREVIEW_PERIOD_NS = 200_000_000
 _PREVIEW_WIDTH = 320
+_LOOK_FOR_SUBSCRIBERS_S = 0.1
 
 
 def _colour_prefix(camera: str, topic_prefix: str) -> str:
@@ -62,8 +63,10 @@ class CameraTopics:
         def advertise(message_type: type, topic: str) -> Any:
             publisher = node.create_publisher(message_type, topic, _QUEUE_DEPTH)
             undo.callback(node.destroy_publisher, publisher)
+            self._publishers.append(publisher)
             return publisher
 
+        self._publishers: list[Any] = []
         colour = _colour_prefix(node.get_name(), settings.topic_prefix)
         depth = f"{colour.removesuffix('/color')}/depth"
         self._colour = advertise(msg.Image, f"{colour}/image_raw")
@@ -77,7 +80,7 @@ class CameraTopics:
         self._clock = node.get_clock()
         self._changed = threading.Condition()
         self._waiting: Frame | None = None
-        self._closed = False
+        self._closed = threading.Event()
         thread = threading.Thread(target=self._serve, name=f"{node.get_name()}-topics", daemon=True)
         thread.start()
         undo.callback(thread.join, 2.0)
@@ -91,13 +94,17 @@ class CameraTopics:
 
     def _close(self) -> None:
         with self._changed:
-            self._closed = True
+            self._closed.set()
             self._changed.notify()
 
     def _serve(self) -> None:
-        while not self._closed:
+        while not self._closed.is_set():
+            # With no subscriber this thread does not wake for each frame.
+            if not any(publisher.get_subscription_count() for publisher in self._publishers):
+                self._closed.wait(_LOOK_FOR_SUBSCRIBERS_S)
+                continue
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closed, 1.0)
+                self._changed.wait_for(lambda: self._waiting or self._closed.is_set(), 1.0)
                 frame, self._waiting = self._waiting, None
             if frame:
                 self._publish(frame)

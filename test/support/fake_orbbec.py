@@ -4,11 +4,13 @@ Only the context, the devices and the pipeline are imitated. Profiles, frames an
 """
 
 import queue
+import time
 
 import numpy as np
 import pyorbbecsdk as ob
 
 LENS = {"k1": 0.125, "k2": -0.25, "p1": 2**-9, "p2": -(2**-10), "k3": 0.5, "k4": 0.0625, "k5": -0.125, "k6": 0.375}
+STAMP_TO_ARRIVAL_S = 0.04
 
 
 def profile(stream, colour_format, width, height, fps=30, lens=None, model="BROWN_CONRADY_K6", calibrated=True):
@@ -44,12 +46,32 @@ class Device:
         self.profiles = {ob.OBSensorType.COLOR_SENSOR: colour_profiles, ob.OBSensorType.DEPTH_SENSOR: [depth]}
         self.properties, self.streams, self.frames = {}, {}, queue.Queue(8)
         self.plugged = True
+        self.usb = "USB3.0"
+        self.permitted = True
+        """False is a host without the udev rules."""
+        self.hung = False
+        """It opens, but sends nothing until it is rebooted."""
+        self._global_time = False
 
     def get_device_info(self):
         return DeviceInfo(self.name)
 
     def is_property_supported(self, property_id, permission):
+        return "Astra" not in self.name or "PRIORITY" not in property_id.name
+
+    def is_global_timestamp_supported(self):
         return True
+
+    def enable_global_timestamp(self, enable):
+        self._global_time = enable
+
+    def reboot(self):
+        self.hung = False
+
+    def get_int_property_range(self, property_id):
+        span = ob.OBIntPropertyRange()
+        span.min, span.max, span.default_value = 1, 255, 16
+        return span
 
     def set_int_property(self, property_id, value):
         self.properties[property_id.name] = value
@@ -61,11 +83,16 @@ class Device:
         return self.properties[property_id.name]
 
     def send(self, data, device_us=0, depth_counts=None, mm_per_count=1.0):
+        """As on USB, the frame's index does not tell how many frames came before it."""
+        if self.hung:
+            return
         stream, frames = self.streams["COLOR_STREAM"], ob.Frame.create_frame_set()
         colour = ob.Frame.create_frame(ob.OBFrameType.COLOR_FRAME, stream.get_format(), len(data))
         colour.set_stream_profile(stream)
         colour.update_data(data)
         ob.Frame.set_frame_device_timestamp_us(colour, device_us)
+        mapped = self._global_time and device_us
+        colour.set_system_timestamp_us(round((time.time() - STAMP_TO_ARRIVAL_S) * 1e6) if mapped else 0)
         frames.push_frame(colour)
         if depth_counts is not None:
             depth = ob.Frame.create_frame_from_stream_profile(self.streams["DEPTH_STREAM"])
@@ -101,13 +128,13 @@ class DeviceList:
         return len(self._devices)
 
     def get_device_serial_number_by_index(self, index):
-        return self._devices[index].serial
+        return self._devices[index].serial if self._devices[index].permitted else ""
 
     def get_device_name_by_index(self, index):
         return self._devices[index].name
 
     def get_device_connection_type_by_index(self, index):
-        return "USB3.0"
+        return self._devices[index].usb
 
     def get_device_by_serial_number(self, serial):
         return next(device for device in self._devices if device.serial == serial)
@@ -163,4 +190,6 @@ def install(monkeypatch):
     monkeypatch.setattr(Context, "devices", devices, raising=False)
     monkeypatch.setattr(ob, "Context", Context)
     monkeypatch.setattr(ob, "Pipeline", Pipeline)
+    # A frame's global timestamp has no setter, so it travels in the system timestamp.
+    monkeypatch.setattr(ob.Frame, "get_global_timestamp_us", lambda frame: frame.get_system_timestamp_us())
     return devices

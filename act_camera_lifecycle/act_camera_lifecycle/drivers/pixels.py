@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-COLOUR_FORMATS = ("RGB", "YUYV", "MJPG")
-"""Best first: MJPG loses detail."""
+COLOUR_FORMATS = ("YUYV", "RGB", "MJPG")
+"""Best first: MJPG loses detail, and an SDK's RGB may be MJPG that it has decoded."""
 
 
 def to_rgb(data: NDArray[np.uint8], colour_format: str, width: int, height: int) -> NDArray[np.uint8] | None:

@@ -46,5 +46,6 @@ def _camera_attributes(feed: CameraFeed, now_ns: int) -> dict[str, Any]:
         "distortion": lens and np.array([*lens.distortion, *[0.0] * (8 - len(lens.distortion))], float),
         "exposure_locked": info.exposure_us is not None,
         "exposure_us": info.exposure_us or (frame and frame.exposure_us),
+        "gain": info.gain,
         "white_balance_k": info.white_balance_k,
     }

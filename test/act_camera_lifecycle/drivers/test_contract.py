@@ -67,7 +67,7 @@ def test_frames_are_rgb_copies_in_order_stamped_when_they_arrive(bench, make_cam
         assert frame.image.flags.c_contiguous
         pixels_on_arrival.append(frame.image.copy())
     for earlier, later in itertools.pairwise(frames):
-        assert earlier.number <= later.number  # the Orbbec SDK cannot give an imitated frame a number
+        assert earlier.number < later.number
         assert earlier.hardware_ms < later.hardware_ms
         assert not np.shares_memory(earlier.image, later.image)
     camera.stop()

@@ -5,6 +5,7 @@ import io
 import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pyorbbecsdk as ob
@@ -12,7 +13,7 @@ import pytest
 from PIL import Image
 
 import fake_orbbec
-from act_camera_lifecycle.driver import Intrinsics, make_driver
+from act_camera_lifecycle.driver import Intrinsics, TimeSource, find_cameras, make_driver
 from act_camera_lifecycle.drivers.pixels import to_millimetres
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
@@ -87,6 +88,10 @@ def test_without_the_sdk_the_refusal_says_how_to_install_it(monkeypatch):
         ("Device", "get_device_info", []),
         ("Device", "is_property_supported", ["OBPropertyID", "OBPermissionType"]),
         ("Device", "set_int_property", ["OBPropertyID", "int"]),
+        ("Device", "get_int_property_range", ["OBPropertyID"]),
+        ("Device", "is_global_timestamp_supported", []),
+        ("Device", "enable_global_timestamp", ["bool"]),
+        ("Device", "reboot", []),
         ("DeviceInfo", "get_name", []),
         ("StreamProfileList", "get_count", []),
         ("StreamProfileList", "get_stream_profile_by_index", ["int"]),
@@ -111,7 +116,6 @@ def test_each_format_gives_rgb_and_a_damaged_frame_is_dropped(plug, colour_forma
     device, driver = plug(colour_profile(colour_format)), camera()
     driver.start()
     assert device.properties == {
-        "OB_PROP_COLOR_AUTO_EXPOSURE_PRIORITY_INT": 0,
         "OB_PROP_COLOR_AUTO_EXPOSURE_BOOL": True,
         "OB_PROP_COLOR_AUTO_WHITE_BALANCE_BOOL": True,
     }
@@ -128,7 +132,7 @@ def test_each_format_gives_rgb_and_a_damaged_frame_is_dropped(plug, colour_forma
 
 def test_the_best_format_of_the_wanted_mode_is_chosen(plug):
     others = colour_profile("RGB", fps=15), colour_profile("RGB", 1280, 720), colour_profile("H264")
-    device = plug(colour_profile("MJPG"), colour_profile("YUYV"), *others)
+    device = plug(colour_profile("MJPG"), colour_profile("YUYV"), colour_profile("RGB"), *others)
     camera().start()
     assert {name: stream.get_format().name for name, stream in device.streams.items()} == {"COLOR_STREAM": "YUYV"}
 
@@ -182,7 +186,58 @@ def test_exposure_and_white_balance_can_be_locked(plug):
     device, driver = plug(), camera(exposure_us=8040, white_balance_k=4600)
     info = driver.start()
     driver.stop()
-    assert (info.exposure_us, info.white_balance_k) == (8000, 4600)
+    assert (info.exposure_us, info.gain, info.white_balance_k) == (8000, 16, 4600)
     assert device.properties["OB_PROP_COLOR_EXPOSURE_INT"] == 80
     assert not device.properties["OB_PROP_COLOR_AUTO_EXPOSURE_BOOL"]
     assert not device.properties["OB_PROP_COLOR_AUTO_WHITE_BALANCE_BOOL"]
+    assert camera(exposure_us=8000, gain=40).start().gain == device.properties["OB_PROP_COLOR_GAIN_INT"] == 40
+    with pytest.raises(Refusal, match="gain is 300; this camera takes 1 to 255"):
+        camera(exposure_us=8000, gain=300).start()
+
+
+def test_auto_exposure_priority_is_turned_off_on_a_model_that_has_it(plug):
+    device = plug(name="Orbbec Gemini 2")
+    camera(model="Gemini").start()
+    assert device.properties["OB_PROP_COLOR_AUTO_EXPOSURE_PRIORITY_INT"] == 0
+
+
+@pytest.mark.parametrize(
+    ("usb", "more", "fps"), [("USB3.0", {}, 60), ("USB2.1", {}, 30), ("USB3.0", {"depth": True}, 30)]
+)
+def test_an_unset_rate_is_the_best_that_colour_depth_and_the_link_offer(plug, usb, more, fps):
+    device = plug(colour_profile(), colour_profile(fps=60))
+    device.usb = usb
+    assert camera(**more).start().fps == device.streams["COLOR_STREAM"].get_fps() == fps
+
+
+def test_the_devices_clock_shows_a_frame_lost_on_usb_and_dates_the_others(plug):
+    device, driver = plug(), camera()
+    driver.start()
+    frames = []
+    for number in (1, 2, 4, 5):
+        before_ns = time.monotonic_ns()
+        device.send(encoded("RGB"), device_us=number * 33_333)
+        frames.append(frame := driver.read(1.0))
+        sent_ns = frame.exposed_ns + fake_orbbec.STAMP_TO_ARRIVAL_S * 1e9
+        assert before_ns - 1e6 <= sent_ns <= frame.host_ns + 1e6
+    assert [frame.number for frame in frames] == [1, 2, 4, 5]
+    assert {(frame.time_source, frame.number_shows_losses) for frame in frames} == {(TimeSource.READOUT, True)}
+
+    device.send(encoded("RGB"), device_us=0)
+    frame = driver.read(1.0)
+    assert (frame.exposed_ns, frame.time_source, frame.number_shows_losses) == (None, TimeSource.ARRIVAL, False)
+
+
+def test_a_hung_camera_streams_after_a_reset(plug):
+    device, driver = plug(), camera()
+    device.hung = True
+    driver.reset()
+    driver.start()
+    device.send(encoded("RGB"))
+    assert driver.read(1.0)
+
+
+def test_a_camera_without_udev_rules_is_listed_with_the_remedy(plug):
+    plug().permitted = False
+    (found,) = find_cameras(["orbbec"])
+    assert "Orbbec Astra 2, which does not open; install Orbbec's udev rules" in str(found)

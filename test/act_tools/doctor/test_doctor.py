@@ -208,18 +208,19 @@ def test_a_home_that_is_singular_or_outside_the_workspace_fails():
 
 def test_a_camera_that_is_absent_swapped_slow_or_silent_fails(bus, monkeypatch):
     monkeypatch.setattr("act_tools.doctor.cameras._FIRST_FRAME_S", 1.5)
+    bus.cameras[0].fps = 15
     bus.cameras[0].start()
     absent, swapped, slow, silent = check_cameras(
         {
             "absent": CameraSettings(serial="7", model="D455"),
             "swapped": CameraSettings(serial=WRIST, model="D455"),
-            "slow": CameraSettings(serial=HIGH, model="D455").model_copy(update={"min_fps": 55}),
+            "slow": CameraSettings(serial=HIGH, model="D455"),
             "silent": CameraSettings(serial=WRIST, model="D405"),
         }
     )
     assert_line(absent, "FAIL", "no RealSense has serial 7", HIGH)
     assert_line(swapped, "FAIL", "swapped")
-    assert_line(slow, "FAIL", "fps, need 55")
+    assert_line(slow, "FAIL", "fps, need 27")
     assert_line(silent, "FAIL", "no frame")
 
 

@@ -120,7 +120,7 @@ def _load_cameras(layers: Layers, options: RigOptions, sim_socket: str) -> dict[
     fixed: Section = {}
     if options.use_sim:
         fixed = {"driver": "xr_rm_sim.cameras.driver:SimCamera", "address": sim_socket}
-        fixed |= {"exposure_us": None, "white_balance_k": None}  # a rendered image has neither
+        fixed |= {"exposure_us": None, "gain": None, "white_balance_k": None}  # a rendered image has none
     cameras = {name: layers.section(CameraSettings, "cameras", name, **fixed) for name in names}
     _refuse_shared(layers, "cameras", "serial", {name: camera.serial for name, camera in cameras.items()})
     return cameras

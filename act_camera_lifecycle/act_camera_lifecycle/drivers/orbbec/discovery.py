@@ -24,10 +24,18 @@ def usb_context(context_class: Any) -> Any:
     return context_class(str(files("act_camera_lifecycle.drivers.orbbec") / "orbbec.xml"))
 
 
-def find_cameras() -> list[FoundCamera]:
-    listed, found = usb_context(import_sdk().Context).query_devices(), []
+def list_cameras(listed: Any) -> list[FoundCamera]:
+    """The cameras in the SDK's device list. None is opened."""
+    found = []
     for index in range(listed.get_count()):
-        if serial := listed.get_device_serial_number_by_index(index):
-            usb = listed.get_device_connection_type_by_index(index).removeprefix("USB")
-            found.append(FoundCamera(listed.get_device_name_by_index(index), serial, usb))
+        # The SDK cannot read the serial of a device that this user may not open.
+        serial = listed.get_device_serial_number_by_index(index)
+        remedy = "install Orbbec's udev rules (99-obsensor-libusb.rules) and plug it in again"
+        usb = listed.get_device_connection_type_by_index(index).removeprefix("USB")
+        problem = "" if serial else f"which does not open; {remedy}"
+        found.append(FoundCamera(listed.get_device_name_by_index(index) or "an Orbbec", serial, usb, problem))
     return found
+
+
+def find_cameras() -> list[FoundCamera]:
+    return list_cameras(usb_context(import_sdk().Context).query_devices())

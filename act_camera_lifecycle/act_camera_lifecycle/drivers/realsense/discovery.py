@@ -1,6 +1,5 @@
 """Loads the RealSense SDK and lists the cameras on USB."""
 
-import contextlib
 from typing import Any
 
 from act_camera_lifecycle.driver import FoundCamera
@@ -23,19 +22,25 @@ def usb_context(rs: Any) -> Any:
     return rs.context({"dds": {"enabled": False}})
 
 
-def list_devices(rs: Any, context: Any) -> dict[FoundCamera, Any]:
-    """The SDK's device for each camera that has a serial."""
+def list_devices(rs: Any, context: Any) -> list[tuple[FoundCamera, Any]]:
+    """Each camera that has a serial, with the SDK's device, and each that does not open, with None."""
     keys = (rs.camera_info.name, rs.camera_info.serial_number, rs.camera_info.usb_type_descriptor)
-    devices, listed = {}, context.query_devices()
+    devices: list[tuple[FoundCamera, Any]] = []
+    listed = context.query_devices()
     for index in range(len(listed)):
-        with contextlib.suppress(RuntimeError):  # a camera that is resetting must not hide the others
+        try:
             device = listed[index]
             model, serial, usb = (device.get_info(key) if device.supports(key) else "" for key in keys)
+        except RuntimeError as error:
+            remedy = "install librealsense's udev rules (99-realsense-libusb.rules) and plug it in again"
+            problem = f"which does not open ({' '.join(str(error).split())}); {remedy}"
+            devices.append((FoundCamera("a RealSense", "", "", problem), None))
+        else:
             if serial:
-                devices[FoundCamera(model, serial, usb)] = device
+                devices.append((FoundCamera(model, serial, usb), device))
     return devices
 
 
 def find_cameras() -> list[FoundCamera]:
     rs = import_sdk()
-    return list(list_devices(rs, usb_context(rs)))
+    return [camera for camera, _ in list_devices(rs, usb_context(rs))]
