@@ -21,7 +21,7 @@ from events import (
 )
 from isolation import wait_for
 from recorder_rig import Rig
-from sim_rig import RECORDER, SimRig
+from sim_rig import RECORDER, WARM_UP_S, SimRig
 
 pytestmark = pytest.mark.slow
 
@@ -132,7 +132,9 @@ class TestTheRigGoesOn:
             return health.transition_count if health and "another recorder holds" in health.fault else 0
 
         before = transition_counts(rig)
-        with SimRig(recorder={"data_root": str(rig.task_folder.parent)}) as second:
+        # Two whole rigs are more than two cores can run.
+        small = {name: {"warm_up_s": WARM_UP_S, "width": 32, "height": 24, "fps": 30} for name in rig.cameras}
+        with SimRig(recorder={"data_root": str(rig.task_folder.parent)}, cameras=small) as second:
             second.act_up("--sim")
             wait_for(refusals, "the second recorder to be refused", 60)
             with mid_episode(rig) as episode:

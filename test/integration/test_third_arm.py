@@ -13,6 +13,7 @@ import pytest
 import xr_rm_bringup
 from sim_rig import SimRig
 from xr_rm_sim.operator.hands import Hands
+from xr_rm_sim.realism import IDEAL
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +52,7 @@ def run(*command, status=0):
 def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
     with SimRig("six_axis", camera_names=("cam_front",)) as rig:
         rig.act_up()
-        with Hands(rig.udp_port) as rig.operator:
+        with Hands(rig.udp_port, realism=IDEAL) as rig.operator:  # the joint's travel is compared exactly
             rig.wait_until_idle(60)
             rig.wait_until_heard()
             with rig.samples() as samples:
