@@ -23,6 +23,8 @@ from terminal import STOPS, Terminal
 from xr_rm_sim.client import SimClient
 from xr_rm_teleop.input.keyboard.jog import HOLD_S
 
+pytestmark = pytest.mark.slow
+
 BRAKING_S = 0.35  # with room for a busy machine
 
 
@@ -154,7 +156,6 @@ def test_motion_ends_with_the_keys_the_process_or_the_terminal(rig):
         assert keyboard.process.wait(10) == 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a plain key", "Ctrl+S", "Ctrl+C", "closing", "closing with a stalled screen"])
 def test_a_homing_is_stopped_by_grip_and_not_left_to_the_input_timeout(rig, name):
     happen = {

@@ -26,6 +26,8 @@ from isolation import wait_for
 from scripted_policy import WARM_UPS, ScriptedPolicy, creep, finish, read_steps, start_act_policy
 from sim_rig import SimRig
 
+pytestmark = pytest.mark.slow
+
 BAD_AT = 2
 POISON_JOINT = 5
 
@@ -254,7 +256,6 @@ def test_a_killed_command_stops_the_arm_and_leaves_the_node_usable(rig, session,
         assert trials_of(session, server, tmp_path, {"max_steps": 5})[0].completed
 
 
-@pytest.mark.slow
 def test_a_killed_commands_rollout_ends_with_its_run_as_a_failure(rig, session, tmp_path):
     rig.wait_until_idle()
     with ScriptedPolicy(lambda _number, state: creep(state), here(session)) as server:
@@ -274,7 +275,6 @@ def test_a_killed_commands_rollout_ends_with_its_run_as_a_failure(rig, session, 
         assert set(episode["debug/control/source"]) == {ActControlSample.SOURCE_POLICY}
 
 
-@pytest.mark.slow
 def test_a_command_killed_at_its_question_leaves_a_failure_with_the_policys_prompt(rig, session, tmp_path):
     with server_and_terminal(session) as (server, _keys, terminal, _stack):
         command = start_act_policy(rig, server, "--record", "--max-steps", 15, "--out", tmp_path, terminal=terminal)

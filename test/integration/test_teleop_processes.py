@@ -20,6 +20,8 @@ from xr_rm_sim.robots.rm75.controller import Rm75Controller
 BROKEN_TELEOP = """
 from xr_rm_teleop.control import limiter
 from xr_rm_teleop.nodes import single_arm_velocity_teleop
+
+pytestmark = pytest.mark.slow
 toward, steps = limiter.Limiter.toward, iter(range(60, -1, -1))
 limiter.Limiter.toward = lambda *arguments, **options: 1 / next(steps) and toward(*arguments, **options)
 single_arm_velocity_teleop.main()
