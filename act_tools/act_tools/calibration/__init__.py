@@ -1,1 +1,1 @@
-"""Camera intrinsics and hand-eye calibration from a ChArUco board."""
+"""Camera intrinsics and hand-eye calibration from a printed board."""

@@ -1,6 +1,7 @@
 """The ChArUco board: its picture, and its corners in an image."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -20,6 +21,8 @@ class Corners:
     ids: NDArray[np.int32]
     on_board_m: Array
     pixels: Array
+    symmetry: int = 1
+    """How many turns of the board in its plane look alike. The image cannot tell which of them it shows."""
 
     def shift_px(self, other: "Corners") -> float:
         """How far the corners that both hold have moved, on average."""
@@ -27,8 +30,20 @@ class Corners:
         return float(np.linalg.norm(self.pixels[mine] - other.pixels[theirs], axis=1).mean()) if mine.size else np.inf
 
 
+class Pattern(Protocol):
+    """A flat print of known size. As text, it is the options that describe it."""
+
+    square_mm: float
+    not_found: str
+    """Why an image is dropped when `find` gives None."""
+
+    def find(self, image: Grey) -> Corners | None: ...
+
+
 class Board:
     """Its frame starts at the top left of the print: x to the right, y down, z into the paper."""
+
+    not_found = f"fewer than {MIN_CORNERS} corners of the board show"
 
     def __init__(
         self,
@@ -41,9 +56,7 @@ class Board:
         self.dictionary = dictionary.upper().removeprefix("DICT_")
         if not 0.4 <= self.marker_mm / square_mm <= 0.9:
             raise Refusal(f"--marker-mm is {marker_mm:g}; it must be 0.4 to 0.9 of the {square_mm:g} mm square")
-        if not hasattr(cv2.aruco, f"DICT_{self.dictionary}"):
-            raise Refusal(f"--dictionary is {dictionary!r}; use an OpenCV name such as 4X4_250 or 5X5_1000")
-        markers = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, f"DICT_{self.dictionary}"))
+        markers = aruco_dictionary(dictionary)
         if (needed := squares[0] * squares[1] // 2) > len(markers.bytesList):
             raise Refusal(f"the board needs {needed} markers, more than {dictionary} has; use --dictionary 5X5_1000")
         self._board = cv2.aruco.CharucoBoard(squares, square_mm / 1000, self.marker_mm / 1000, markers)
@@ -68,14 +81,25 @@ class Board:
             return None
         ids = np.asarray(ids, np.int32).ravel()
         on_board_m = np.asarray(self._board.getChessboardCorners(), float).reshape(-1, 3)[ids]
-        return Corners(ids, on_board_m, self._refine_corners(image, on_board_m, pixels.reshape(-1, 2)))
+        clear_mm = (self.square_mm - self.marker_mm) / 2
+        return Corners(ids, on_board_m, refine_corners(image, on_board_m, pixels, clear_mm))
 
-    def _refine_corners(self, image: Grey, on_board_m: Array, pixels: NDArray[np.generic]) -> Array:
-        """OpenCV's releases disagree by half a pixel on where a ChArUco corner is. They agree after this refinement."""
-        rough = np.array(pixels, np.float32)
-        apart_px, apart_m = (np.linalg.norm(each[:, None] - each, axis=2) for each in (rough, on_board_m))
-        px_per_mm = float(np.min(apart_px[apart_m > 0] / apart_m[apart_m > 0])) / 1000
-        # The window must not reach the markers.
-        half_px = int(np.clip(px_per_mm * (self.square_mm - self.marker_mm) / 2, 2, 12))
-        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.001)
-        return np.asarray(cv2.cornerSubPix(image, rough, (half_px, half_px), (-1, -1), until), float).reshape(-1, 2)
+
+def aruco_dictionary(name: str) -> "cv2.aruco.Dictionary":
+    constant = f"DICT_{name.upper().removeprefix('DICT_')}"
+    if not hasattr(cv2.aruco, constant):
+        raise Refusal(f"--dictionary is {name!r}; use an OpenCV name such as 4X4_250 or APRILTAG_36H11")
+    return cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, constant))
+
+
+def refine_corners(image: Grey, on_board_m: Array, pixels: NDArray[np.generic], clear_mm: float) -> Array:
+    """Locate corners to a fraction of a pixel. `clear_mm` is how far around each one the print has no other detail.
+
+    OpenCV's releases disagree by half a pixel on where a ChArUco corner is. They agree after this refinement.
+    """
+    rough = np.array(pixels, np.float32).reshape(-1, 2)
+    apart_px, apart_m = (np.linalg.norm(each[:, None] - each, axis=2) for each in (rough, on_board_m))
+    px_per_mm = float(np.min(apart_px[apart_m > 0] / apart_m[apart_m > 0])) / 1000
+    half_px = int(np.clip(px_per_mm * clear_mm, 2, 12))
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.001)
+    return np.asarray(cv2.cornerSubPix(image, rough, (half_px, half_px), (-1, -1), until), float).reshape(-1, 2)

@@ -20,7 +20,7 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
 from act_lifecycle.interfaces.names import ArmNames
 from act_lifecycle.process import Stop, ros_process
-from act_tools.calibration.board import Board, Grey
+from act_tools.calibration.board import Grey, Pattern
 from act_tools.calibration.folder import CAMERA, add_view
 from act_tools.calibration.lens import checked_lens, write_lens
 from act_tools.calibration.stillness import Shot, Stillness
@@ -32,7 +32,7 @@ _STOPPED = "stopped before the first view; nothing was saved"
 _ENCODINGS = {"rgb8": ("RGB", "RGB"), "bgr8": ("RGB", "BGR"), "mono8": ("L", "L")}
 
 
-def capture(folder: Path, board: Board, count: int, camera: str | None, arm: str | None) -> None:
+def capture(folder: Path, board: Pattern, count: int, camera: str | None, arm: str | None) -> None:
     """Until it has `count` views, or Ctrl+C. With no arm, only images are taken."""
     if folder.exists() and any(folder.iterdir()):
         raise Refusal(f"{folder} is not empty; name a new folder, or leave out --live to use what it holds")
@@ -86,7 +86,7 @@ class _Session:
         if sample_topic:
             node.create_subscription(ActControlSample, sample_topic, self._on_sample, qos.SAMPLES)
 
-    def run(self, stop: Stop, folder: Path, board: Board, count: int) -> None:
+    def run(self, stop: Stop, folder: Path, board: Pattern, count: int) -> None:
         taken, hinted = 0, ""
         detected_s = kept_s = hinted_s = time.monotonic()
         while taken < count and not stop.is_set():

@@ -79,6 +79,15 @@ def consensus(board_views: Sequence[BoardView]) -> Chain | None:
     return min(chains, key=lambda chain: float(np.median([chain.gap_mm(each) for each in board_views])), default=None)
 
 
+def consensus_correction(count: int) -> float:
+    """By how much the median gap of `consensus` understates the noise in `count` images.
+
+    The answer was chosen for its small median, so it fits half of the images too well and the rest too badly.
+    This is the small-sample factor of least median of squares (Rousseeuw and Leroy).
+    """
+    return 1 + 5 / (count - _TRIAL_VIEWS)
+
+
 def _closed_form(board_views: Sequence[BoardView]) -> Chain | None:
     arm, seen = [each.mount_in_holder for each in board_views], [each.board_in_camera for each in board_views]
     try:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
-from act_tools.calibration.choices import MOUNTINGS, PAPERS_MM
+from act_tools.calibration.choices import CHARUCO, CHESSBOARD, MARKER, MOUNTINGS, PAPERS_MM
 
 
 def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -15,7 +15,7 @@ def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
 
     board = argparse.ArgumentParser(add_help=False)
     group = board.add_argument_group("the board")
-    group.add_argument("--squares", type=_squares, default=(7, 5), metavar="WxH", help="(default: 7x5)")
+    group.add_argument("--squares", type=_squares, default=(7, 5), metavar="WxH", help="not corners (default: 7x5)")
     group.add_argument("--square-mm", type=_between(5, 500), default=35.0, metavar="X", help="a side (default: 35)")
     group.add_argument("--marker-mm", type=_between(2, 500), metavar="X", help="(default: 3/4 of a square)")
     group.add_argument("--dictionary", default="4X4_250", metavar="NAME", help="of the markers (default: 4X4_250)")
@@ -32,6 +32,7 @@ def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
     step.add_argument("--out", type=Path, default=Path("board.pdf"), metavar="FILE", help="(default: board.pdf)")
 
     step = steps.add_parser("intrinsics", parents=[views, board], help="focal length, centre and distortion")
+    step.add_argument("--pattern", choices=(CHARUCO, CHESSBOARD), default=CHARUCO, help=f"(default: {CHARUCO})")
     step.add_argument("--out", type=Path, metavar="FILE", help="(default: FOLDER/intrinsics.yaml)")
 
     step = steps.add_parser("hand-eye", parents=[views, board], help="the camera's pose on the base or on the tool")
@@ -41,6 +42,8 @@ def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
         required=True,
         help="eye-to-hand: the camera is fixed and the arm holds the board; eye-in-hand: the other way round",
     )
+    patterns = (CHARUCO, CHESSBOARD, MARKER)
+    step.add_argument("--pattern", choices=patterns, default=CHARUCO, help=f"(default: {CHARUCO})")
     step.add_argument("--arm", choices=("left", "right"), default="right", help="with --live (default: right)")
     step.add_argument("--poses", type=Path, metavar="FILE", help="the tool's poses (default: FOLDER/poses.csv)")
     step.add_argument("--intrinsics", type=Path, metavar="FILE", help="(default: FOLDER/camera.yaml)")

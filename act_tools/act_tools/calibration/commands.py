@@ -11,12 +11,13 @@ from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import validate
-from act_tools.calibration.board import Board
-from act_tools.calibration.choices import EYE_IN_HAND
+from act_tools.calibration.board import Board, Pattern
+from act_tools.calibration.choices import CHESSBOARD, EYE_IN_HAND, MARKER
 from act_tools.calibration.folder import CAMERA, POSES, find_boards, image_names
 from act_tools.calibration.hand_eye import fit_hand_eye
 from act_tools.calibration.intrinsics import fit_lens
 from act_tools.calibration.lens import read_lens, write_lens
+from act_tools.calibration.patterns import Chessboard, Marker
 from act_tools.calibration.poses_file import read_poses
 from act_tools.calibration.printout import write_pdf
 from act_tools.calibration.quality import grade
@@ -32,7 +33,7 @@ def print_board(arguments: Namespace) -> None:
 
 
 def intrinsics(arguments: Namespace) -> None:
-    board, folder = _board(arguments), arguments.folder
+    board, folder = _pattern(arguments), arguments.folder
     if arguments.live:
         _capture(arguments, board, arm=None)
     views = find_boards(folder, image_names(folder), board)
@@ -56,7 +57,7 @@ def intrinsics(arguments: Namespace) -> None:
 
 
 def hand_eye(arguments: Namespace) -> None:
-    board, folder = _board(arguments), arguments.folder
+    board, folder = _pattern(arguments), arguments.folder
     lens = read_lens(arguments.intrinsics) if arguments.intrinsics else None
     if arguments.live:
         if arguments.poses:
@@ -113,13 +114,23 @@ def _board(arguments: Namespace) -> Board:
     return Board(arguments.squares, arguments.square_mm, arguments.marker_mm, arguments.dictionary)
 
 
-def _capture(arguments: Namespace, board: Board, arm: str | None) -> None:
+def _pattern(arguments: Namespace) -> Pattern:
+    if arguments.pattern == CHESSBOARD:
+        return Chessboard(arguments.squares, arguments.square_mm)
+    if arguments.pattern == MARKER:
+        if arguments.marker_mm:
+            raise Refusal("--marker-mm is for a ChArUco board; give a single marker's side as --square-mm")
+        return Marker(arguments.square_mm, arguments.dictionary)
+    return _board(arguments)
+
+
+def _capture(arguments: Namespace, board: Pattern, arm: str | None) -> None:
     from act_tools.calibration.capture import capture  # A folder is solved without ROS.
 
     capture(arguments.folder, board, arguments.views, arguments.camera, arm)
 
 
-def _fit_summary(board: Board, used: int, error_px: float, dropped: dict[str, str]) -> dict[str, Any]:
+def _fit_summary(board: Pattern, used: int, error_px: float, dropped: dict[str, str]) -> dict[str, Any]:
     return {
         "date": datetime.now().astimezone().isoformat(timespec="seconds"),
         "board": str(board),

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from act_lifecycle.errors import Refusal
-from act_tools.calibration.board import MIN_CORNERS, Board, Corners, Grey
+from act_tools.calibration.board import Corners, Grey, Pattern
 from act_tools.calibration.poses_file import HEADER, pose_line
 from xr_rm_teleop.control.geometry import Array
 
@@ -34,7 +34,7 @@ def image_names(folder: Path) -> list[str]:
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(24), name.casefold()))
 
 
-def find_boards(folder: Path, names: list[str], board: Board) -> Views:
+def find_boards(folder: Path, names: list[str], board: Pattern) -> Views:
     corners, dropped, sizes = {}, {}, {}
     for name in names:
         try:
@@ -46,9 +46,11 @@ def find_boards(folder: Path, names: list[str], board: Board) -> Views:
         if found := board.find(grey):
             corners[name], sizes[image.size] = found, name
         else:
-            dropped[name] = f"fewer than {MIN_CORNERS} corners of the board show"
+            dropped[name] = board.not_found
     if not corners:
-        raise Refusal(f"{folder}: no image shows the board ({board}); give the options that it was printed with")
+        raise Refusal(
+            f"{folder}: no image shows the board ({board}); check those options, and count squares, not corners"
+        )
     if len(sizes) > 1:
         mixed = " and ".join(f"{name} is {width}x{height}" for (width, height), name in [*sizes.items()][:2])
         raise Refusal(f"{folder}: {mixed}; keep only the images of one camera in one mode")

@@ -9,10 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_tools.calibration.board import Corners
-from act_tools.calibration.chain import BoardView, Chain, consensus, refine
+from act_tools.calibration.chain import BoardView, Chain, consensus, consensus_correction, refine
 from act_tools.calibration.choices import EYE_IN_HAND, EYE_TO_HAND
 from act_tools.calibration.lens import Lens
-from act_tools.calibration.quality import EXCELLENT_PX, outliers, require_small_error, require_views, rms
+from act_tools.calibration.patterns import orient_alike
+from act_tools.calibration.quality import EXCELLENT_PX, MIN_VIEWS, outliers, require_small_error, require_views, rms
 from xr_rm_teleop.control.geometry import Array, length
 
 MIN_TURN_DEG = 5.0
@@ -44,6 +45,7 @@ def fit_hand_eye(
     views: Mapping[str, Corners], tools_in_base: Mapping[str, Array], lens: Lens, mounting: str, square_mm: float
 ) -> HandEye:
     require_views(views)
+    views = orient_alike(views, tools_in_base, lens)
     seen = {name: lens.locate(corners) for name, corners in views.items()}
     corner_errors = {name: lens.reprojection_errors_px(views[name], pose) for name, pose in seen.items()}
     errors_px = {name: rms([each]) for name, each in corner_errors.items()}
@@ -72,9 +74,15 @@ def fit_hand_eye(
     if chain is None or gap_mm > _MAX_INITIAL_GAP_MM:
         raise _disagreement(f"{gap_mm:.0f} mm")
 
-    for _ in range(2):  # The second round judges each image by the refined answer.
+    # The second round judges each image by the refined answer.
+    for correction in (consensus_correction(len(everything)), 1.0):
         gaps_mm = np.array([chain.gap_mm(each) for each in everything.values()])
-        kept = dict(itertools.compress(everything.items(), ~outliers(gaps_mm, _NEGLIGIBLE_GAP_MM)))
+        kept = dict(itertools.compress(everything.items(), ~outliers(gaps_mm, _NEGLIGIBLE_GAP_MM, correction)))
+        if len(kept) < MIN_VIEWS:
+            raise Refusal(
+                f"the poses of {', '.join(name for name in everything if name not in kept)} disagree with the rest, "
+                f"which leaves {len(kept)} images, need {MIN_VIEWS}; check those poses, or take about 15 images"
+            )
         _require_variety([*kept.values()])
         chain, standard_errors = refine(chain, [*kept.values()], lens)
     for name in everything:

@@ -24,8 +24,8 @@ def grade(error_px: float) -> str:
     return "acceptable" if error_px <= TRUSTED_PX else "untrustworthy"
 
 
-def outliers(errors: Array, negligible: float) -> NDArray[np.bool_]:
-    return errors > max(_OUTLIER_MEDIANS * float(np.median(errors)), negligible)
+def outliers(errors: Array, negligible: float, median_correction: float = 1.0) -> NDArray[np.bool_]:
+    return errors > max(_OUTLIER_MEDIANS * median_correction * float(np.median(errors)), negligible)
 
 
 def require_views(views: Collection[object]) -> None:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -21,10 +22,10 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
 from act_tools.calibration.board import Board, Corners
 from act_tools.calibration.choices import MOUNTINGS
-from act_tools.calibration.folder import image_names
+from act_tools.calibration.folder import add_view, image_names
 from act_tools.calibration.hand_eye import fit_hand_eye
 from act_tools.calibration.intrinsics import fit_lens
-from act_tools.calibration.lens import Lens, read_lens, rigid
+from act_tools.calibration.lens import Lens, read_lens, rigid, write_lens
 from act_tools.calibration.poses_file import HEADER, pose_line, read_poses
 from act_tools.calibration.quality import grade
 from act_tools.calibration.transform import read_transform
@@ -75,11 +76,11 @@ def write_poses(folder, poses):
     (folder / "poses.csv").write_text("\n".join([HEADER, *(pose_line(*each) for each in poses.items())]))
 
 
-def projected(turns_rad, noise_px=0.1, arm_noise=0.0, seed=0):
+def projected(turns_rad, noise_px=0.1, arm_noise=0.0, seed=0, count=15):
     """Corners through a distorting lens on the tool, and the arm's poses with errors of `arm_noise` m and rad."""
     random, views, tools = np.random.default_rng(seed), {}, {}
     grid = np.array([[0.035 * x - 0.0875, 0.035 * y - 0.0525, 0] for y in range(4) for x in range(6)])
-    for name in map(str, range(15)):
+    for name in map(str, range(count)):
         position = random.uniform((-0.08, -0.06, 0.3), (0.08, 0.06, 0.45))
         seen = rigid(from_rotation_vector(random.uniform(-1, 1, 3) * turns_rad), position)
         pixels = LENS.project(grid @ seen[:3, :3].T + position) + random.normal(0, noise_px, (24, 2))
@@ -149,6 +150,57 @@ def test_the_stated_uncertainty_covers_an_inexact_arm(seed):
     fit = fit_hand_eye(*projected(0.5, arm_noise=0.001, seed=seed), LENS, "eye-in-hand", 35)
     assert np.all(np.array(apart(fit.camera_in_mount, CAMERA_IN_TOOL)) < 3 * np.array(fit.standard_error))
     assert fit.standard_error[0] < 4 and 1 < fit.residual[0] < 3
+
+
+@pytest.mark.parametrize("seed", range(5, 10))
+def test_eight_views_from_an_inexact_arm_are_all_kept(seed):
+    fit = fit_hand_eye(*projected(0.5, 0.3, arm_noise=0.002, seed=seed, count=8), LENS, "eye-in-hand", 35)
+    assert not fit.dropped
+
+
+def test_among_eight_inexact_views_a_wrong_pose_and_a_wrong_square_are_still_found():
+    views, tools = projected(0.5, 0.3, arm_noise=0.002, count=8)
+    small = {name: Corners(each.ids, each.on_board_m * 31 / 35, each.pixels) for name, each in views.items()}
+    with pytest.raises(Refusal, match=r"a square is 3[45]\.\d mm, not 31"):
+        fit_hand_eye(small, tools, LENS, "eye-in-hand", 31)
+    tools["3"][0, 3] += 0.05
+    assert list(fit_hand_eye(views, tools, LENS, "eye-in-hand", 35).dropped) == ["3"]
+
+
+def photograph(folder, picture, width_m):
+    """Ten views of a print by a camera on the tool, from all the way round."""
+    random, lens = np.random.default_rng(0), Lens(SIZE, LENS.matrix, np.zeros(5))
+    folder.mkdir()
+    write_lens(folder / "camera.yaml", lens)
+    height, width = picture.shape
+    centred = np.array([[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, width / width_m]])
+    for index in range(10):
+        turn = from_rpy_deg(*random.uniform(-30, 30, 2), 36 * index)
+        seen = rigid(turn, random.uniform((-0.03, -0.02, 0.36), (0.03, 0.02, 0.45)))
+        warp = lens.matrix @ seen[:3, (0, 1, 3)] @ centred
+        image = cv2.warpPerspective(cv2.GaussianBlur(picture, None, 1.5), warp, SIZE, borderValue=255)
+        add_view(folder, index + 1, image, np.linalg.inv(CAMERA_IN_TOOL @ seen))
+
+
+@pytest.mark.parametrize("squares", [(8, 6), (7, 5), (8, 5), (6, 6)])
+def test_a_plain_chessboard_is_solved_whichever_way_up_each_image_shows_it(calibrate, tmp_path, squares):
+    picture = np.kron(np.indices(squares[::-1]).sum(axis=0) % 2 * 255, np.ones((60, 60))).astype(np.uint8)
+    photograph(tmp_path / "views", np.pad(picture, 60, constant_values=255), (squares[0] + 2) * 0.025)
+    poses = poses_of(tmp_path / "views")
+    write_poses(tmp_path / "views", poses | {"001.png": poses["005.png"]})
+    board = ("--pattern", "chessboard", "--squares", "{}x{}".format(*squares), "--square-mm", 25)
+    said = calibrate("hand-eye", tmp_path / "views", "--mounting", "eye-in-hand", *board)
+    assert re.findall(r"dropped (\d+)", said) == ["001"]
+    assert_recovered(tmp_path / "views/transform.yaml", CAMERA_IN_TOOL)
+    assert "excellent" in calibrate("intrinsics", tmp_path / "views", *board)
+
+
+def test_a_single_marker_is_solved(calibrate, tmp_path):
+    tag = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_APRILTAG_36H11).generateImageMarker(3, 400)
+    photograph(tmp_path / "views", np.pad(tag, 50, constant_values=255), 0.2)
+    marker = ("--pattern", "marker", "--dictionary", "apriltag_36h11", "--square-mm", 160)
+    assert "10 used" in calibrate("hand-eye", tmp_path / "views", "--mounting", "eye-in-hand", *marker)
+    assert_recovered(tmp_path / "views/transform.yaml", CAMERA_IN_TOOL)
 
 
 def test_a_distorting_lens_is_recovered_without_its_one_shaky_image():
