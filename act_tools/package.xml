@@ -10,6 +10,7 @@
   <exec_depend>act_lifecycle</exec_depend>
   <exec_depend>act_lifecycle_msgs</exec_depend>
   <exec_depend>act_dataset</exec_depend>
+  <exec_depend>act_policy_lifecycle</exec_depend>
   <exec_depend>act_recorder_lifecycle</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

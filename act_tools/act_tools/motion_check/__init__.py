@@ -1,0 +1,1 @@
+"""`act doctor --motion`: small slow moves that measure how the arm answers."""
