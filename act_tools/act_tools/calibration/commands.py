@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import validate
-from act_tools.calibration.board import Board, Pattern
+from act_tools.calibration.board import Board, Pattern, write_pdf
 from act_tools.calibration.choices import CHESSBOARD, EYE_IN_HAND, MARKER
 from act_tools.calibration.folder import CAMERA, POSES, find_boards, image_names
 from act_tools.calibration.hand_eye import fit_hand_eye
@@ -19,7 +19,6 @@ from act_tools.calibration.intrinsics import fit_lens
 from act_tools.calibration.lens import read_lens, write_lens
 from act_tools.calibration.patterns import Chessboard, Marker
 from act_tools.calibration.poses_file import read_poses
-from act_tools.calibration.printout import write_pdf
 from act_tools.calibration.quality import grade
 from act_tools.calibration.transform import Transform, write_transform
 
