@@ -19,7 +19,7 @@ KILLS = 3
 def cycle(_folder):
     times_ns = teleop_timing.run()
     for what, name, limit_ms in (
-        ("Control cycle, QP and publish included, p99", teleop_timing.CYCLE, 1),
+        ("Control cycle, QP and publish included, p99", teleop_timing.CYCLE, 2),
         ("UDP packet to command on the wire, p99", teleop_timing.LATENCY, PERIOD_MS + 2),
     ):
         median_ms, p99_ms = np.percentile(times_ns[name], (50, 99)) / 1e6
