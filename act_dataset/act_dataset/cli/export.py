@@ -25,6 +25,14 @@ def add_export(commands: Commands) -> None:
     export.add_argument("--prompt", metavar="TEXT", help="for every episode, in place of its own")
     export.add_argument("--trim-idle", action="store_true", help="cut the stillness at each episode's start and end")
     export.add_argument(
+        "--action-shift-ms",
+        type=int,
+        default=0,
+        metavar="N",
+        help="make the arm's action the state that it reached N ms later; `check --deep` prints N "
+        "(default: 0, the targets that were sent)",
+    )
+    export.add_argument(
         "--drop",
         action="append",
         default=[],
@@ -51,6 +59,7 @@ def _export(arguments: argparse.Namespace) -> int:
         arguments.scheduler,
         wanted_by(arguments),
         arguments.drop,
+        arguments.action_shift_ms,
     )
     done = export(arguments.paths, arguments.out, options, show)
     show(

@@ -88,7 +88,7 @@ def evaluate(track: Track, time_offset_s: float | None = None) -> Evaluation:
     )
     weights = np.array([1e3] * 3 + [_MM_PER_QUATERNION] * 4)
     lag_s = estimate_lag_s(held_s, sent * weights, track.measured_s, measured * weights, _LEAST_MOTION_MM)
-    expected = _interpolate(
+    expected = interpolate(
         track.measured_s - _offset_s(time_offset_s, lag_s), held_s, _continuous_quaternions(track.asked_pose)
     )
     position_mm, rotation_deg = pose_errors(expected, measured)
@@ -114,7 +114,7 @@ def estimate_lag_s(
     measured_s, measured = measured_s[::stride], measured[::stride]
 
     def error_variance(lag_s: float) -> float:
-        return float((measured - _interpolate(measured_s - lag_s, command_s, command)).var(axis=0).sum())
+        return float((measured - interpolate(measured_s - lag_s, command_s, command)).var(axis=0).sum())
 
     motion = float(measured.var(axis=0).sum())
     if min(motion, command.var(axis=0).sum()) < least_motion**2:
@@ -160,6 +160,6 @@ def _continuous_quaternions(poses: Floats, start: Floats | None = None) -> Float
     return np.hstack([poses[:, :3], turns * signs[:, None]])
 
 
-def _interpolate(wanted_s: Floats, times_s: Floats, rows: Floats) -> Floats:
+def interpolate(wanted_s: Floats, times_s: Floats, rows: Floats) -> Floats:
     """Before the first row and after the last, the value is held constant."""
     return np.column_stack([np.interp(wanted_s, times_s, column) for column in rows.T])

@@ -21,8 +21,8 @@ _ELSEWHERE = "export to a new folder"
 
 
 class Folder:
-    def __init__(self, root: Path, version: str) -> None:
-        self.root, self.version = root, version
+    def __init__(self, root: Path, version: str, action_shift_ms: int) -> None:
+        self.root, self.version, self.action_shift_ms = root, version, action_shift_ms
         self.clips, self._draft, self._ready = (root / _WORK / name for name in ("clips", "draft", "ready"))
         self._finish_swap()
         self._written: dict[str, Any] = {}
@@ -38,6 +38,7 @@ class Folder:
         try:
             manifest = json.loads((self.root / _MANIFEST).read_bytes())
             version, self._written = manifest["format"], manifest["files"]
+            shift_ms = manifest.get("action_shift_ms", 0)  # version 0.1 had no shift
             lines = (self.root / ORIGINS).read_bytes().splitlines()
             self.origins = [Origin.from_record(json.loads(line)) for line in lines]
             tables = sum(name.startswith("data/") for name in self._written)
@@ -49,6 +50,12 @@ class Folder:
             ) from None
         if version != self.version:
             raise DataError("other_format", f"{self.root} holds {version}; give --format {version}, or {_ELSEWHERE}")
+        if shift_ms != self.action_shift_ms:
+            raise DataError(
+                "other_shift",
+                f"{self.root} holds actions shifted by {shift_ms} ms, not {self.action_shift_ms}; "
+                f"give --action-shift-ms {shift_ms}, or {_ELSEWHERE}",
+            )
 
     def reclaim_clips(self) -> None:
         """Make the published videos available as clips again, except any that have been cut short or replaced."""
@@ -77,7 +84,8 @@ class Folder:
             name: {"bytes": (self._draft / name).stat().st_size, "clip": clip_names.get(name)}
             for name in _files(self._draft)
         }
-        (self._draft / _MANIFEST).write_text(json.dumps({"format": self.version, "files": files}))
+        manifest = {"format": self.version, "action_shift_ms": self.action_shift_ms, "files": files}
+        (self._draft / _MANIFEST).write_text(json.dumps(manifest))
         for name in self._foreign_files():
             link_or_copy(self.root / name, self._draft / name)
         for path in (*self._draft.rglob("*"), self._draft):
@@ -118,7 +126,7 @@ def holds_export(root: Path) -> bool:
 
 
 @contextmanager
-def claim(root: Path, version: str) -> Iterator[Folder]:
+def claim(root: Path, version: str, action_shift_ms: int = 0) -> Iterator[Folder]:
     """Lock a folder for one export. It must be new, empty or an earlier export."""
     if root.exists() and not root.is_dir():
         raise DataError("not_ours", f"{root} is a file; {_ELSEWHERE}")
@@ -133,7 +141,7 @@ def claim(root: Path, version: str) -> Iterator[Folder]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise DataError("busy", f"another export is writing to {root}; wait for it to end") from None
-        yield Folder(root, version)
+        yield Folder(root, version, action_shift_ms)
 
 
 def link_or_copy(source: Path, target: Path) -> None:

@@ -75,6 +75,7 @@ def read_kept(folder: Folder, episodes: Sequence[tuple[Origin, Mark]], prompt: s
             simulated=origin.simulated,
             rollout=origin.rollout,
             trim_idle=False,
+            action_shift_ms=folder.action_shift_ms,
             length=len(tasks),
             identity=origin.identity,
             key=folder.clip_name(videos[0]).partition("-")[0],

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from act_dataset.export.actions import shifted_actions
 from act_dataset.export.rows import choose_samples, whole_fps
 from act_dataset.export.video import X264_OPTIONS
 from act_dataset.finding import DataError, Finding
@@ -51,6 +52,7 @@ class PlannedEpisode:
     simulated: bool
     rollout: bool
     trim_idle: bool
+    action_shift_ms: int
     length: int
     identity: str
     """The same for a moved, copied or compressed file."""
@@ -70,16 +72,19 @@ class PlannedEpisode:
         """The columns that do not depend on the episode's place in the dataset."""
         with self.open() as (episode, samples):
             times_s = episode.sample_times_s[samples].astype(np.float32)
-            columns = (episode.state[samples], episode.action[samples], times_s, samples)
+            actions = shifted_actions(episode, self.action_shift_ms)
+            columns = (episode.state[samples], actions[samples], times_s, samples)
             return dict(zip(SAMPLE_COLUMNS, columns, strict=True))
 
 
-def plan(choices: Sequence[Choice], prompt: str | None, trim_idle: bool, refuse: Refuse) -> list[PlannedEpisode]:
+def plan(
+    choices: Sequence[Choice], prompt: str | None, trim_idle: bool, action_shift_ms: int, refuse: Refuse
+) -> list[PlannedEpisode]:
     """The episodes that LeRobot's format can hold. Each other one is passed to `refuse`."""
     episodes = []
     for choice in choices:
         try:
-            episodes.append(_plan_episode(choice, prompt, trim_idle))
+            episodes.append(_plan_episode(choice, prompt, trim_idle, action_shift_ms))
         except DataError as error:
             refuse(choice.path, error.finding)
     return episodes
@@ -98,7 +103,7 @@ def of_one_rig(episodes: Sequence[PlannedEpisode], rig: Rig | None, refuse: Refu
     return [episode for episode in episodes if episode.rig == rig]
 
 
-def _plan_episode(choice: Choice, prompt: str | None, trim_idle: bool) -> PlannedEpisode:
+def _plan_episode(choice: Choice, prompt: str | None, trim_idle: bool, action_shift_ms: int) -> PlannedEpisode:
     with open_episode(choice.path) as episode:
         if episode.motion_digest != choice.content.identity:
             raise DataError("file_changed", "it changed during the export; run it again")
@@ -116,6 +121,7 @@ def _plan_episode(choice: Choice, prompt: str | None, trim_idle: bool) -> Planne
             simulated=episode.simulated,
             rollout=choice.content.rollout,
             trim_idle=trim_idle,
+            action_shift_ms=action_shift_ms,
             length=len(samples),
             identity=episode.motion_digest,
             key=_key(episode, samples),

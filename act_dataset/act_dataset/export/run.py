@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from act_dataset.export.actions import require_shift
 from act_dataset.export.clips import clips_of, make_clips
 from act_dataset.export.dataset import Dataset
 from act_dataset.export.earlier import episodes_to_keep, require_unmixed
@@ -31,6 +32,7 @@ class Options:
     wanted: Wanted = DEMONSTRATIONS
     drop: Sequence[str] = ()
     """The identities of exported episodes to remove."""
+    action_shift_ms: int = 0
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,16 @@ def export(paths: Sequence[Path], out: Path, options: Options, say: Callable[[st
         say(f"FAIL  {path}: {finding}")
 
     _require_prompt(options.prompt)
+    require_shift(options.action_shift_ms)
     selection = select(paths, options.wanted)
     for line in selection.remarks():
         say(line)
     for path, finding in selection.failures:
         refuse(path, finding)
-    episodes = plan(selection.used, options.prompt, options.trim_idle, refuse)
+    episodes = plan(selection.used, options.prompt, options.trim_idle, options.action_shift_ms, refuse)
     if not holds_export(out):
         _require_some(episodes)
-    with claim(out.resolve(), options.version) as folder:
+    with claim(out.resolve(), options.version, options.action_shift_ms) as folder:
         drop = {identity[:IDENTITY_LETTERS] for identity in options.drop}
         earlier = episodes_to_keep(folder, selection, options.wanted, drop, say)
         if earlier and not options.wanted.mix_sim_and_real:

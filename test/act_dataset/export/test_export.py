@@ -456,3 +456,45 @@ def test_memory_does_not_grow_with_the_length_or_number_of_takes(export, task, o
     small = peak_bytes(2, 10)
     assert peak_bytes(1, 400) < small + 2**20  # its images are 92 MB
     assert peak_bytes(20, 10) < small + 2**20
+
+
+def test_shifted_actions_are_the_states_reached_later_but_for_the_gripper_and_the_end(export, task, out):
+    record(task, 0)
+    state, sent = motion(60, 8, [7]), motion(60, 8, [7], 1)
+    export("--action-shift-ms", "150")  # 4.5 samples
+    action = column(out, "action")
+    assert action[:55, :7] == pytest.approx((state[4:59, :7] + state[5:, :7]) / 2, abs=1e-6)
+    assert np.array_equal(action[55:], sent[55:])
+    assert np.array_equal(action[:, 7], sent[:, 7])
+    assert np.array_equal(column(out, "observation.state"), state)
+
+
+def test_a_shift_follows_the_real_times_and_keeps_a_flipping_angle_continuous(export, task, out):
+    times_s = np.delete(np.arange(62), [10, 30]) / 30
+    state = cr5_motion(60)
+    state[:, 0] = 30 * times_s
+    write_cr5(task / "episode_0.hdf5", state=state, times_s=times_s)
+    export("--prompt", "Pick.", "--action-shift-ms", "50")
+    action = column(out, "action")
+    assert action[:-2, 0] == pytest.approx(column(out, "observation.state")[:-2, 0] + 1.5, abs=1e-3)
+    assert action[:, 3] == pytest.approx(180, abs=0.05)
+
+
+def test_an_export_holds_one_shift_and_a_kept_episode_is_not_shifted_twice(export, task, out):
+    [first] = record(task, 0)
+    export("--action-shift-ms", "100")
+    before, actions = contents(out), column(out, "action")
+    first.unlink()
+    record(task, 1)
+    for other in ((), ("--action-shift-ms", "120")):
+        assert "give --action-shift-ms 100" in export(*other, status=2)
+    assert contents(out) == before
+    export("--action-shift-ms", "100")
+    assert np.array_equal(column(out, "action")[:60], actions)
+
+
+@pytest.mark.parametrize("shift_ms", ["-1", "2501"])
+def test_a_shift_out_of_range_is_refused(export, task, out, shift_ms):
+    record(task, 0)
+    assert "need 0 to 2500" in export("--action-shift-ms", shift_ms, status=2)
+    assert not out.exists()
