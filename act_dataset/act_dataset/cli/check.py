@@ -24,7 +24,9 @@ def add_check(commands: Commands) -> None:
         description="Check episodes, each alone and as a dataset. Exits 0 only when none fails; warnings do not count.",
     )
     check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=EPISODES_HELP)
-    check.add_argument("--deep", action="store_true", help="also read every image")
+    check.add_argument(
+        "--deep", action="store_true", help="also read every image, and measure the arm's lag and wrist cameras' delay"
+    )
     check.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
     add_jobs(check)
     add_selection_options(check)

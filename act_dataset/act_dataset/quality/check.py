@@ -13,8 +13,9 @@ from tqdm import tqdm
 
 from act_dataset.finding import DataError, Finding
 from act_dataset.layouts.detection import LayoutKind
-from act_dataset.quality.check_images import image_warnings
+from act_dataset.quality.check_images import scan_images
 from act_dataset.quality.check_motion import MotionLimits, motion_warnings
+from act_dataset.quality.delays import Delays, delay_warnings, measure_delays
 from act_dataset.quality.episode_figures import Figures, measure
 from act_dataset.quality.figures import qp_failures
 from act_dataset.quality.file_rules import rules_of
@@ -45,6 +46,8 @@ class Verdict:
     mark: Mark = field(default_factory=Mark)
     note: str = ""
     left_out: Finding | None = None
+    delays: Delays | None = None
+    """Only from a deep check."""
 
     @property
     def status(self) -> str:
@@ -77,9 +80,9 @@ def check_files(
 
 
 def _examine(file: FoundFile, *, deep: bool, limits: Mapping[str, Any]) -> tuple[Content, Verdict]:
-    """All that needs the open file. The verdict has only the warnings and figures."""
+    """All that needs the open file. The verdict has only the warnings, figures and delays."""
     warnings: list[Finding] = []
-    content, figures, note = Content(()), None, ""
+    content, figures, note, delays = Content(()), None, "", None
     if deep and file.in_rejected and not file.named:
         with contextlib.suppress(DataError):
             deep = mark_of(file.path).accepted
@@ -96,11 +99,13 @@ def _examine(file: FoundFile, *, deep: bool, limits: Mapping[str, Any]) -> tuple
                     warnings += _gaps(episode, figures)
                 warnings += motion_warnings(episode, MotionLimits.of(episode, limits))
                 if deep:
-                    warnings += image_warnings(episode)
+                    image_warnings, motions = scan_images(episode)
+                    delays = measure_delays(episode, motions)
+                    warnings += (*image_warnings, *delay_warnings(delays))
     except DataError as error:
         if error.finding not in content.flaws:
             content = dataclasses.replace(content, flaws=(*content.flaws, error.finding))
-    return content, Verdict(file.path, (), tuple(warnings), figures, note=note)
+    return content, Verdict(file.path, (), tuple(warnings), figures, note=note, delays=delays)
 
 
 def _judge(choice: Choice, examined: Verdict) -> Verdict:

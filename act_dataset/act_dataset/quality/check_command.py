@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from act_dataset.finding import Finding
+from act_dataset.quality.camera_delay import Estimate
 from act_dataset.quality.check import Verdict, check_files
 from act_dataset.quality.check_dataset import DatasetVerdict, check_dataset
+from act_dataset.quality.delays import Delays, DelaySummary
 from act_dataset.selection.files import task_of
 from act_dataset.selection.options import Wanted
 
@@ -57,8 +59,11 @@ def table(results: Results) -> Iterator[str]:
             remarks = [f"left out: {verdict.left_out}"] if verdict.left_out else []
             remarks += [str(each) for each in verdict.findings if each != verdict.left_out]
             remarks += [*(f"warning: {each}" for each in verdict.warnings), verdict.note]
+            remarks += _delay_lines(verdict.delays) if verdict.delays else []
             yield from (f"        {remark}" for remark in remarks if remark)
         yield from (f"warn  all episodes: {each}" for each in dataset.warnings)
+        if dataset.delays:
+            yield from (f"note  {line}" for line in _delay_summary_lines(dataset.delays))
         yield ""
     yield from (f"note  {path}: {note}" for path, note in results.notes)
     counts = tally(results)
@@ -75,6 +80,7 @@ def as_json(results: Results) -> dict[str, Any]:
             {
                 "folder": str(folder),
                 "warnings": [vars(each) for each in dataset.warnings],
+                "delays": dataclasses.asdict(dataset.delays) if dataset.delays else None,
                 "takes": [_verdict_as_json(verdict) for verdict in dataset.verdicts],
             }
             for folder, dataset in results.datasets.items()
@@ -96,3 +102,31 @@ def _cells(verdict: Verdict) -> str:
     if figures.grade:
         timing = f"{figures.measured_fps:7.1f}{figures.drop_rate:9.1%}  {figures.grade:9}{figures.max_gap_ms:6.0f} ms"
     return f"{figures.count:9}{figures.duration_s:9.1f}{timing}{figures.idle_ratio:6.0%}"
+
+
+def _delay_lines(delays: Delays) -> Iterator[str]:
+    yield f"arm lag {_in_words(delays.arm_lag)}"
+    for name, delay in delays.cameras.items():
+        stamped = "" if delay.stamped_ms is None else f"; {delay.stamped_ms:.0f} ms by its exposure times"
+        yield f"{name} delay {_in_words(delay)}{stamped}"
+
+
+def _delay_summary_lines(summary: DelaySummary) -> Iterator[str]:
+    spreads = {"arm lag": summary.arm_lag} | {f"{name} delay": each for name, each in summary.cameras.items()}
+    for name, each in spreads.items():
+        if each.median_ms is None:
+            yield f"{name} unknown in every episode"
+        else:
+            yield (
+                f"{name} {each.median_ms:.0f} ms, the median of {each.episodes} of {summary.episodes} episodes "
+                f"({each.min_ms:.0f} to {each.max_ms:.0f})"
+            )
+    if summary.action_shift_ms:
+        yield f"to train on the states that the arm reached, export with --action-shift-ms {summary.action_shift_ms}"
+
+
+def _in_words(estimate: Estimate) -> str:
+    if estimate.ms is None:
+        return f"unknown ({estimate.unknown})"
+    error = "" if estimate.error_ms is None else f" +/- {max(estimate.error_ms, 1):.0f}"
+    return f"{round(estimate.ms)}{error} ms"

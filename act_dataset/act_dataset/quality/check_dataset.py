@@ -10,6 +10,7 @@ import numpy as np
 
 from act_dataset.finding import Finding
 from act_dataset.quality.check import Verdict
+from act_dataset.quality.delays import DelaySummary, summarise
 from act_dataset.quality.episode_figures import Figures, still_tolerances
 
 MIN_EPISODES_FOR_OUTLIERS = 5
@@ -48,6 +49,8 @@ class DatasetVerdict:
     """About the dataset as a whole."""
     outliers: Mapping[Path, tuple[Finding, ...]]
     """The episodes that stand out from the rest, and how. These are among their warnings too."""
+    delays: DelaySummary | None
+    """Only from a deep check."""
 
 
 def check_dataset(verdicts: Iterable[Verdict]) -> DatasetVerdict:
@@ -77,6 +80,7 @@ def check_dataset(verdicts: Iterable[Verdict]) -> DatasetVerdict:
         ),
         tuple(_dataset_warnings(list(episodes.values()))) if episodes else (),
         dict(outliers),
+        summarise([each.delays for each in given if each.delays and each.path in episodes]),
     )
 
 
