@@ -48,7 +48,8 @@ class ImageMotion:
         factor, height, width = self._factor, self._height, self._width
         lines = image[: height * factor, : width * factor].reshape(height, factor, -1)
         summed = lines.sum(axis=1, dtype=np.uint16).astype(np.float32).reshape(height * width, -1)
-        return (summed @ np.full(3 * factor, 1 / (3 * factor**2), np.float32)).reshape(height, width)
+        grey: Greys = summed @ np.full(3 * factor, 1 / (3 * factor**2), np.float32)
+        return grey.reshape(height, width)
 
     def _measure_waiting(self) -> None:
         if len(self._waiting) > 1 and min(self._height, self._width) > 1:
