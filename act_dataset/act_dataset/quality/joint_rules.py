@@ -8,10 +8,9 @@ import numpy as np
 from act_dataset.finding import Finding
 from act_dataset.gripper import is_open
 from act_dataset.layouts.common import CONTROL_SEQ
-from act_dataset.layouts.joint import ACTION, ACTION_NS, CONTROL_NS, FEEDBACK_NS, QPOS, Camera, cameras_of
+from act_dataset.layouts.joint import ACTION, ACTION_NS, CONTROL_NS, FEEDBACK_NS, QPOS, cameras_of
 from act_dataset.quality import figures
 from act_dataset.quality.figures import Columns, steps
-from act_dataset.quality.limits import QualityLimits
 from act_dataset.quality.rules import EpisodeRules, above_limit, below_limit, not_finite
 from act_dataset.robots import Robot
 
@@ -96,16 +95,11 @@ class JointRules(EpisodeRules):
             "sample_rate_low", "samples", figures.sample_rate_hz(columns), limits.min_sample_rate_hz, "Hz"
         )
         for camera in self._cameras:
-            yield from stream_findings(columns, camera, limits)
-
-
-def stream_findings(columns: Columns, camera: Camera, limits: QualityLimits) -> Iterator[Finding]:
-    """The rules on one camera's rate, losses, repeats and skips over a whole episode."""
-    measured = figures.camera_figures(columns, camera)
-    yield from below_limit("camera_slow", camera.name, measured.fps, limits.min_camera_fps, "fps")
-    for reason, ratio, limit in (
-        ("camera_frame_loss", measured.frame_loss_ratio, limits.max_frame_loss_ratio),
-        ("camera_repeat_skip", measured.repeat_skip_ratio, limits.max_repeat_skip_ratio),
-    ):
-        if ratio > limit:
-            yield Finding(reason, f"{camera.name} {ratio:.2%}, limit {limit * 100:g}%")
+            measured = figures.camera_figures(columns, camera)
+            yield from below_limit("camera_slow", camera.name, measured.fps, limits.min_camera_fps, "fps")
+            for reason, ratio, limit in (
+                ("camera_frame_loss", measured.frame_loss_ratio, limits.max_frame_loss_ratio),
+                ("camera_repeat_skip", measured.repeat_skip_ratio, limits.max_repeat_skip_ratio),
+            ):
+                if ratio > limit:
+                    yield Finding(reason, f"{camera.name} {ratio:.2%}, limit {limit * 100:g}%")

@@ -9,10 +9,8 @@ import pytest
 from act_camera_lifecycle.driver import Frame
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_dataset.layouts import joint
-from act_dataset.quality.expected_yield import expected_yield
 from act_dataset.quality.figures import frame_ages_ms, summary
 from act_dataset.quality.joint_rules import JointRules
-from act_dataset.quality.limits import QualityLimits
 from act_dataset.robots import RM75
 from act_recorder_lifecycle.rows.alignment import CausalAlignment
 from episodes_model import ATTRIBUTES, CAMERAS, healthy_rows
@@ -77,15 +75,15 @@ def test_late_cycles_and_late_deliveries_within_the_limits_reject_nothing(fps):
         assert findings(model_episode(random, streams, late_ns)) == []
 
 
-def lossy_stream(random, loss_ratio, jitter_ms, seconds=20, fps=60):
-    numbers, times_ns = stream(random, fps * random.uniform(0.997, 1.003), jitter_ms, seconds)
+def lossy_stream(random, loss_ratio, jitter_ms, seconds=20):
+    numbers, times_ns = stream(random, 60 * random.uniform(0.997, 1.003), jitter_ms, seconds)
     return without((numbers, np.maximum.accumulate(times_ns)), random.random(len(numbers)) < loss_ratio)
 
 
-def saved_of_100(loss_ratio, jitter_ms, seconds=20, fps=60):
+def saved_of_100(loss_ratio, jitter_ms, seconds=20):
     random = np.random.default_rng(5)
     episodes = (
-        model_episode(random, [lossy_stream(random, loss_ratio, jitter_ms, seconds, fps) for _ in CAMERAS], 0, seconds)
+        model_episode(random, [lossy_stream(random, loss_ratio, jitter_ms, seconds) for _ in CAMERAS], 0, seconds)
         for _ in range(100)
     )
     return [rows for rows in episodes if not findings(rows)]
@@ -96,6 +94,12 @@ def test_at_60_fps_with_1_loss_in_300_and_5_ms_of_jitter_95_of_100_episodes_are_
     saved = saved_of_100(1 / 300, 5, seconds=30)
     assert len(saved) >= 95
     assert max(frame_ages_ms(rows, camera).max() for rows in saved for camera in CAMERAS) <= 50
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("loss_ratio", "jitter_ms"), [(1 / 1000, 1), (1 / 300, 1), (0, 6)])
+def test_at_60_fps_losses_or_jitter_alone_cost_almost_no_episode(loss_ratio, jitter_ms):
+    assert len(saved_of_100(loss_ratio, jitter_ms)) >= 95
 
 
 def test_at_60_fps_a_lost_frame_counts_only_if_the_file_has_no_other_in_its_place():
@@ -114,15 +118,6 @@ def test_a_60_fps_camera_that_loses_a_tenth_of_its_frames_is_rejected():
     random = np.random.default_rng(7)
     for _ in range(20):
         assert "cam_high" in findings(model_episode(random, [lossy_stream(random, 0.1, 4), stream(random, 60)]))[0]
-
-
-@pytest.mark.parametrize(
-    ("fps", "loss_ratio", "jitter_ms", "least", "most"),
-    [(60, 1 / 300, 4, 0.95, 1), (30, 0, 1, 1, 1), (30, 1 / 100, 1, 0, 0.4), (30, 0, 6, 0, 0.6), (25, 0, 1, 0, 0)],
-)
-def test_the_expected_yield_follows_the_measured_stream(fps, loss_ratio, jitter_ms, least, most):
-    numbers, times_ns = lossy_stream(np.random.default_rng(8), loss_ratio, jitter_ms, fps=fps)
-    assert least <= expected_yield(times_ns, numbers, QualityLimits()) <= most
 
 
 def losing_12(random):
