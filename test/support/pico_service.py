@@ -33,7 +33,10 @@ class PicoService:
         self.port = port
         self.left, self.right = _controller(-0.2), _controller(0.2)
         self.speed_m_s = 0.0  # of the right hand, to the left
-        self.sending = True
+        self.sending = True  # the app's Send box
+        self.a_toggles_send = False  # its "Switch w/ A Button" box, which acts when A is released
+        self.decimal_comma = False  # the app formats poses in the headset's locale
+        self.stalled = False  # Wi-Fi holds the messages back, and TCP then delivers them all
         self.clock_runs = True
         self.controller_tracking = True  # off, messages have a timestamp and no controllers
         self.untracked = set()  # hands whose pose repeats exactly; the others tremble
@@ -60,15 +63,22 @@ class PicoService:
         assert self._server.stop(0).wait(10)
 
     def _watch(self, _request, context):
+        queued, a_was_down = [], False
         for tick in itertools.count():
             time.sleep(1 / _RATE_HZ)
             if not context.is_active():
                 return
             self.right["pose"][0] -= self.speed_m_s / _RATE_HZ
+            a_down = self.right["primaryButton"]
+            if self.a_toggles_send and a_was_down and not a_down:
+                self.sending = not self.sending
+            a_was_down = a_down
             if self.sending:
                 state = json.dumps({"functionName": "Tracking", "value": json.dumps(self._state(tick))})
+                queued.append(_field(1, b"headset") + _field(2, state.encode()))
+            while queued and not self.stalled:
                 self.sent += 1
-                yield _field(1, b"deviceStateJson") + _field(15, _field(1, b"headset") + _field(2, state.encode()))
+                yield _field(1, b"deviceStateJson") + _field(15, queued.pop(0))
 
     def _state(self, tick):
         if self.clock_runs:
@@ -77,5 +87,6 @@ class PicoService:
         for hand, values in (("left", dict(self.left)), ("right", dict(self.right))):
             x, *rest = values["pose"]
             tremor_m = 0 if hand in self.untracked else 1e-7 * (tick % 100)
-            controllers[hand] = values | {"pose": ",".join(map(str, (x + tremor_m, *rest)))}
+            numbers = (str(value).replace(".", "," if self.decimal_comma else ".") for value in (x + tremor_m, *rest))
+            controllers[hand] = values | {"pose": ",".join(numbers)}
         return {"timeStampNs": self._stamp_ns} | ({"Controller": controllers} if self.controller_tracking else {})

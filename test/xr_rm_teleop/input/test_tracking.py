@@ -103,6 +103,16 @@ def test_what_is_not_a_recentre_leaves_grip_working(event):
     assert bench.cycle.arbiter.clutch_engaged and not bench.said
 
 
+def test_a_resting_controller_that_repeats_its_pose_hides_no_recentre():
+    left = pressed_late("left")
+    rest = left[len(left) // 3]
+    resting = [
+        replace(each, position=rest.position, quaternion=rest.quaternion) if each.arrived_ns > rest.arrived_ns else each
+        for each in left
+    ]
+    assert after(moved(pressed_late(), 30) + resting).has_said("recentred")
+
+
 def test_a_script_may_put_its_hand_anywhere_with_grip_released():
     bench = Bench()
     bench.move(1, shift=(0.1, 0.2, 0.05))

@@ -61,8 +61,8 @@ class Tracking:
 
     @property
     def tracked(self) -> bool:
-        """A real tracker is following the position."""
-        return self._noise.seen and not self._turns_in_place
+        """A real tracker is following the position. A resting controller's pose may only be repeated."""
+        return self._noise.seen and not self._turns_in_place and self.samples[-1].time_s - self._moved_s < _FROZEN_S
 
     @property
     def in_doubt(self) -> bool:

@@ -1,7 +1,6 @@
 """The node that turns the PICO's controllers into UDP packets."""
 
 import contextlib
-import math
 import os
 import socket
 import sys
@@ -13,7 +12,7 @@ from rclpy.node import Node
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.input.packet import encode_packet
-from xr_rm_teleop.input.pico.rules import GONE_NS, Controller, headset_state
+from xr_rm_teleop.input.pico.rules import GONE_NS, Headset
 from xr_rm_teleop.input.pico.sdk import PicoSdk
 from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.nodes.worker import run_threads
@@ -32,8 +31,7 @@ class XrobotoolkitToUdpBridge(Node):
         declare_settings(self, BridgeSettings, read_only=True)
         self._settings = read_settings(self, BridgeSettings)
         self._pico = PicoSdk(self._settings.service_port)
-        self._controllers = [Controller(hand, self._settings) for hand in ("left", "right")]
-        self._heard_ns = -math.inf
+        self._headset = Headset(self._settings)
         self._failures = Throttle()
 
     def forward(self, stop: Stop, say: Say) -> None:
@@ -50,10 +48,7 @@ class XrobotoolkitToUdpBridge(Node):
         while not stop.is_set():
             time.sleep(0.1)
             if pace.allows(now_ns := time.monotonic_ns()):
-                if now_ns - self._heard_ns > GONE_NS:
-                    state = self._pico.why_silent()
-                else:
-                    state = headset_state({each.hand: each.live_ns for each in self._controllers}, now_ns)
+                state = self._headset.state(now_ns, self._pico.why_silent)
                 if state != said:
                     say(said := state)
 
@@ -61,14 +56,12 @@ class XrobotoolkitToUdpBridge(Node):
         last_stamp_ns, reopen_ns = self._pico.stamp_ns(), time.monotonic_ns() + _REOPEN_INTERVAL_NS
         while not stop.is_set() and (now_ns := time.monotonic_ns()) < reopen_ns:
             if (stamp_ns := self._pico.stamp_ns()) != last_stamp_ns:
-                readings = [self._pico.read(controller.hand) for controller in self._controllers]
-                if self._pico.stamp_ns() != stamp_ns:
-                    continue  # a newer message came during the reads, so the poses may not be those of this stamp
-                last_stamp_ns, self._heard_ns, reopen_ns = stamp_ns, now_ns, now_ns + _REOPEN_AFTER_LOSS_NS
-                for controller, reading in zip(self._controllers, readings, strict=True):
-                    if packet := controller.packet(stamp_ns, reading, now_ns):
-                        self._send(udp, encode_packet(packet), say)
-            time.sleep(_IDLE_POLL_S if now_ns - self._heard_ns > GONE_NS else _POLL_S)
+                if (readings := self._pico.readings(stamp_ns)) is None:
+                    continue
+                last_stamp_ns, reopen_ns = stamp_ns, now_ns + _REOPEN_AFTER_LOSS_NS
+                for packet in self._headset.packets(stamp_ns, readings, now_ns):
+                    self._send(udp, encode_packet(packet), say)
+            time.sleep(_IDLE_POLL_S if now_ns - self._headset.heard_ns > GONE_NS else _POLL_S)
 
     def _send(self, udp: socket.socket, data: bytes, say: Say) -> None:
         host, port = self._settings.host, self._settings.port

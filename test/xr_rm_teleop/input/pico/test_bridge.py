@@ -44,9 +44,15 @@ def bridge_to(folder, service_port, python_arguments=BRIDGE):
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with PicoService() as pico, bridge_to(tmp_path_factory.mktemp("bridge"), pico.port) as (_, wire):
-        yield pico, wire
+def running_bridge(tmp_path_factory):
+    with PicoService() as pico, bridge_to(tmp_path_factory.mktemp("bridge"), pico.port) as (bridge, wire):
+        yield pico, bridge, wire
+
+
+@pytest.fixture
+def running(running_bridge):
+    pico, _, wire = running_bridge
+    return pico, wire
 
 
 def test_a_packet_has_only_the_agreed_keys_and_clamped_axes(running):
@@ -105,6 +111,38 @@ def test_nothing_is_sent_for_a_frozen_hand(running, monkeypatch, switch, value, 
     assert wire.settled(pico, "right")["grip"]
 
 
+def test_y_works_on_a_resting_controller_whose_pose_has_frozen(running, monkeypatch):
+    pico, wire = running
+    monkeypatch.setattr(pico, "untracked", {"left"})
+    wire.settled(pico, "left")
+    monkeypatch.setitem(pico.left, "secondaryButton", True)
+    wait_for(lambda: any(p["hand"] == "left" and p["buttons"]["secondary"] for p in wire.listen(0.02)), "Y", 10)
+
+
+@pytest.mark.slow
+def test_a_decimal_comma_sends_nothing_and_is_named(running_bridge, monkeypatch):
+    pico, bridge, wire = running_bridge
+    with monkeypatch.context() as patch:
+        patch.setattr(pico, "decimal_comma", True)
+        wait_for(lambda: "decimal comma" in bridge.log.read_text(), "the remedy", 10)
+        wire.listen(0.2)
+        assert wire.listen(0.2) == []
+    wire.settled(pico, "right")
+
+
+@pytest.mark.slow
+def test_silence_that_follows_a_is_blamed_on_the_apps_switch(running_bridge, monkeypatch):
+    pico, bridge, wire = running_bridge
+    with monkeypatch.context() as patch:
+        patch.setattr(pico, "a_toggles_send", True)
+        patch.setattr(pico, "sending", True)  # restored afterwards
+        pico.right["primaryButton"] = True
+        wire.settled(pico, "right")
+        pico.right["primaryButton"] = False
+        wait_for(lambda: 'untick "Switch w/ A Button"' in bridge.log.read_text(), "the remedy", 10)
+    wire.settled(pico, "right")
+
+
 def test_it_says_once_what_is_missing_and_outlives_a_restart_of_the_service(tmp_path):
     pico = PicoService(free_port(socket.SOCK_STREAM))
     pico.sending = pico.controller_tracking = False
@@ -116,7 +154,7 @@ def test_it_says_once_what_is_missing_and_outlives_a_restart_of_the_service(tmp_
 
         says(f"no XRoboToolkit PC service answers on 127.0.0.1:{pico.port}", 1)
         with pico:
-            says("no headset is sending", 2)
+            says("no headset is sending; put it on, connect its app to this computer and tick Send", 2)
             pico.sending = True
             says("no controller is tracked", 3)
             assert wire.listen(0.1) == []

@@ -37,7 +37,12 @@ class PicoSdk:
         """The headset's clock in its last message; 0 before the first."""
         return int(sdk.get_time_stamp_ns())
 
-    def read(self, hand: str) -> Reading:
+    def readings(self, stamp_ns: int) -> dict[str, Reading] | None:
+        """By hand. None if a newer message came during the reads, so that the poses may not be those of this stamp."""
+        readings = {hand: self._read(hand) for hand in ("left", "right")}
+        return readings if self.stamp_ns() == stamp_ns else None
+
+    def _read(self, hand: str) -> Reading:
         """The pose is read first, so that a new one never carries buttons from before a gap."""
         if hand == "left":
             pose, grip, trigger = sdk.get_left_controller_pose(), sdk.get_left_grip(), sdk.get_left_trigger()
@@ -51,4 +56,5 @@ class PicoSdk:
             socket.create_connection((_HOST, self._port), timeout=0.2).close()
         except OSError:
             return f"no XRoboToolkit PC service answers on {_HOST}:{self._port}; start it"
-        return "the PC service is running, but no headset is sending; put it on and connect its app to this computer"
+        remedy = "put it on, connect its app to this computer and tick Send"
+        return f"the PC service is running, but no headset is sending; {remedy}"
