@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from act_camera_lifecycle.driver import CameraDriver, CameraInfo, make_driver
+from act_camera_lifecycle.driver import CameraDriver, make_driver
 from act_camera_lifecycle.feed import CameraFeed, CameraProblem
 from act_camera_lifecycle.frame_buffer import FrameBuffer
 from act_camera_lifecycle.settings import CameraSettings
-from act_camera_lifecycle.startup import FIRST_FRAME_S, READ_TIMEOUT_S, start_streaming
+from act_camera_lifecycle.startup import FIRST_FRAME_S, READ_TIMEOUT_S, require_locks, start_streaming
 from act_camera_lifecycle.stream_watch import TICK_S, StreamWatch
 from act_camera_lifecycle.topics import CameraTopics
 from act_lifecycle.errors import Refusal
@@ -46,14 +46,14 @@ class CameraNode(ManagedNode[CameraSettings]):
             else:
                 info = driver.start()
                 driver.stop()
-                self._require_locks(info)
+                require_locks(self.settings, info)
 
     def activate(self, undo: ExitStack) -> None:
         with self._named_refusals():
             driver = make_driver(self.settings)
             info = start_streaming(driver, FIRST_FRAME_S, self.stopping, self.get_logger().warning)
             undo.callback(driver.stop)
-            self._require_locks(info)
+            require_locks(self.settings, info)
         self._feed.info = info
         self._feed.settings = self.settings
         self._feed.frames = FrameBuffer(math.ceil(_BUFFER_S * info.fps))
@@ -83,11 +83,6 @@ class CameraNode(ManagedNode[CameraSettings]):
             yield
         except Refusal as refusal:
             raise Refusal(f"{self.get_name()}: {refusal}") from refusal
-
-    def _require_locks(self, info: CameraInfo) -> None:
-        for key in ("exposure_us", "gain", "white_balance_k"):
-            if getattr(self.settings, key) is not None and getattr(info, key) is None:
-                raise Refusal(f"the {info.model} cannot lock {key}; remove that key")
 
     def _clear_feed(self) -> None:
         self._feed.problem = self._feed.problem or self._inactive

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from act_camera_lifecycle.driver import CameraDriver, CameraInfo
+from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
 
 FIRST_FRAME_S = 3.0
@@ -41,6 +42,13 @@ def start_streaming(
     if _keep_if_streaming(driver, info, first_frame_s, stopping):
         return info
     raise Refusal(f"{silent}, even after a restart and a reset; check its cable and power, or set fps to 30")
+
+
+def require_locks(settings: CameraSettings, info: CameraInfo) -> None:
+    """Refuses a started camera that has not locked what the settings fix."""
+    for key in ("exposure_us", "gain", "white_balance_k"):
+        if getattr(settings, key) is not None and getattr(info, key) is None:
+            raise Refusal(f"the {info.model} cannot lock {key}; remove that key")
 
 
 def _keep_if_streaming(

@@ -85,7 +85,7 @@ def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
 
 def test_the_doctor_checks_the_rig_and_what_it_lacks_is_refused(tmp_path, ros_domain):
     with SimRig("six_axis", camera_names=("cam_front",)) as rig:
-        printed = run("act", "doctor", "--rig", "six_axis", "--config", rig.config, status=1)
+        printed = run("act", "doctor", "--rig", "six_axis", "--config", rig.config, "--seconds", "1.5", status=1)
     verdicts = {line[6:22].strip(): line[:4].strip() for line in printed.splitlines()}
     assert [verdicts[check] for check in ("config", "imports", "home", "cam_front")] == ["ok"] * 4, printed
     assert (verdicts["arm"], verdicts["controllers"]) == ("skip", "FAIL")  # a mock arm, and nothing sends packets

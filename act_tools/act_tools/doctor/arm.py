@@ -1,32 +1,46 @@
 """Whether the arm answers, is the one configured and reports often enough; and whether its home is a usable pose."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
 import numpy as np
 
 from act_lifecycle.errors import Refusal
 from act_tools.doctor.arm_probe import read_arm
+from act_tools.doctor.controller import judge_controller
 from act_tools.doctor.line import Line
 from xr_rm_teleop.control.collisions.avoidance import Avoidance
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.control.workspace import Workspace
 from xr_rm_teleop.robots.catalog import find_robot
+from xr_rm_teleop.robots.description import ArmReading
 from xr_rm_teleop.robots.drivers import arm_kinematics
 from xr_rm_teleop.settings import TeleopSettings
 
 
-def check_arm(arm: TeleopSettings) -> Line:
+def check_arm(arm: TeleopSettings) -> Generator[Line, None, float]:
+    """Returns the period of its feedback in seconds, or 0 if that is not known."""
     try:
         reading = read_arm(arm, feedback=True)
     except Refusal as refusal:
-        return Line("FAIL", "arm", str(refusal))
+        yield Line("FAIL", "arm", str(refusal))
+        return 0.0
+    times_s = reading.arrivals_s
+    rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0.0
+    yield _judge_link(arm, reading, rate_hz)
+    yield from judge_controller(arm, reading)
+    return 1 / rate_hz if rate_hz else 0.0
+
+
+def _judge_link(arm: TeleopSettings, reading: ArmReading, rate_hz: float) -> Line:
     found = f"{reading.model} {reading.variant} at {arm.address}:{arm.port}"
+    if reading.firmware:
+        found += f", firmware {reading.firmware}"
     if reading.variant != arm.variant:
         return Line("FAIL", "arm", f"{found}, but variant is {arm.variant}; correct variant or address")
     if reading.error:
         return Line("FAIL", "arm", f"{found}: {reading.error}")
-    times_s = reading.arrivals_s
-    rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0.0
+    if reading.problems and not rate_hz:
+        return Line("FAIL", "arm", f"{found}: no usable feedback; the next line has the cause")
     found += f", feedback at {rate_hz:.0f} Hz"
     if rate_hz < arm.control_rate_hz:
         return Line("FAIL", "arm", f"{found}, need {arm.control_rate_hz:.0f}; use a cable, straight to the controller")

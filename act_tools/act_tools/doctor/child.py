@@ -22,13 +22,14 @@ class CrashError(Refusal):
         super().__init__(f"{how}{detail}; delete .venv and use ./run again, or see docs/install.md")
 
 
-def in_child(function: Callable[..., T], *arguments: object) -> T:
-    """The function's result, or its Refusal."""
+def in_child(function: Callable[..., T], *arguments: object, busy_s: float = 0.0) -> T:
+    """The function's result, or its Refusal. `busy_s` is how long it is meant to run."""
+    deadline_s = _DEADLINE_S + busy_s
     command, call = [sys.executable, "-m", __name__], pickle.dumps((function, arguments))
     try:
-        ended = subprocess.run(command, input=call, capture_output=True, timeout=_DEADLINE_S, check=False)
+        ended = subprocess.run(command, input=call, capture_output=True, timeout=deadline_s, check=False)
     except subprocess.TimeoutExpired:
-        raise CrashError(f"no result within {_DEADLINE_S:g} s") from None
+        raise CrashError(f"no result within {deadline_s:g} s") from None
     if code := ended.returncode:
         last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
         raise CrashError(f"crashed: {signal.strsignal(-code)}" if code < 0 else "failed", last_line)

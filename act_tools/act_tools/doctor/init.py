@@ -1,9 +1,11 @@
 """`act doctor --init`: a rig's config file, from the devices and a few answers."""
 
 import os
+import re
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,14 @@ from act_lifecycle.typed_text import half_width
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.arm import home_tcp_m, metres, outside_workspace
 from act_tools.doctor.arm_probe import read_arm
-from act_tools.doctor.cameras import camera_drivers
+from act_tools.doctor.cameras import UNSET_SERIAL, camera_drivers
 from act_tools.doctor.questions import ask, numbers
 from xr_rm_teleop.robots.catalog import find_robot
 from xr_rm_teleop.settings import TeleopSettings
 
 _HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"
+_KEEP, _LATER = "keep", "later"
+_SERIAL = re.compile(r"[A-Za-z0-9_-]{6,64}")
 # Placeholders, so that each answer can be validated before the later ones are given. They are never written.
 _UNANSWERED: dict[str, Any] = {
     "mounting_rpy_deg": [0, 0, 0],
@@ -99,6 +103,7 @@ class _ArmQuestions:
         ask(question, "--mounting", given.mounting, lambda text: self._set(mounting_rpy_deg=numbers(text)))
         question = f"Gripper ({', '.join(self._description.gripper_models)} or none)"
         ask(question, "--gripper", given.gripper, lambda text: self._set(gripper={"model": text}))
+        self._ask_tool_voltage()
         question = "Metres from the flange to between the fingertips"
         arm = ask(question, "--tool-length", given.tool_length, lambda text: self._set(tool_length_m=text))
         self.values["tool_length_m"] = arm.tool_length_m
@@ -107,6 +112,24 @@ class _ArmQuestions:
         ask(question, "--workspace-min", given.workspace_min, lambda text: self._corner("min_m", text))
         question = "The box's highest x y z, in metres"
         ask(question, "--workspace-max", given.workspace_max, lambda text: self._corner("max_m", text))
+
+    def _ask_tool_voltage(self) -> None:
+        """The default changes nothing, because too high a voltage destroys a gripper."""
+        driver, given = self._description.driver, self._given.tool_voltage
+        choices = [str(volts) for volts in driver.tool_voltages_v] if driver else []
+        if not (choices and self._with().gripper.fitted):
+            if given not in (None, _KEEP):
+                raise Refusal("--tool-voltage: this rig has no gripper whose supply can be switched; leave it out")
+            return
+
+        def choose(text: str) -> None:
+            if (volts := text.lower().removesuffix("v").strip()) in choices:
+                self._set(gripper=self.values["gripper"] | {"tool_voltage_v": int(volts)})
+            elif volts != _KEEP:
+                raise Refusal(f"got {text!r:.60}; give {', '.join(choices)} or {_KEEP}")
+
+        question = f"Volts on the gripper's label ({' or '.join(choices)}), or {_KEEP} to leave the tool's supply alone"
+        ask(question, "--tool-voltage", given, choose, _KEEP)
 
     def _corner(self, key: str, text: str) -> None:
         box = (_UNANSWERED | self.values)["workspace"] | {key: numbers(text)}
@@ -130,24 +153,33 @@ def _choose_cameras(roles: Mapping[str, Any], options: Sequence[str]) -> dict[st
     given = {name: serial for name, _, serial in (half_width(option).partition("=") for option in options)}
     if unknown := sorted(given.keys() - roles.keys()):
         raise Refusal(f"--camera: this rig has no {unknown[0]!r}; write NAME=SERIAL for {' and '.join(roles)}")
-    found = find_cameras(camera_drivers(roles))
+    listed = find_cameras(camera_drivers(roles))
+    found = [camera for camera in listed if not camera.problem]
     for number, camera in enumerate(found, start=1):
         print(f"Camera {number}: {camera}")
-    if len(found) < len(roles):
-        raise Refusal(f"cameras found: {len(found)}, need {len(roles)}; plug each into a USB 3 port, and try again")
-    chosen: dict[str, FoundCamera] = {}
+    for camera in listed:
+        if camera.problem:
+            print(f"Not usable yet: {camera}")
+    if lacking := len(found) < len(roles):
+        print(f"Cameras found: {len(found)} of {len(roles)}. For one that is missing, give its serial, or {_LATER}.")
+    chosen: dict[str, dict[str, str]] = {}
 
-    def choose(text: str) -> FoundCamera:
+    def choose(model: str, text: str) -> dict[str, str]:
         camera = next((each for number, each in enumerate(found, 1) if text in (str(number), each.serial)), None)
+        if camera is None and text.lower() == _LATER:
+            return {"model": model, "serial": f"{UNSET_SERIAL}-{len(chosen) + 1}"}  # no two may be the same
+        if camera is None and lacking and _SERIAL.fullmatch(text):
+            camera = FoundCamera(model, text, "")
         if camera is None:
-            raise Refusal(f"got {text!r:.60}; give a number or a serial from the list")
-        if camera in chosen.values():
+            raise Refusal(f"got {text!r:.60}; give a number from the list, a camera's serial, or {_LATER}")
+        if any(camera.serial == other["serial"] for other in chosen.values()):
             raise Refusal(f"serial {camera.serial} is already chosen; give another camera")
-        return camera
+        return {"model": camera.model, "serial": camera.serial}
 
-    for name in roles:
-        chosen[name] = ask(f"Which camera is {name}", f"--camera {name}=SERIAL", given.get(name), choose)
-    return {name: {"model": camera.model, "serial": camera.serial} for name, camera in chosen.items()}
+    for name, role in roles.items():
+        question, option = f"Which camera is {name}", f"--camera {name}=SERIAL"
+        chosen[name] = ask(question, option, given.get(name), partial(choose, role["model"]), _LATER if lacking else "")
+    return chosen
 
 
 def _task(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import rclpy
@@ -12,41 +12,46 @@ from rclpy.node import Node
 from act_lifecycle.interfaces import qos
 from act_lifecycle.interfaces.names import HEALTH_TOPIC, RECORDER_NODE, controller_topic
 from act_lifecycle.process import ros_process
-from act_tools.doctor.headset import judge_rates
+from act_tools.doctor.headset import Arrival, judge_arrivals
 from act_tools.doctor.line import Line
 from xr_rm_teleop.nodes.controller_topic import HANDS
 
-_DISCOVERY_S, _LISTEN_S = 4.0, 1.5
+_DISCOVERY_S = 4.0
 
 
-def check_running(sample_topic: str, nodes: Sequence[str]) -> Iterator[Line]:
+def check_running(sample_topic: str, nodes: Sequence[str], listen_s: float, timeout_s: float) -> Iterator[Line]:
     samples: deque[ActControlSample] = deque(maxlen=1000)
     health: dict[str, NodeHealth] = {}
-    packets = Counter[str]()
+    packets: list[Arrival] = []
+    began_s = 0.0
 
     def on_sample(sample: ActControlSample) -> None:  # rclpy refuses a built-in method as a callback
         samples.append(sample)
+
+    def on_packet(message: XrController) -> None:
+        # The receiver's stamp, so that a delay in this process is not taken for a stall.
+        packets.append((message.header.stamp.sec + message.header.stamp.nanosec / 1e9 - began_s, message.hand))
 
     with ros_process() as stop:
         node = Node(f"act_doctor_{os.getpid()}")
         node.create_subscription(ActControlSample, sample_topic, on_sample, qos.SAMPLES)
         node.create_subscription(NodeHealth, HEALTH_TOPIC, lambda each: health.update({each.node: each}), qos.HEALTH)
         for hand in HANDS:
-            node.create_subscription(
-                XrController, controller_topic(hand), lambda each: packets.update([each.hand]), qos.SAMPLES
-            )
+            node.create_subscription(XrController, controller_topic(hand), on_packet, qos.SAMPLES)
         end_s = time.monotonic() + _DISCOVERY_S
         while time.monotonic() < end_s and not (stop.is_set() or (samples and health.keys() >= set(nodes))):
             rclpy.spin_once(node, timeout_sec=0.05)
         packets.clear()
-        end_s = time.monotonic() + _LISTEN_S
-        while time.monotonic() < end_s:
+        began_s, end_s = time.time(), time.monotonic() + listen_s
+        while time.monotonic() < end_s and not stop.is_set():
             rclpy.spin_once(node, timeout_sec=0.05)
         node.destroy_node()
+        if stop.is_set():
+            raise KeyboardInterrupt
 
     yield _arm(samples, sample_topic)
     yield from (_node(name, health.get(name)) for name in nodes)
-    yield judge_rates({hand: count / _LISTEN_S for hand, count in packets.items()})
+    yield judge_arrivals(packets, listen_s, timeout_s)
 
 
 def _arm(samples: Sequence[ActControlSample], topic: str) -> Line:

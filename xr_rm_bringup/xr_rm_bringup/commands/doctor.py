@@ -6,7 +6,7 @@ A check that needs ROS, Placo, h5py or an SDK is imported only after a child pro
 import shlex
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from act_lifecycle.interfaces.names import RECORDER_NODE
 from act_tools.doctor.cameras import camera_drivers, check_cameras, check_found
 from act_tools.doctor.imports import HEADSET_SDK, check_imports
 from act_tools.doctor.line import Line
+from act_tools.doctor.priority import check_priority
 from xr_rm_bringup.commands.doctor_options import INIT_OPTIONS
 from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.configuration.yaml_file import read_yaml
@@ -26,6 +27,9 @@ from xr_rm_bringup.processes.domain import DomainInUse, claim_domain
 from xr_rm_bringup.rigs.table import DEFAULT_RIG
 from xr_rm_teleop.robots.catalog import find_robot
 from xr_rm_teleop.robots.description import Driver
+from xr_rm_teleop.robots.simulated import is_simulated
+
+_SHORTEST_S, _LONGEST_S = 1, 600
 
 
 def doctor(given: Namespace) -> int:
@@ -38,8 +42,10 @@ def doctor(given: Namespace) -> int:
     for option in INIT_OPTIONS:
         if vars(given)[option[2:].replace("-", "_")]:
             raise Refusal(f"{option} is an answer for --init; add --init, or put the value in your --config file")
+    if not _SHORTEST_S <= given.seconds <= _LONGEST_S:
+        raise Refusal(f"--seconds is {given.seconds:g}; give {_SHORTEST_S} to {_LONGEST_S}")
     failed = False
-    for line in _checks(options):
+    for line in _checks(options, given.seconds):
         print(line, flush=True)
         failed |= line.verdict == "FAIL"
     return int(failed)
@@ -81,7 +87,7 @@ def _init(options: RigOptions, given: Namespace) -> int:
     return 0
 
 
-def _checks(options: RigOptions) -> Iterator[Line]:
+def _checks(options: RigOptions, measure_s: float) -> Iterator[Line]:
     rig, sdk_modules = None, _packaged_sdk_modules(options)
     try:
         rig = _load(options)
@@ -98,27 +104,30 @@ def _checks(options: RigOptions) -> Iterator[Line]:
     imports = check_imports(sdk_modules)
     yield imports
     if rig and imports.verdict == "ok":
-        yield from _rig_checks(rig)
+        yield from _rig_checks(rig, measure_s)
         return
     if imports.verdict == "ok" and not options.use_sim:
         yield check_found(find_cameras(_packaged_camera_drivers(options)))
     yield Line("skip", "the rest", "needs the config and the imports")
 
 
-def _rig_checks(rig: Rig) -> Iterator[Line]:
-    from act_tools.doctor.arm import check_arm, check_home
+def _rig_checks(rig: Rig, measure_s: float) -> Iterator[Line]:
+    from act_tools.doctor.arm import check_home
     from act_tools.doctor.arm_probe import in_use
-    from act_tools.doctor.disk import check_disk
-    from act_tools.doctor.headset import check_headset
+    from act_tools.doctor.disk import check_disk, check_task_folder
+    from act_tools.doctor.recording import check_settings
     from act_tools.doctor.running import check_running
 
     arm, idle = rig.arms["right"], False
     yield check_home(arm)
+    bytes_per_s = yield from check_settings(rig.recorder, arm, rig.cameras)
+    yield check_priority()
     try:
         claim = claim_domain(current_domain())  # held, so that no rig starts while its devices are being tried
     except DomainInUse:
         yield Line("ok", "rig", f"running in ROS domain {current_domain()}; reading what it publishes")
-        yield from check_running(rig.recorder.sample_topic, [*rig.cameras, RECORDER_NODE])
+        nodes = [*rig.cameras, RECORDER_NODE]
+        yield from check_running(rig.recorder.sample_topic, nodes, measure_s, arm.limits.input_timeout_s)
     else:
         with claim:
             idle = arm.real_driver is None or not in_use(arm)
@@ -127,15 +136,29 @@ def _rig_checks(rig: Rig) -> Iterator[Line]:
                 yield Line("FAIL", "rig", f"another program is connected to the arm, so no device is tried; {remedy}")
             elif rig.sim:
                 yield Line("skip", "devices", "simulated ones exist only while `act up --sim` runs")
+                yield from check_task_folder(rig.recorder, simulated=True)
             else:
-                yield check_arm(arm) if arm.real_driver else Line("skip", "arm", "its driver is the mock")
-                yield from check_cameras(rig.cameras)
-                yield check_headset(rig.input, rig.bridge)
-    yield from check_disk(rig.recorder, _image_bytes_per_s(rig), write=idle)
+                simulated = yield from _device_checks(rig, measure_s, can_record=bytes_per_s is not None)
+                yield from check_task_folder(rig.recorder, simulated=simulated)
+    if bytes_per_s is None:
+        yield Line("skip", "disk", "needs settings that can record")
+    else:
+        yield from check_disk(rig.recorder, bytes_per_s, write=idle)
 
 
-def _image_bytes_per_s(rig: Rig) -> float:
-    arm, cameras = rig.arms["right"], list(rig.cameras.values())
-    # An arm that takes poses gets one row for each frame of its camera.
-    rows_per_s = cameras[0].fps_choices[0] if arm.description.takes_poses else arm.control_rate_hz / rig.recorder.stride
-    return rows_per_s * sum(camera.width * camera.height * 3 for camera in cameras)
+def _device_checks(rig: Rig, measure_s: float, *, can_record: bool) -> Generator[Line, None, bool]:
+    """Returns whether any device is simulated."""
+    from act_tools.doctor.arm import check_arm
+    from act_tools.doctor.headset import check_headset
+    from act_tools.doctor.recording import check_yield
+
+    arm, feedback_period_s = rig.arms["right"], 0.0
+    if arm.real_driver:
+        feedback_period_s = yield from check_arm(arm)
+    else:
+        yield Line("skip", "arm", "its driver is the mock")
+    streams = yield from check_cameras(rig.cameras, measure_s)
+    if can_record:
+        yield check_yield(rig.recorder, arm, streams, feedback_period_s)
+    yield check_headset(rig.input, rig.bridge, measure_s, arm.limits.input_timeout_s)
+    return is_simulated(arm) or any(stream.info.simulated for stream in streams.values())

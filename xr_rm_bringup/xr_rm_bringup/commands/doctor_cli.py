@@ -11,6 +11,9 @@ def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
     parser = commands.add_parser("doctor", parents=[rig], help="check the rig, or write its config")
     parser.add_argument("--sim", action="store_true", help="check for `act up --sim`: no real device is contacted")
     parser.add_argument("--udp-port", type=int, metavar="N", help="where controller packets arrive (default: 15000)")
+    parser.add_argument(
+        "--seconds", type=float, default=10.0, metavar="S", help="measure cameras and headset this long (default: 10)"
+    )
     parser.add_argument("--init", action="store_true", help="write a new --config file (default: my_rig.yaml)")
     parser.add_argument(
         "--motion",
@@ -22,7 +25,9 @@ def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
     answers = parser.add_argument_group("answers for --init, which asks for those that are left out")
     for option, (metavar, meaning) in ANSWERS.items():
         answers.add_argument(option, metavar=metavar, help=meaning)
-    answers.add_argument("--camera", action="append", default=[], metavar="NAME=SERIAL", help="once for each camera")
+    answers.add_argument(
+        "--camera", action="append", default=[], metavar="NAME=SERIAL", help="once for each camera; or NAME=later"
+    )
     for option in PORTS:
         answers.add_argument(option, type=int, metavar="N", help="only if the arm's is not the usual one")
     parser.set_defaults(run=_run)

@@ -4,6 +4,7 @@ ANSWERS = {
     "--address": ("IP", "the arm controller's address; it is never searched for"),
     "--mounting": ("'R P Y'", "the base's roll, pitch and yaw in degrees"),
     "--gripper": ("MODEL", "such as dh_ag95, or none"),
+    "--tool-voltage": ("V", "the gripper's supply, such as 24; or keep, to leave it as it is"),
     "--tool-length": ("M", "from the flange to the TCP, in metres"),
     "--workspace-min": ("'X Y Z'", "the box's lowest corner, in metres in the base frame"),
     "--workspace-max": ("'X Y Z'", "its highest corner"),

@@ -12,7 +12,7 @@ from rclpy.node import Node
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.process import Stop, ros_process
 from xr_rm_teleop.input.packet import encode_packet
-from xr_rm_teleop.input.pico.rules import GONE_NS, Headset
+from xr_rm_teleop.input.pico.rules import Headset
 from xr_rm_teleop.input.pico.sdk import PicoSdk
 from xr_rm_teleop.input.pico.settings import BridgeSettings
 from xr_rm_teleop.nodes.worker import run_threads
@@ -61,7 +61,7 @@ class XrobotoolkitToUdpBridge(Node):
                 last_stamp_ns, reopen_ns = stamp_ns, now_ns + _REOPEN_AFTER_LOSS_NS
                 for packet in self._headset.packets(stamp_ns, readings, now_ns):
                     self._send(udp, encode_packet(packet), say)
-            time.sleep(_IDLE_POLL_S if now_ns - self._headset.heard_ns > GONE_NS else _POLL_S)
+            time.sleep(_IDLE_POLL_S if self._headset.silent(now_ns) else _POLL_S)
 
     def _send(self, udp: socket.socket, data: bytes, say: Say) -> None:
         host, port = self._settings.host, self._settings.port

@@ -83,13 +83,13 @@ class Headset:
 
     def __init__(self, settings: BridgeSettings) -> None:
         self._controllers = [Controller(hand, settings) for hand in ("left", "right")]
-        self.heard_ns = -math.inf
+        self._heard_ns = -math.inf
         self._a_down_ns = -math.inf
         self._decimal_comma = False
 
     def packets(self, stamp_ns: int, readings: Mapping[str, Reading], now_ns: int) -> list[Packet]:
         """For one new message, with its readings by hand."""
-        self.heard_ns = now_ns
+        self._heard_ns = now_ns
         self._decimal_comma = any(_has_decimal_comma(reading.pose) for reading in readings.values())
         if readings["right"].primary:
             self._a_down_ns = now_ns
@@ -100,10 +100,13 @@ class Headset:
         packets = (live[each.hand] or each.resting_packet(stamp_ns, readings[each.hand]) for each in self._controllers)
         return [packet for packet in packets if packet]
 
+    def silent(self, now_ns: int) -> bool:
+        return now_ns - self._heard_ns > GONE_NS
+
     def state(self, now_ns: int, why_silent: Callable[[], str]) -> str:
         """What to tell the operator."""
-        if now_ns - self.heard_ns > GONE_NS:
-            return _STOPPED_BY_A if self.heard_ns < self._a_down_ns + _AFTER_A_NS else why_silent()
+        if self.silent(now_ns):
+            return _STOPPED_BY_A if self._heard_ns < self._a_down_ns + _AFTER_A_NS else why_silent()
         if self._decimal_comma:
             return _DECIMAL_COMMA
         frozen = [each.hand for each in self._controllers if now_ns - each.live_ns > GONE_NS]
