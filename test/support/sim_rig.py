@@ -134,7 +134,8 @@ class SimRig:
         """A new teleop can find the recorder before it finds the receiver, and until then no button counts."""
 
         def heard(sample):
-            return max(sample.left_input_age_s, sample.right_input_age_s) < sample.input_timeout_s
+            fresh = max(sample.left_input_age_s, sample.right_input_age_s) < sample.input_timeout_s
+            return fresh and not sample.gripper_pending  # its set-up takes half a second
 
         with self.samples() as samples:
             wait_for(lambda: heard(samples[-1]), "teleop to hear both controllers")

@@ -24,6 +24,28 @@ class ArmFaults(Settings):
     """Added to each Modbus call, before it takes effect and is answered."""
     modbus_fails: bool = False
     """Modbus calls are refused and move nothing."""
+    modbus_stalls_stream: bool = False
+    """An RM75's Modbus call holds up every connection, not only its own."""
+    single_connection: bool = False
+    """An RM75 closes a second connection at once."""
+    tool_power_off: bool = False
+    """The gripper is silent and forgets its set-up, until this is cleared here or an RM75's supply is switched on."""
+    gripper_unresponsive: bool = False
+    """The gripper acknowledges every write, but does not move."""
+    stop_refused: bool = False
+    """A stop is refused and has no effect. An RM75 also refuses it while it reports an error."""
+    queue_stopped: bool = False
+    """A CR5 only queues its targets, until it is told to continue. Every alarm does this too."""
+    old_firmware: bool = False
+    """An RM75 sends feedback in the format from before firmware 1.6.7."""
+    simulation_mode: bool = False
+    """An RM75 is in its own simulation mode. It reports joints that follow the targets, as usual."""
+    joint_limit_deg: float = Field(default=360, gt=0, le=360)
+    """An RM75's controller limits every joint to this angle, either way."""
+    payload_kg: float = Field(default=1.0, ge=0, le=5)
+    """The payload that is set on the controller."""
+    install_pitch_deg: int = Field(default=0, ge=-180, le=180)
+    """The tilt of the base that is set on an RM75's controller."""
     sag_rad: float = Field(default=0.0, ge=-0.2, le=0.2)
     """Every joint settles this far from its target."""
     stuck: bool = False

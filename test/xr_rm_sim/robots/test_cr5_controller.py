@@ -131,15 +131,25 @@ def test_an_alarm_needs_clearing_and_then_enabling():
         assert [dashboard(step) for step in steps] == ["-1,{}", "0,{}", "0,{4}", "0,{}", "0,{5}"]
 
 
+def test_after_an_alarm_targets_only_queue_and_continue_runs_them():
+    with enabled() as (arm, dashboard, motion):
+        assert {dashboard(step) for step in ("EmergencyStop()", "ClearError()", "EnableRobot()")} == {"0,{}"}
+        assert motion("ServoJ(2,0,-90,0,90,0)") == "0,{}"
+        time.sleep(0.15)
+        assert (newest_packet(arm)[1014], arm.mode, arm.joints_deg[0]) == (0, 5, 0)
+        assert dashboard("Continue()") == "0,{}"
+        until(lambda: arm.joints_deg[0] > 1.99)
+
+
 def test_the_gripper_moves_gradually_and_slow_modbus_holds_up_only_its_own_connection():
     with enabled() as (arm, dashboard, motion):
         assert dashboard("GetHoldRegs(0,514,1)") == "-1,{}"
         masters = [dashboard("ModbusCreate(127.0.0.1,60000,1,1)") for _ in range(6)]
         assert masters == ["0,{0}", "0,{1}", "0,{2}", "0,{3}", "0,{4}", "-1,{}"]
-        assert dashboard("SetHoldRegs(0,257,1,50)") == dashboard("SetHoldRegs(0,259,1,{900},U16)") == "0,{}"
+        assert dashboard("SetHoldRegs(0,256,1,1)") == dashboard("SetHoldRegs(0,259,1,{900},U16)") == "0,{}"
         until(lambda: dashboard("GetHoldRegs(0,513,2,U16)") == "0,{1,900}")
         assert len(arm.received("GetHoldRegs")) > 2
-        assert arm.register_writes() == [(257, [50]), (259, [900])]
+        assert arm.register_writes() == [(256, [1]), (259, [900])]
         arm.inject(modbus_delay_s=10)
         dashboard.send("GetHoldRegs(0,514,1)RobotMode()")
         assert motion("ServoP(474,-141,469,180,0,-90)") == "0,{}"

@@ -104,8 +104,10 @@ def test_a_jump_is_ignored_and_the_log_says_why(arm, rig):
 @pytest.mark.parametrize("rig", [3, 4], indirect=True)
 def test_the_gripper_takes_time_and_a_failed_write_moves_nothing(arm, rig):
     write, read = open_modbus(arm, rig.generation)
+    time.sleep(0.2)
+    assert write(0x0103, 0) == 0 and read(0x0202) == 500, "a target is ignored before initialisation"
     started_s = time.monotonic()
-    assert write(0x0103, 1000) == 0
+    assert write(0x0100, 1) == 0
     wait_for(lambda: read(0x0202) == 1000, "the fingers to open")
     assert time.monotonic() - started_s > 0.24
     rig.controller.inject(modbus_fails=True)
@@ -115,7 +117,7 @@ def test_the_gripper_takes_time_and_a_failed_write_moves_nothing(arm, rig):
     assert write(11, 200) == 0
     assert time.monotonic() - started_s > 0.1
     assert rig.controller.opening == 1
-    assert rig.controller.register_writes() == [(0x0103, [1000]), (0x0103, [0]), (11, [200])]
+    assert rig.controller.register_writes() == [(0x0103, [0]), (0x0100, [1]), (0x0103, [0]), (11, [200])]
 
 
 def test_a_silent_link_delivers_its_backlog_later(arm, rig):

@@ -6,6 +6,7 @@ import pytest
 
 from driven_arm import EMULATED, MOCKS, ready_arm
 from isolation import wait_for
+from xr_rm_teleop.control.gripper import GripperWorker
 from xr_rm_teleop.robots.devices import AnalogGripper, GripperError
 
 
@@ -56,3 +57,29 @@ def test_after_a_failure_the_gripper_works_again_without_a_set_up_that_would_dro
         rig.arm.close()
         with pytest.raises(GripperError, match="not connected"):
             rig.gripper.move(1.0)
+
+
+@pytest.mark.parametrize("kind", ["realman 4", "dobot"])
+def test_a_command_that_is_acknowledged_but_moves_nothing_fails_and_trigger_sets_the_gripper_up_again(
+    kind, monkeypatch
+):
+    def work_until(condition, what):
+        wait_for(lambda: worker.work(0) or condition(), what)
+
+    with ready_arm(kind) as rig:
+        said = []
+        worker = GripperWorker(rig.gripper, said.append)
+        worker.toggle()
+        work_until(lambda: worker.status.state == 1 == rig.controller.opening, "an open gripper")
+        rig.controller.inject(gripper_unresponsive=True)
+        time.sleep(0.05)
+        with monkeypatch.context() as patch:
+            patch.setattr("xr_rm_teleop.robots.dh_gripper._START_WITHIN_S", 0.1)
+            worker.toggle()
+            work_until(lambda: worker.status.failed, "the failure")
+        assert (worker.status.state, worker.status.failure_count) == (1, 1) and "stayed at 1000" in said[-1]
+        rig.controller.clear()
+        time.sleep(0.05)
+        worker.toggle()
+        work_until(lambda: rig.controller.opening == 0, "the fingers to close")
+        assert not worker.status.failed and rig.controller.register_writes().count((0x0100, [1])) == 2

@@ -23,7 +23,6 @@ C = TypeVar("C", bound="Controller[Any]")
 LogEntry = tuple[int, str, str]
 """The time, the request as JSON, and why it was ignored."""
 
-_MODBUS_ROUND_TRIP_S = 0.01
 _MAX_REQUEST_BYTES = 65536
 _LOG_LENGTH = 30_000  # Over five minutes at 90 Hz.
 
@@ -59,8 +58,8 @@ def parse_log(log: Sequence[LogEntry], commands: Sequence[str]) -> list[Received
 class Controller(ABC, Generic[F]):
     """Listens from the moment it is made, and serves on its own thread inside `with`. Port 0 takes a free one."""
 
-    def __init__(self, firmware: F, tick_s: float) -> None:
-        self._firmware, self._tick_s = firmware, tick_s
+    def __init__(self, firmware: F, tick_s: float, modbus_round_trip_s: float) -> None:
+        self._firmware, self._tick_s, self._modbus_round_trip_s = firmware, tick_s, modbus_round_trip_s
         self._resources = contextlib.ExitStack()
         self._selector = self._resources.enter_context(selectors.DefaultSelector())
         self._listeners: list[socket.socket] = []
@@ -145,7 +144,7 @@ class Controller(ABC, Generic[F]):
         return int(listener.getsockname()[1])
 
     def _modbus_done_s(self, start_s: float) -> float:
-        return start_s + _MODBUS_ROUND_TRIP_S + self.faults.modbus_delay_s
+        return start_s + self._modbus_round_trip_s + self.faults.modbus_delay_s
 
     def _bad_packet_is_due(self) -> bool:
         due, self._bad_packet_fraction = divmod(self._bad_packet_fraction + self.faults.bad_feedback, 1)

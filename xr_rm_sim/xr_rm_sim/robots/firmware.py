@@ -1,6 +1,7 @@
 """What every emulated controller does between its protocol and its motors. No sockets; handed the time."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from xr_rm_sim.faults import ArmFaults
@@ -16,8 +17,7 @@ class Ignored(Exception):
     """A request that has no effect. The text says why."""
 
 
-class Firmware:
-    limits_deg: Sequence[float]
+class Firmware(ABC):
     stream_period_s: float
     """Targets that a busy host delivers in a burst are judged as if they had come this far apart."""
 
@@ -34,6 +34,11 @@ class Firmware:
         self._time_s = now_s
 
     @property
+    @abstractmethod
+    def limits_deg(self) -> Sequence[float]:
+        """How far each joint may turn, either way."""
+
+    @property
     def _halted(self) -> bool:
         return bool(self._emergency_stop or self.faults.system_error or self.faults.disabled_joint)
 
@@ -45,7 +50,7 @@ class Firmware:
         self._servo.advance(now_s, self._lag_s if faults.lag_s is None else faults.lag_s, frozen=faults.stuck)
         self._speeds_rad_s = [(b - a) / max(step_s, 1e-6) for a, b in zip(before, self._servo.position, strict=True)]
         self._sag_rad += clamp(faults.sag_rad - self._sag_rad, 0.5 * step_s)
-        self.gripper.advance(step_s)
+        self.gripper.advance(step_s, powered=not faults.tool_power_off, unresponsive=faults.gripper_unresponsive)
         joints_rad = tuple(angle + self._sag_rad for angle in self._servo.position)
         self.measured = self._plant.follow(ArmState(joints_rad, self.gripper.opening))
 
@@ -53,8 +58,8 @@ class Firmware:
         self._servo.stop()
         self._target = self._servo.position
 
-    def _clear_error(self) -> None:
-        self.faults = self.faults.model_copy(update={"system_error": 0})
+    def _set_faults(self, **changes: object) -> None:
+        self.faults = self.faults.model_copy(update=changes)
 
     def _accept_streamed_target(self, target: Joints, now_s: float) -> None:
         allowed = min(_MAX_JUMP_RAD, MAX_SPEED_RAD_S * max(now_s - self._target_s, self.stream_period_s))

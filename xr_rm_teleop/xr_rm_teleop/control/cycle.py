@@ -199,7 +199,8 @@ class ControlCycle:
             outcome.tcp_command_velocity = self.limiter.tcp_velocity
         else:
             self.send_failure_count += 1
-            self.guard.trip("a target could not be sent; check the cable and the arm's power", now_ns)
+            reported = feedback.error if (feedback := self._arm.read()) else ""
+            self.guard.trip(reported or "a target could not be sent; check the cable and the arm's power", now_ns)
             self.arbiter.abort(self.guard.fault, now_ns)
             self._halt()
 

@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, replace
 
 from xr_rm_teleop.notices import Say
-from xr_rm_teleop.robots.devices import AnalogGripper, Gripper, GripperError
+from xr_rm_teleop.robots.devices import AnalogGripper, Gripper, GripperDidNotMove, GripperError
 
 CLOSED, OPEN = 0.0, 1.0
 _MEASURE_EVERY_S = 0.01
@@ -76,12 +76,7 @@ class GripperWorker:
         try:
             gripper.move(opening)
         except GripperError as error:
-            self._say(f"gripper did not {word}: {error}; check its cable and power, then press Trigger to try again")
-            with self._changed:
-                status = self.status
-                self.status = replace(
-                    status, pending=status.target != opening, failed=True, failure_count=status.failure_count + 1
-                )
+            self._fail(word, error, finished=opening)
         else:
             with self._changed:
                 self.status = replace(self.status, pending=self.status.target != opening, failed=False)
@@ -89,9 +84,20 @@ class GripperWorker:
                     self._say(f"gripper acknowledged: {word}")
                     self.status = replace(self.status, state=opening, initialised=True)
 
+    def _fail(self, word: str, error: GripperError, finished: float | None = None) -> None:
+        """`finished` is the target of the command that was in flight, if one was."""
+        self._say(f"gripper did not {word}: {error}; check its cable and power, then press Trigger to try again")
+        with self._changed:
+            status = self.status
+            pending = status.pending and status.target != finished
+            self.status = replace(status, pending=pending, failed=True, failure_count=status.failure_count + 1)
+
     def _measure(self, gripper: AnalogGripper) -> None:
         try:
             opening, problem = gripper.measure(), "it is no longer initialised; press Trigger to set it up"
+        except GripperDidNotMove as error:
+            self._fail("move", error)
+            return
         except GripperError as error:
             opening, problem = None, f"{error}; check its cable and power"
         with self._changed:

@@ -64,7 +64,7 @@ class Arm(Protocol):
         """The newest feedback, however old."""
 
     def send(self, command: Command) -> bool:
-        """False if nothing was sent: the link is down, or the command is not finite."""
+        """False if nothing was sent: the link is down, the command is not finite, or `read` gives the reason."""
 
     def stop(self) -> None: ...
 
@@ -82,12 +82,19 @@ class Switchable(Protocol):
 
 
 class GripperError(Exception):
-    """The gripper did not acknowledge."""
+    """The gripper did not carry out a request."""
+
+
+class GripperDidNotMove(GripperError):
+    """It acknowledged a target, but its own report shows that the fingers stayed where they were."""
 
 
 class Gripper(Protocol):
     def move(self, opening: float) -> None:
-        """Wait until the gripper has accepted the target, 0 closed to 1 open. Sets the gripper up if need be."""
+        """Wait until the gripper has accepted the target, 0 closed to 1 open. Sets the gripper up if need be.
+
+        If the gripper reports its position, this or `measure` raises GripperDidNotMove for a target that it ignores.
+        """
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+DH_MODEL = "dh_ag95"
+
 _MOST_REGISTERS = 10  # in one request
 
 
@@ -51,7 +53,7 @@ def _word(text: str) -> int:
 
 # Forces are near the low end of each range: the load is fruit.
 PRESETS = {
-    "dh_ag95": _preset("0x0100=1 0x0101=30", "0x0103=1000", "0x0103=0", ready="0x0200=1"),
+    DH_MODEL: _preset("0x0100=1 0x0101=30", "0x0103=1000", "0x0103=0", ready="0x0200=1"),
     "inspire_eg2": _preset("5=1 11=500 12=200", "10=1000", "10=0"),
     "changingtek": _preset("0x0100=1 0x0104=50 0x0105=30", "0x0102=0,0 0x0108=1", "0x0102=0,9000 0x0108=1"),
     "omnipicker": _preset("11=128 12=64 13=128 14=128", "10=255 15=1", "10=0 15=1"),

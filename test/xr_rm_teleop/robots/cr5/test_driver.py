@@ -80,6 +80,27 @@ def test_an_alarm_stays_until_a_person_clears_it_and_enables():
         rig.wait_until_ready()
 
 
+def test_a_stopped_queue_is_a_fault_and_is_restarted_only_when_asked_and_only_once_it_is_empty():
+    with driven() as rig:
+        for request in ("EmergencyStop()", "ClearError()", "EnableRobot()"):
+            rig.pendant(request)
+        with socket.create_connection(("127.0.0.1", rig.controller.motion_port), 5) as other_program:
+            other_program.sendall(b"ServoJ(2,0,-90,0,90,0)")
+            assert other_program.recv(1024).startswith(b"0,")
+        rig.wait_for_error("queue is stopped")
+        assert not rig.send(HOME_DEG)
+        rig.controller.inject(stop_refused=True)
+        with pytest.raises(Refusal, match="refused ResetRobot"):
+            rig.arm.enable()
+        assert not rig.controller.received("Continue")
+        rig.controller.clear()
+        rig.arm.enable()
+        rig.wait_until_ready()
+        time.sleep(0.15)
+        assert rig.is_at(HOME_DEG) and rig.send([0, 1, -90, 0, 90, 0])
+        wait_for(lambda: rig.is_at([0, 1, -90, 0, 90, 0]), "the arm to follow again")
+
+
 def test_a_refused_target_is_an_error_and_a_driven_arm_is_not_enabled_again():
     with driven() as rig:
         assert rig.send([90, 0, -90, 0, 90, 0])

@@ -25,6 +25,7 @@ from xr_rm_sim.robots.firmware import Ignored
 from xr_rm_sim.robots.servo import IdealPlant, Plant
 
 _TICK_S = 0.008
+_MODBUS_ROUND_TRIP_S = 0.01
 _MAX_WAITING = 4096
 _MAX_UNSENT_BYTES = 1 << 20
 
@@ -55,7 +56,8 @@ class Cr5Controller(Controller[Cr5Firmware]):
         plant: Plant | None = None,
     ) -> None:
         joints_rad = [math.radians(angle) for angle in joints_deg]
-        super().__init__(Cr5Firmware(joints_rad, generation, lag_s, plant or IdealPlant(), time.monotonic()), _TICK_S)
+        firmware = Cr5Firmware(joints_rad, generation, lag_s, plant or IdealPlant(), time.monotonic())
+        super().__init__(firmware, _TICK_S, _MODBUS_ROUND_TRIP_S)
         self._firmware.enabled = enabled
         self.port = self._listen(port)
         self.motion_port = self._listen(motion_port, refusing=generation == 4)

@@ -20,6 +20,7 @@ _COMMANDS = (
     *MOVES,
     *MODBUS_CALLS,
     *("EnableRobot", "DisableRobot", "ClearError", "ResetRobot", "Stop", "EmergencyStop", "SpeedFactor", "Sync"),
+    "Continue",
     *("RobotMode", "GetErrorID", "GetAngle", "GetPose", "User", "Tool", "SetTool", "ModbusCreate", "ModbusClose"),
 )
 _NOT_IN_GENERATION = {3: ("Stop",), 4: ("ResetRobot", "JointMovJ", "Sync")}
@@ -39,7 +40,6 @@ class _Move:
 
 
 class Cr5Firmware(Firmware):
-    limits_deg = (360, 360, 160, 360, 360, 360)
     stream_period_s = 0.03
 
     def __init__(self, joints_rad: Sequence[float], generation: int, lag_s: float, plant: Plant, now_s: float) -> None:
@@ -54,6 +54,15 @@ class Cr5Firmware(Firmware):
         self._moves: deque[_Move] = deque()
         self._move_from = self._planned = self._target
         self._move_start_s = now_s
+        self._stopped_by_alarm = False
+
+    @property
+    def limits_deg(self) -> Sequence[float]:
+        return (360, 360, 160, 360, 360, 360)
+
+    @property
+    def _queue_runs(self) -> bool:
+        return not (self._stopped_by_alarm or self.faults.queue_stopped)
 
     @property
     def target_rad(self) -> Joints:
@@ -66,7 +75,7 @@ class Cr5Firmware(Firmware):
             return wire.ALARM
         if not self.enabled:
             return wire.DISABLED
-        return wire.RUNNING if self._moves or not self._servo.arrived else wire.IDLE
+        return wire.RUNNING if (self._moves and self._queue_runs) or not self._servo.arrived else wire.IDLE
 
     def name_of(self, request: Request) -> str:
         """As the protocol spells it; requests may use any letter case."""
@@ -74,6 +83,7 @@ class Cr5Firmware(Firmware):
 
     def advance(self, now_s: float) -> None:
         self.enabled &= not self._halted
+        self._stopped_by_alarm |= self._halted
         self._plan(now_s)
         super().advance(now_s)
 
@@ -82,6 +92,8 @@ class Cr5Firmware(Firmware):
             mode=self.mode,
             unix_s=unix_s,
             tool_index=self._tool,
+            queue_runs=self._queue_runs,
+            payload_kg=self.faults.payload_kg,
             target_rad=self._planned,
             actual_rad=self.measured.joints_rad,
             speeds_rad_s=self._speeds_rad_s,
@@ -124,7 +136,8 @@ class Cr5Firmware(Firmware):
                 request.expect(0, 1, 4)
                 if self._halted:
                     raise Ignored("the arm is halted")
-                self._stop()
+                if self._queue_runs:
+                    self._stop()
                 self.enabled, self._speed_percent = True, _DEFAULT_SPEED_PERCENT
             case "DisableRobot" | "EmergencyStop":
                 self._stop()
@@ -132,9 +145,17 @@ class Cr5Firmware(Firmware):
                 self._emergency_stop |= name == "EmergencyStop"
             case "ClearError":
                 self.enabled &= not self._halted
+                self._stopped_by_alarm |= self._halted
                 self._emergency_stop = False
-                self._clear_error()
+                self._set_faults(system_error=0)
+            case "Continue":
+                if not self.enabled:
+                    raise Ignored("the arm is not enabled")
+                self._stopped_by_alarm = False
+                self._set_faults(queue_stopped=False)
             case "ResetRobot" | "Stop":
+                if self.faults.stop_refused:
+                    raise Ignored("stops are refused")
                 self._stop()
             case "SpeedFactor":
                 self._speed_percent = request.integer(0, 1, 100)
@@ -164,17 +185,18 @@ class Cr5Firmware(Firmware):
             goal = kinematics.solve(kinematics.frame_of(values) @ np.linalg.inv(self._tools[self._tool]), before)
         if goal is None:
             raise Ignored("the pose is out of reach")
+        if len(self._moves) >= _MAX_QUEUED_MOVES:
+            raise Ignored("the motion queue is full")
         if name in STREAMED:
             self._accept_streamed_target(goal, now_s)
-            self._plan(now_s)
-            self._moves.clear()
+            if self._queue_runs:
+                self._plan(now_s)
+                self._moves.clear()
             move = _Move(goal, self.stream_period_s, eased=False)
         else:
             percent = request.options.get("speedj", 100)
             if isinstance(percent, str) or not 1 <= percent <= 100:
                 raise Ignored(f"SpeedJ is {percent!r:.40}, need 1 to 100")
-            if len(self._moves) >= _MAX_QUEUED_MOVES:
-                raise Ignored("the motion queue is full")
             self._accept_target(goal)
             peak_rad_s = MAX_SPEED_RAD_S * self._speed_percent / 100 * percent / 100
             move = _Move(goal, max(1.5 * np.abs(np.subtract(goal, before)).max() / peak_rad_s, 0.1), eased=True)
@@ -184,6 +206,9 @@ class Cr5Firmware(Firmware):
 
     def _plan(self, now_s: float) -> None:
         """Lead the servos along the queued moves."""
+        if not self._queue_runs:
+            self._move_from, self._move_start_s = self._planned, now_s
+            return
         while self._moves:
             move = self._moves[0]
             phase = min((now_s - self._move_start_s) / move.duration_s, 1.0)
@@ -213,9 +238,10 @@ class Cr5Firmware(Firmware):
         values = [request.integer(3 + index, 0, 0xFFFF) for index in range(count if name == "SetHoldRegs" else 0)]
         if request.arguments[3 + len(values) :] != ["U16"]:
             request.expect(3 + len(values))
-        if self.faults.modbus_fails or not self.masters[master]:
+        if self.faults.modbus_fails or not (self.masters[master] and self.gripper.answers):
             raise Ignored("no Modbus slave answers")
         if not values:
             return self.gripper.read(address, count, self.measured.opening)
-        self.gripper.write(address, values)
+        if not self.gripper.write(address, values):
+            raise Ignored("no Modbus slave answers")
         return []

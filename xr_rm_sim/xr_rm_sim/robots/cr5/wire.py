@@ -83,6 +83,8 @@ def feedback(
     mode: int,
     unix_s: float,
     tool_index: int,
+    queue_runs: bool,
+    payload_kg: float,
     target_rad: Sequence[float],
     actual_rad: Sequence[float],
     speeds_rad_s: Sequence[float],
@@ -97,7 +99,8 @@ def feedback(
         struct.pack_into("<6d", packet, offset, *map(math.degrees, radians))
     struct.pack_into("<6d", packet, 624, *pose_of(actual))
     struct.pack_into("<6d", packet, 768, *pose_of(target))
-    packet[1013] = tool_index
+    packet[1013:1015] = (tool_index, queue_runs)
+    struct.pack_into("<d", packet, 1168, payload_kg)
     packet[1026:1032] = (mode in (IDLE, RUNNING), 0, mode == RUNNING, mode == ALARM, 0, _MODEL)
     struct.pack_into("<4d", packet, 1384, *quaternion_of(actual))
     return packet

@@ -23,6 +23,9 @@ from xr_rm_sim.robots.rm75.wire import Message
 from xr_rm_sim.robots.servo import IdealPlant, Plant
 
 _TICK_S = 0.005
+_MODBUS_ROUND_TRIP_S = 0.06
+_MAX_WAITING = 4096
+_NOT_LOGGED = "get_arm_run_mode"  # An idle driver asks this every second, and it changes nothing.
 
 
 class Rm75Controller(Controller[Rm75Firmware]):
@@ -38,29 +41,50 @@ class Rm75Controller(Controller[Rm75Firmware]):
     ) -> None:
         joints_rad = [math.radians(angle) for angle in joints_deg]
         firmware = Rm75Firmware(joints_rad, generation, variant, lag_s, plant or IdealPlant(), time.monotonic())
-        super().__init__(firmware, _TICK_S)
+        super().__init__(firmware, _TICK_S, _MODBUS_ROUND_TRIP_S)
         self.port = self._listen(port)
         self._udp = self._resources.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
         self._modbus_calls: deque[tuple[float, socket.socket, Message]] = deque(maxlen=64)
+        self._waiting: deque[tuple[socket.socket, str]] = deque(maxlen=_MAX_WAITING)
         self._ticks = 0
 
     def register_writes(self) -> list[tuple[int, list[int]]]:
         """Each Modbus write asked for, as its address and one value a register, in either generation."""
         return [(entry.request["address"], written_values(entry.request)) for entry in self.received(*MODBUS_WRITES)]
 
+    def _accept(self, listener: socket.socket) -> socket.socket:
+        connection = super()._accept(listener)
+        if self.faults.single_connection and len(self._unread) > 1:
+            self._drop(connection)
+        return connection
+
     def _consume(self, connection: socket.socket, data: bytes, time_ns: int) -> bytes:
         *lines, rest = data.split(b"\n")
-        for line in (line.decode(errors="replace") for line in lines if line.strip()):
-            try:
-                request = json.loads(line)
-                is_modbus = request["command"] in MODBUS_WRITES + MODBUS_READS
-            except (ValueError, KeyError, TypeError):
-                self._log.append((time_ns, '{"command":""}', f"unreadable: {line[:80]!r}"))
-                continue
-            if is_modbus:
-                self._modbus_calls.append((self._modbus_done_s(time_ns / 1e9), connection, request))
-            self._log.append((time_ns, line, "" if is_modbus else self._answer(connection, request, time_ns / 1e9)))
+        self._waiting.extend((connection, line.decode(errors="replace")) for line in lines if line.strip())
+        self._take_waiting(time_ns)
         return rest
+
+    def _take_waiting(self, time_ns: int) -> None:
+        """A Modbus call holds up the requests behind it on its connection."""
+        for _ in range(len(self._waiting)):
+            connection, line = self._waiting.popleft()
+            if any(self.faults.modbus_stalls_stream or caller is connection for _, caller, _ in self._modbus_calls):
+                self._waiting.append((connection, line))
+            else:
+                self._take(connection, line, time_ns)
+
+    def _take(self, connection: socket.socket, line: str, time_ns: int) -> None:
+        try:
+            request = json.loads(line)
+            is_modbus = request["command"] in MODBUS_WRITES + MODBUS_READS
+        except (ValueError, KeyError, TypeError):
+            self._log.append((time_ns, '{"command":""}', f"unreadable: {line[:80]!r}"))
+            return
+        if is_modbus:
+            self._modbus_calls.append((self._modbus_done_s(time_ns / 1e9), connection, request))
+        ignored = "" if is_modbus else self._answer(connection, request, time_ns / 1e9)
+        if request["command"] != _NOT_LOGGED:
+            self._log.append((time_ns, line, ignored))
 
     def _answer(self, connection: socket.socket, request: Message, now_s: float) -> str:
         """Returns why the request was ignored, if it was."""
@@ -79,6 +103,7 @@ class Rm75Controller(Controller[Rm75Firmware]):
         while self._modbus_calls and self._modbus_calls[0][0] <= now_s:
             _, connection, request = self._modbus_calls.popleft()
             self._answer(connection, request, now_s)
+        self._take_waiting(time.monotonic_ns())
         self._ticks += 1
         push = self._firmware.push
         if push["enable"] and self._ticks % push["cycle"] == 0:

@@ -12,10 +12,11 @@ MODBUS_WRITES = ("write_single_register", "write_registers", "write_modbus_rtu_r
 MODBUS_READS = ("read_holding_registers", "read_multiple_holding_registers", "read_modbus_rtu_holding_registers")
 
 _TOOL_PORT = 1
+_24_V = 3
+_MODBUS_OPENING_S = 0.2
 
 
 class Rm75Firmware(Firmware):
-    limits_deg = wire.LIMITS_DEG
     stream_period_s = 1 / 90
 
     def __init__(
@@ -23,10 +24,13 @@ class Rm75Firmware(Firmware):
     ) -> None:
         super().__init__(joints_rad, lag_s, plant, now_s)
         self.push: Message = {"cycle": 1, "enable": False, "port": 8089, "ip": "127.0.0.1"}
-        self.tool_voltage = 0
-        self._variant = variant
-        self._description = wire.description(generation, variant)
-        self._modbus_open = False
+        self._voltage_type = _24_V
+        self._generation, self._variant = generation, variant
+        self._modbus_open_s = math.inf
+
+    @property
+    def limits_deg(self) -> Sequence[float]:
+        return wire.limits_deg(self.faults)
 
     def feedback(self) -> Message:
         return wire.feedback(self.measured.joints_rad, self._speeds_rad_s, self._variant, self.faults)
@@ -37,7 +41,7 @@ class Rm75Firmware(Firmware):
         if command == "movej_canfd":
             self._follow(request["joint"], now_s)
             return None
-        return self._report(command) or {"command": command, **self._apply(command, request)}
+        return self._report(command) or {"command": command, **self._apply(command, request, now_s)}
 
     def _report(self, command: str) -> Message | None:
         joints = wire.millidegrees(self.measured.joints_rad)
@@ -52,21 +56,26 @@ class Rm75Firmware(Firmware):
                 flange = wire.waypoint(self.measured.joints_rad, self._variant)
                 state = {"joint": joints, "pose": flange["position"] + flange["euler"], "err": wire.errors(self.faults)}
                 return {"state": "current_arm_state", "arm_state": state}
-        return self._description.get(command)
+            case "get_tool_voltage":
+                voltage_type = 0 if self.faults.tool_power_off else self._voltage_type
+                return {"state": "tool_voltage_state", "voltage_type": voltage_type}
+        return wire.description(self._generation, self._variant, self.faults).get(command)
 
-    def _apply(self, command: str, request: Message) -> Message:
+    def _apply(self, command: str, request: Message, now_s: float) -> Message:
         match command:
             case "set_arm_slow_stop" | "set_arm_stop":
-                self._stop()
-                return {command.removeprefix("set_"): True}
+                if accepted := not (self._halted or self.faults.stop_refused):
+                    self._stop()
+                return {command.removeprefix("set_"): accepted}
             case "set_arm_emergency_stop":
                 self._emergency_stop = bool(request["emergency_stop"])
                 return {"state": True, "set_state": True}
             case "clear_system_err":
-                self._clear_error()
+                self._set_faults(system_error=0)
                 return {"clear_state": True}
             case "set_tool_voltage":
-                self.tool_voltage = request["voltage_type"]
+                self._voltage_type = request["voltage_type"]
+                self._set_faults(tool_power_off=not self._voltage_type)
                 return {"state": True}
             case "set_realtime_push":
                 push = {key: type(old)(request.get(key, old)) for key, old in self.push.items()}
@@ -76,26 +85,26 @@ class Rm75Firmware(Firmware):
                     self.push = push
                 return {"state": allowed}
             case "set_modbus_mode":
-                self._modbus_open |= request["port"] == _TOOL_PORT
+                if request["port"] == _TOOL_PORT:
+                    self._modbus_open_s = now_s + _MODBUS_OPENING_S
                 return {"set_state": True}
             case "set_tool_rs485_mode":
-                self._modbus_open = request["mode"] == 0
+                self._modbus_open_s = now_s + _MODBUS_OPENING_S if request["mode"] == 0 else math.inf
                 return {"set_state": True}
             case _ if command in MODBUS_WRITES + MODBUS_READS:
-                return self._modbus(command, request)
+                return self._modbus(command, request, now_s)
         raise Ignored("not emulated")
 
     def _follow(self, millidegrees: list[int], now_s: float) -> None:
         self._accept_streamed_target(tuple(math.radians(value / 1000) for value in millidegrees), now_s)
         self._servo.command(self._target, now_s)
 
-    def _modbus(self, command: str, request: Message) -> Message:
+    def _modbus(self, command: str, request: Message, now_s: float) -> Message:
         on_tool_port = request.get("port", request.get("type")) == _TOOL_PORT
-        if self.faults.modbus_fails or not (self._modbus_open and on_tool_port):
+        if self.faults.modbus_fails or not (now_s >= self._modbus_open_s and on_tool_port and self.gripper.answers):
             return {"write_state" if command in MODBUS_WRITES else "read_state": False}
         if command in MODBUS_WRITES:
-            self.gripper.write(request["address"], written_values(request))
-            return {"write_state": True}
+            return {"write_state": self.gripper.write(request["address"], written_values(request))}
         values = self.gripper.read(request["address"], min(request.get("num", 1), 125), self.measured.opening)
         if command == "read_multiple_holding_registers":
             values = [byte for value in values for byte in divmod(value, 256)]

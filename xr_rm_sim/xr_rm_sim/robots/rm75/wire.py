@@ -9,7 +9,7 @@ from xr_rm_teleop.robots.rm75.model import FLANGE_OFFSET_M
 
 Message = dict[str, Any]
 
-LIMITS_DEG = (178, 130, 178, 135, 178, 128, 360)
+_LIMITS_DEG = (178, 130, 178, 135, 178, 128, 360)
 _SPEEDS_DEG_S = (180, 180, 225, 225, 225, 225, 225)
 _TWISTS_DEG = (0, -90, 90, -90, 90, -90, 90)
 _OFFSETS_M = (0.2405, 0.0, 0.256, 0.0, 0.210, 0.0)
@@ -24,23 +24,29 @@ def errors(faults: ArmFaults) -> list[int]:
     return [code for code in (faults.system_error, faults.disabled_joint and _LOST_ENABLE) if code] or [0]
 
 
-def description(generation: int, variant: str) -> dict[str, Message]:
-    """The replies that never change, by request."""
-    version = {"version": "V1.7.0", "build_time": "emulated"}
+def limits_deg(faults: ArmFaults) -> list[float]:
+    return [min(limit, faults.joint_limit_deg) for limit in _LIMITS_DEG]
+
+
+def description(generation: int, variant: str, faults: ArmFaults) -> dict[str, Message]:
+    """The replies about the controller's make and settings, by request."""
+    version = {"version": "V1.6.5" if faults.old_firmware else "V1.7.0", "build_time": "emulated"}
+    limits = [round(1000 * limit) for limit in limits_deg(faults)]
     software = {"Product_version": f"RM75-{variant}", "algorithm_info": version, "ctrl_info": version}
     by_generation: dict[int, Message] = {
         3: {"plan_info": version, "dynamic_info": {"model_version": "2"}},
         4: {"robot_controller_version": "4.0", "communication_info": version, "program_info": version},
     }
     links = enumerate(zip(_TWISTS_DEG, (*_OFFSETS_M, FLANGE_OFFSET_M[variant]), strict=True), 1)
-    tool = {"tool_name": "Arm_Tip", "pose": [0] * 6, "payload": 0, "position": [0] * 3}
+    tool = {"tool_name": "Arm_Tip", "pose": [0] * 6, "payload": round(faults.payload_kg * 1000), "position": [0] * 3}
     return {
         "get_arm_software_info": {"command": "arm_software_info", **software, **by_generation[generation]},
         "get_current_work_frame": {"state": "current_work_frame", "frame_name": "World", "pose": [0] * 6},
         "get_current_tool_frame": {"state": "current_tool_frame", **tool},
-        "get_install_pose": {"state": "install_pose", "pose": [0] * 3},
-        "get_joint_min_pos": {"state": "joint_min_pos", "min_pos": [-1000 * limit for limit in LIMITS_DEG]},
-        "get_joint_max_pos": {"state": "joint_max_pos", "max_pos": [1000 * limit for limit in LIMITS_DEG]},
+        "get_install_pose": {"state": "install_pose", "pose": [0, faults.install_pitch_deg, 0]},
+        "get_arm_run_mode": {"command": "get_arm_run_mode", "mode": int(not faults.simulation_mode)},
+        "get_joint_min_pos": {"state": "joint_min_pos", "min_pos": [-limit for limit in limits]},
+        "get_joint_max_pos": {"state": "joint_max_pos", "max_pos": limits},
         "get_joint_max_acc": {"state": "joint_max_acc", "joint_acc": [100_000] * 7},
         "get_joint_max_speed": {"state": "joint_max_speed", "joint_speed": [s * 1000 // 6 for s in _SPEEDS_DEG_S]},
         "get_DH_data": {"command": "get_DH_data"}
@@ -76,7 +82,7 @@ def feedback(joints_rad: Sequence[float], speeds_rad_s: Sequence[float], variant
     return {
         "state": "realtime_arm_joint_state",
         "arm_current_status": "idle",
-        "err": errors(faults),
+        **({"arm_err": 0, "sys_err": errors(faults)[0]} if faults.old_firmware else {"err": errors(faults)}),
         "joint_status": {
             "joint_position": millidegrees(joints_rad),
             "joint_en_flag": [int(joint != faults.disabled_joint) for joint in range(1, 8)],

@@ -9,7 +9,7 @@ import numpy as np
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.notices import Say
-from xr_rm_teleop.robots.cr5.checks import Cr5Checks
+from xr_rm_teleop.robots.cr5.checks import READY_MODES, Cr5Checks
 from xr_rm_teleop.robots.cr5.link import ANSWER_S, DobotLink
 from xr_rm_teleop.robots.cr5.protocol import Reply, Report, servo_p
 from xr_rm_teleop.robots.devices import ArmSettings, Command, Feedback
@@ -48,6 +48,8 @@ class DobotArm(ReconnectingArm):
         link, pose = self.link, self._checks.for_controller(command.tcp)
         if link is None or pose is None or not np.isfinite(pose.position).all():
             return False
+        if not (link.report and link.report.queue_runs):  # the target would wait there, and could be run much later
+            return False
         self._sent_s = time.monotonic()
         return link.servo(servo_p(pose))
 
@@ -57,7 +59,16 @@ class DobotArm(ReconnectingArm):
         self._thread.join(CLOSE_TIMEOUT_S)
 
     def enable(self) -> None:
-        self._switch("EnableRobot()", _ENABLE_S)
+        """Also restarts a stopped motion queue, but only after the controller has agreed to empty it."""
+        self._require_not_driven()
+        report = self._next_report()
+        if not report.queue_runs:
+            self.call("ResetRobot()")  # in case enabling restarts the queue; a disabled arm may refuse
+        if report.queue_runs or report.mode not in READY_MODES:
+            self._switch("EnableRobot()", _ENABLE_S)
+        if not self._next_report().queue_runs:
+            self._switch("ResetRobot()", ANSWER_S)
+            self._switch("Continue()", ANSWER_S)
 
     def clear_error(self) -> None:
         self._switch("ClearError()", ANSWER_S)
@@ -71,9 +82,21 @@ class DobotArm(ReconnectingArm):
         except concurrent.futures.TimeoutError:
             raise Refusal(f"the controller at {self._where} did not answer {request}; restart it") from None
 
-    def _switch(self, request: str, timeout_s: float) -> None:
+    def _next_report(self) -> Report:
+        """The first one that was measured after this call. Raises Refusal."""
+        asked_ns = time.monotonic_ns()
+        while self.link is not None and time.monotonic_ns() - asked_ns < ANSWER_S * 1e9:
+            if (report := self._report) and report.measured_ns > asked_ns:
+                return report
+            time.sleep(_POLL_S)
+        raise Refusal(self.link_problem or "the arm is not connected")
+
+    def _require_not_driven(self) -> None:
         if time.monotonic() - self._sent_s < _STILL_DRIVEN_S:
             raise Refusal("the arm is being driven; release Grip or end the run first")
+
+    def _switch(self, request: str, timeout_s: float) -> None:
+        self._require_not_driven()
         if code := self.call(request, timeout_s).code:
             raise Refusal(
                 f"the controller refused {request} (code {code}); release the emergency stop, "

@@ -8,11 +8,18 @@ from xr_rm_teleop.control.geometry import Pose
 from xr_rm_teleop.control.kinematics import Kinematics
 from xr_rm_teleop.robots.cr5.model import cr5_clearances, cr5_urdf
 from xr_rm_teleop.robots.cr5.protocol import Report
+from xr_rm_teleop.robots.description import ArmProblem
+
+QUEUE_STOPPED = ArmProblem(
+    "motion queue",
+    "the controller's motion queue is stopped, as it is after an alarm",
+    "run `act arm enable`, which empties the queue and restarts it",
+)
+READY_MODES = (5, 7)
 
 _CR5_MODELS = (0, 5, 115)  # 0: the firmware does not say
 _AGREE_M, _AGREE_RAD = 0.002, math.radians(0.5)
 _SINGULAR = math.sin(math.radians(1))
-_READY_MODES = (5, 7)
 _MODES = {
     1: "the controller is starting; wait for it",
     2: "a brake is released; close it on the teach pendant",
@@ -42,8 +49,10 @@ class Cr5Checks:
         frames = self._match_frames(report)
         if report.model not in _CR5_MODELS:
             return f"the arm is Dobot model {report.model}, not a CR5; correct address"
-        if report.mode not in _READY_MODES:
+        if report.mode not in READY_MODES:
             return _MODES.get(report.mode, f"the arm is in mode {report.mode}; see the teach pendant")
+        if not report.queue_runs:
+            return str(QUEUE_STOPPED)
         for name, clearance in cr5_clearances(report.q).items():
             if abs(clearance) < _SINGULAR:
                 return f"the arm is at {name}; jog it clear with the teach pendant"

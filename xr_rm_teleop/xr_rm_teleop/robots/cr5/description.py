@@ -5,10 +5,10 @@ from xr_rm_teleop.robots.cr5.model import cr5_clearances, cr5_singularity, cr5_u
 from xr_rm_teleop.robots.cr5.shapes import PARTS
 from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
+from xr_rm_teleop.robots.gripper_maps import DH_MODEL
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
 
 _FASTEST_HZ = 33.34
-_GRIPPER_MODEL = "dh_ag95"
 
 
 def _open_devices(settings: ArmSettings, say: Say) -> tuple[Arm, Gripper | None]:
@@ -33,8 +33,8 @@ def _check_rate(rate_hz: float) -> None:
 def _check_gripper(gripper: GripperSettings) -> None:
     if not gripper.fitted:
         return
-    if gripper.model != _GRIPPER_MODEL:
-        raise ValueError(f"model is {gripper.model}; on the CR5 use {_GRIPPER_MODEL} or none")
+    if gripper.model != DH_MODEL:
+        raise ValueError(f"model is {gripper.model}; on the CR5 use {DH_MODEL} or none")
     if gripper.tool_voltage_v or gripper.baud_rate != 115200:
         raise ValueError("the CR5's tool_voltage_v and baud_rate are set on its controller; remove them here")
     if gripper.ready:
@@ -54,7 +54,7 @@ ROBOT = RobotDescription(
     measures_gripper=True,
     has_unprefixed_topics=True,
     driver=Driver(name="dobot", open_devices=_open_devices, probe=_probe, uses_motion_port=True),
-    gripper_models=(_GRIPPER_MODEL,),
+    gripper_models=(DH_MODEL,),
     defaults={"port": 29999, "feedback_port": 30004, "control_rate_hz": 1000 / 30},
     checks={"control_rate_hz": _check_rate, "gripper": _check_gripper},
     parts=PARTS,

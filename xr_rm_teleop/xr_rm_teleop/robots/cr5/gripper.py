@@ -2,16 +2,18 @@
 
 import contextlib
 import time
+from functools import partial
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.robots.cr5.arm import DobotArm
 from xr_rm_teleop.robots.cr5.link import DobotLink
-from xr_rm_teleop.robots.devices import GripperError, Opening
+from xr_rm_teleop.robots.devices import GripperDidNotMove, GripperError, Opening
+from xr_rm_teleop.robots.dh_gripper import INITIALISE_ADDRESS, STATUS_ADDRESS, DhStatus, MotionCheck
 from xr_rm_teleop.robots.gripper_maps import Write
+from xr_rm_teleop.robots.gripper_power import GripperSilent, retry_during_power_up
 from xr_rm_teleop.robots.gripper_settings import GripperSettings
 
 _TOOL_BUS = "127.0.0.1,60000"  # as the controller sees it
-_INITIALISE, _STATUS = 0x0100, 0x0200  # the status is three registers: initialised, motion, position
 _READY_S = 8.0
 
 
@@ -24,38 +26,48 @@ class DobotGripper:
         self._target_address, self._closed = closed.address, closed.values[0]
         self._travel = opened.values[0] - self._closed
         self._master: tuple[DobotLink | None, int] | None = None
-        self._set_up = False
+        self._set_up = self._ignored_a_target = False
+        self._motion = MotionCheck(opened.values[0], self._closed)
 
     def move(self, opening: float) -> None:
         self._master_index()
         if not self._set_up:
             self._prepare()
-        self._write(Write(self._target_address, (round(self._closed + opening * self._travel),)))
+        target = round(self._closed + opening * self._travel)
+        self._write(Write(self._target_address, (target,)))
+        self._motion.expect(target)
 
     def measure(self) -> Opening | None:
         index = self._master_index()
         asked_ns = time.monotonic_ns()
-        initialised, _, position = self._call(f"GetHoldRegs({index},{_STATUS},3,U16)", count=3)
-        if initialised != 1:
+        status = DhStatus(*self._call(f"GetHoldRegs({index},{STATUS_ADDRESS},3,U16)", count=3))
+        if not status.initialised:
             self._set_up = False
+            self._motion.reset()
             return None
+        try:
+            self._motion.update(status, time.monotonic())
+        except GripperDidNotMove:
+            self._set_up, self._ignored_a_target = False, True
+            raise
         # The register was read at some time during the call.
         return Opening(
-            min(max((position - self._closed) / self._travel, 0.0), 1.0), (asked_ns + time.monotonic_ns()) // 2
+            min(max((status.position - self._closed) / self._travel, 0.0), 1.0), (asked_ns + time.monotonic_ns()) // 2
         )
 
     def _prepare(self) -> None:
+        self._motion.reset()
         # Initialising moves the fingers through their travel, and would drop what they hold.
-        initialised = self.measure() is not None
+        initialised = retry_during_power_up(self.measure) is not None and not self._ignored_a_target
         for write in self._registers.setup:
-            if not (initialised and write.address == _INITIALISE):
-                self._write(write)
+            if not (initialised and write.address == INITIALISE_ADDRESS):
+                retry_during_power_up(partial(self._write, write))
         deadline = time.monotonic() + _READY_S
         while self.measure() is None:
             if time.monotonic() > deadline:
                 raise GripperError(f"it has not initialised after {_READY_S:g} s")
             time.sleep(0.05)
-        self._set_up = True
+        self._set_up, self._ignored_a_target = True, False
 
     def _master_index(self) -> int:
         link = self._arm.link
@@ -81,5 +93,5 @@ class DobotGripper:
         if reply.code or len(reply.values) < count:
             self._set_up = False  # it may have lost power
             full = " (restarting the controller frees its five masters)" if request.startswith("ModbusCreate") else ""
-            raise GripperError(f"{request} failed with code {reply.code}{full}")
+            raise GripperSilent(f"{request} failed with code {reply.code}{full}")
         return reply.values[:count]

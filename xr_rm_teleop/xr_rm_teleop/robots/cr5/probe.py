@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from xr_rm_teleop.robots.cr5.checks import Cr5Checks
+from xr_rm_teleop.robots.cr5.checks import QUEUE_STOPPED, Cr5Checks
 from xr_rm_teleop.robots.cr5.link import DobotLink
 from xr_rm_teleop.robots.description import PROBE_LISTEN_S, ArmReading
 from xr_rm_teleop.robots.devices import ArmSettings
@@ -24,4 +24,14 @@ def probe_cr5(arm: ArmSettings) -> ArmReading:
             if link.report is not before:
                 arrivals_s.append(time.monotonic())
         report = link.report
-    return ArmReading("CR5", "", np.degrees(report.q).tolist(), tuple(arrivals_s), checks.problem(report))
+    error = checks.problem(report)
+    only_queue = error == str(QUEUE_STOPPED)
+    return ArmReading(
+        "CR5",
+        "",
+        np.degrees(report.q).tolist(),
+        tuple(arrivals_s),
+        "" if only_queue else error,
+        problems=(QUEUE_STOPPED,) if only_queue else (),
+        payload_kg=report.payload_kg,
+    )

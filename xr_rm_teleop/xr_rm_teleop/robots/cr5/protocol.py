@@ -53,6 +53,8 @@ class Report:
     model: int
     user_frame: int
     tool_frame: int
+    queue_runs: bool
+    payload_kg: float
     q: Array
     pose_mm_deg: tuple[float, ...]
 
@@ -94,6 +96,8 @@ class FeedbackStream:
             model=packet[1031],
             user_frame=packet[1012],
             tool_frame=packet[1013],
+            queue_runs=bool(packet[1014]),
+            payload_kg=struct.unpack_from("<d", packet, 1168)[0],
             q=np.radians(struct.unpack_from("<6d", packet, 432)),
             pose_mm_deg=struct.unpack_from("<6d", packet, 624),
         )

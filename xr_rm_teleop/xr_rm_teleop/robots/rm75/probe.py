@@ -11,6 +11,7 @@ from Robotic_Arm import rm_robot_interface as sdk
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.robots.description import PROBE_LISTEN_S, ArmReading
 from xr_rm_teleop.robots.devices import ArmSettings
+from xr_rm_teleop.robots.rm75 import controller_settings
 from xr_rm_teleop.robots.rm75.arm import FEEDBACK_PORTS, own_address, state_error
 from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
@@ -19,12 +20,15 @@ def probe_rm75(arm: ArmSettings, feedback: bool) -> ArmReading:
     """Raises Refusal. Without `feedback`, no setting of the controller is changed."""
     where, port = f"{arm.address}:{arm.port}", arm.feedback_port or FEEDBACK_PORTS[arm.side]
     arrivals_s: list[float] = []
-    errors = [""]
+    error, unreadable = "", False
 
     def on_state(state: Any) -> None:
-        if state.errCode == 0 and state.arm_ip.decode(errors="replace") == arm.address:
+        nonlocal error, unreadable
+        if state.errCode:
+            unreadable = True
+        elif state.arm_ip.decode(errors="replace") == arm.address:
             arrivals_s.append(time.monotonic())
-            errors[0] = state_error(state)
+            error = state_error(state)
 
     if feedback:
         _require_free(port)
@@ -39,15 +43,30 @@ def probe_rm75(arm: ArmSettings, feedback: bool) -> ArmReading:
         code, joints_deg = robot.rm_get_joint_degree()
         if code:
             raise Refusal(f"the controller at {where} did not give its joints (code {code}); restart it")
+        problems = [controller_settings.SIMULATION_MODE] if controller_settings.in_simulation_mode(robot) else []
         if feedback:
             listen(robot, on_state)
             with _feedback_to(robot, own_address(str(arm.address), arm.port), port):
                 time.sleep(PROBE_LISTEN_S)
-            if not arrivals_s:
+            if unreadable and not arrivals_s:
+                problems.append(controller_settings.unreadable_feedback(robot))
+            elif not arrivals_s:
                 raise Refusal(f"{where} answers, but no joint feedback arrives on UDP {port}; open it in the firewall")
+        return ArmReading(
+            "RM75",
+            info["force_type"],
+            list(joints_deg),
+            tuple(arrivals_s),
+            error,
+            firmware=controller_settings.firmware(robot),
+            problems=tuple(problems),
+            joint_limits_deg=controller_settings.joint_limits_deg(robot),
+            payload_kg=controller_settings.payload_kg(robot),
+            install_pose_deg=controller_settings.install_pose_deg(robot),
+            tool_voltage_v=controller_settings.tool_voltage_v(robot),
+        )
     finally:
         robot.rm_delete_robot_arm()
-    return ArmReading("RM75", info["force_type"], list(joints_deg), tuple(arrivals_s), errors[0])
 
 
 @contextlib.contextmanager
