@@ -207,6 +207,22 @@ def test_an_rm75_fails_for_its_own_cause(variant, faults, words):
 
 
 @pytest.mark.parametrize(
+    ("faults", "check", "expected"),
+    [
+        ({"old_firmware": True}, "feedback format", ("FAIL", "firmware")),
+        ({"simulation_mode": True}, "run mode", ("FAIL", "simulation")),
+    ],
+)
+def test_an_rm75_whose_controller_cannot_be_used_is_named(faults, check, expected):
+    with Rm75Controller(HOME_DEG) as controller:
+        controller.inject(**faults)
+        lines = {line.check: line for line in check_arm(rig_settings(**on_controller(controller.port)))}
+        assert_only_read(controller, HOME_DEG)
+    assert_line(lines[check], *expected)
+    assert "firmware V" in lines["arm"].text
+
+
+@pytest.mark.parametrize(
     ("reported", "volts", "expected"),
     [
         ({"joint_limits_deg": ((-360, 360),) * 7}, None, ("ok", "whole range")),
