@@ -88,8 +88,8 @@ def check_yield(
     remedy = _REMEDIES.get(finding.reason, "")
     if finding.reason.startswith("camera_"):
         remedy = "add light, give each camera a USB 3 port of its own, close other programs, and leave fps unset"
-    verdict = "warn" if saved >= _LEAST_YIELD * _YIELD_EPISODES else "FAIL"
-    return Line(verdict, "yield", f"{text}, most others rejected as {finding}; {remedy}")
+    text += f", most others rejected as {finding}; {remedy}"
+    return Line("warn" if saved >= _LEAST_YIELD * _YIELD_EPISODES else "FAIL", "yield", text)
 
 
 def _wiring_problem(recorder: RecorderSettings, arm: TeleopSettings) -> str:
