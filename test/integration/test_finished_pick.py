@@ -15,9 +15,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module", params=["rm75", "cr5"])
 def rig(request):
-    # At the CR5's 30 fps, one lost frame is over 1% of an episode as short as these.
-    sim = {"frame_loss_ratio": 0} if request.param == "cr5" else {}
-    with SimRig(rig=request.param, sim=sim) as rig:
+    with SimRig(rig=request.param) as rig:
         yield rig.act_up("--sim").attach()
 
 

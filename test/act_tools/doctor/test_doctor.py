@@ -195,7 +195,7 @@ def test_a_library_that_fails_or_crashes_is_a_finding(monkeypatch, tmp_path, sou
     [
         ("6F", {}, "but variant is B"),
         ("B", {"system_error": 0x100D}, "collision"),
-        ("B", {"bad_feedback": 1.0}, "no joint feedback"),
+        ("B", {"bad_feedback": 1.0}, "no usable feedback"),
         ("B", {"bad_feedback": 0.8}, "Hz, need 90"),
     ],
 )
