@@ -16,12 +16,12 @@ from teleop_bench import HOME_DEG, RIG
 from teleop_processes import RECEIVER, TELEOP, assert_usual_period, node_process, on_controller, targets_deg, teleop_rig
 from xr_rm_sim.robots.rm75.controller import Rm75Controller
 
+pytestmark = pytest.mark.slow
+
 # The real entry point, with a cycle that raises once the arm has moved for a while.
 BROKEN_TELEOP = """
 from xr_rm_teleop.control import limiter
 from xr_rm_teleop.nodes import single_arm_velocity_teleop
-
-pytestmark = pytest.mark.slow
 toward, steps = limiter.Limiter.toward, iter(range(60, -1, -1))
 limiter.Limiter.toward = lambda *arguments, **options: 1 / next(steps) and toward(*arguments, **options)
 single_arm_velocity_teleop.main()

@@ -402,9 +402,9 @@ def test_an_arm_in_use_is_left_alone_and_its_rig_is_read_instead(tmp_path, ros_d
             assert "another program is connected to the arm" in doctor()
             with claim_domain(str(ros_domain)):
                 said = doctor()
-            # The doctor's config names another feedback port, and teleop never asks for joints.
+            # The doctor's config names another feedback port, and teleop asks for joints only once, as it connects.
             assert {each.request["port"] for each in controller.received("set_realtime_push")} == {arm["feedback_port"]}
-            assert not controller.received("get_joint_degree")
+            assert len(controller.received("get_joint_degree")) == 1
     assert "right_rm75, control at" in said, said
     assert "FAIL  cam_high          is not running" in said
     assert "skip  disk speed" in said
