@@ -24,6 +24,20 @@ CAMERAS = ("cam_high", "cam_right_wrist")
 WARM_UP_S = 1.0
 # Teleop's input timeout, less what the receiver may add to a gap.
 LONG_GAP_S = 0.19
+_NEARLY_LONG_GAP_S = 0.15  # a busy computer can make such a stall a long one
+
+
+class CarefulOperator(ScriptedOperator):
+    """Teleop rightly ignores a press inside a long stall. A person presses again; a test presses only once."""
+
+    def set_button(self, button, down, hand="right"):
+        if down:
+            self.wait_out_stalls(_NEARLY_LONG_GAP_S, within_s=0.5)
+        super().set_button(button, down, hand)
+
+    def press(self, button, hold_s=0.1, hand="right"):
+        self.wait_out_stalls(_NEARLY_LONG_GAP_S, within_s=0.4 + hold_s)
+        super().press(button, hold_s, hand)
 
 
 class SimRig:
@@ -92,7 +106,7 @@ class SimRig:
     def attach(self, recording=True):
         """Wait until the rig is up, and put the headset on."""
         self.sim = self._stack.enter_context(SimClient(self.socket, wait_s=60))
-        self.operator = self._stack.enter_context(ScriptedOperator(self.udp_port, self.sim))
+        self.operator = self._stack.enter_context(CarefulOperator(self.udp_port, self.sim))
         if recording:
             self.wait_until_idle(60)
             self.wait_until_heard()

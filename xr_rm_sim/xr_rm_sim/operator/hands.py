@@ -99,6 +99,7 @@ class Hands:
         }
         self._in_flight: deque[_Frame] = deque(maxlen=_MAX_FRAMES_IN_FLIGHT)
         self._time_s = self._delivered_time_s = 0.0
+        self._began_s = time.monotonic()
         self._stalled_until_s = -math.inf
         self._last_arrival_s = math.inf
         self.longest_gap_s = 0.0
@@ -170,6 +171,14 @@ class Hands:
         with self._ticked:
             self._stalled_until_s = time.monotonic() + duration_s
 
+    def wait_out_stalls(self, longer_than_s: float, within_s: float) -> None:
+        """If the link is in such a stall, or will be within this time, rest until it is over."""
+        with self._ticked:
+            now_s = time.monotonic() - self._began_s
+            stalls = self._link.stalls_before(now_s + within_s)
+        if ends_s := [stall.end_s for stall in stalls if stall.end_s - stall.start_s > longer_than_s]:
+            self.rest(ends_s[-1] - now_s + _PRESS_S)
+
     def pause(self) -> None:
         """Send nothing, as when the headset sleeps. Hands and buttons still move."""
         with self._ticked:
@@ -209,7 +218,7 @@ class Hands:
             raise Refusal("the operator's hands are not streaming; use them inside `with`")
 
     def _stream(self) -> None:
-        began_s = due_s = sampled_s = time.monotonic()
+        self._began_s = began_s = due_s = sampled_s = time.monotonic()
         began_unix_ns = time.time_ns()
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
             while not self._closing:

@@ -39,9 +39,15 @@ class WifiLink:
         # Separate streams, so that the stalls do not depend on how many packets were sent.
         self._random, stall_random = random.spawn(2)
         stalls = random_stalls(realism, stall_random) if stalls is None else stalls
-        self._stalls = itertools.chain(stalls, [_NEVER])
+        self._stalls: Iterator[Stall] = itertools.chain(stalls, [_NEVER])
         self._stall = next(self._stalls)
         self._last_arrival_s = -math.inf
+
+    def stalls_before(self, time_s: float) -> list[Stall]:
+        """The stalls that have not ended yet, and that start before this time."""
+        self._stalls, ahead = itertools.tee(self._stalls)
+        upcoming = itertools.chain([self._stall], ahead)
+        return list(itertools.takewhile(lambda stall: stall.start_s < time_s, upcoming))
 
     def arrival_s(self, sent_s: float) -> float:
         """Call it once for each packet, in the order of sending."""
