@@ -21,7 +21,7 @@ from events import (
 )
 from isolation import wait_for
 from recorder_rig import Rig
-from sim_rig import RECORDER, WARM_UP_S, SimRig
+from sim_rig import RECORDER, SMALL_CAMERAS, SimRig
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +49,7 @@ class TestTheRigGoesOn:
     @pytest.fixture(scope="class")
     @classmethod
     def rig(cls):
-        with SimRig(recorder=SHORT_EPISODES) as rig:
+        with SimRig(recorder=SHORT_EPISODES, cameras=SMALL_CAMERAS) as rig:
             yield rig.act_up("--sim").attach()
 
     def test_a_short_pause_of_the_container_between_takes_changes_nothing(self, rig):
@@ -132,9 +132,7 @@ class TestTheRigGoesOn:
             return health.transition_count if health and "another recorder holds" in health.fault else 0
 
         before = transition_counts(rig)
-        # Two whole rigs are more than two cores can run.
-        small = {name: {"warm_up_s": WARM_UP_S, "width": 32, "height": 24, "fps": 30} for name in rig.cameras}
-        with SimRig(recorder={"data_root": str(rig.task_folder.parent)}, cameras=small) as second:
+        with SimRig(recorder={"data_root": str(rig.task_folder.parent)}, cameras=SMALL_CAMERAS) as second:
             second.act_up("--sim")
             wait_for(refusals, "the second recorder to be refused", 60)
             with mid_episode(rig) as episode:
@@ -181,7 +179,7 @@ def is_gone(process):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl+C", "SIGKILL"])
 def test_a_rig_starts_with_no_headset_and_its_launcher_ends_it_whole_mid_episode(number):
-    with SimRig(recorder=SHORT_EPISODES) as rig:
+    with SimRig(recorder=SHORT_EPISODES, cameras=SMALL_CAMERAS) as rig:
         rig.act_up("--sim").wait_until_idle(60)
         before = transition_counts(rig)
         rig.attach()

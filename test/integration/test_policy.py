@@ -24,7 +24,7 @@ from act_policy_lifecycle.trials.pick_end import PICKED
 from act_policy_lifecycle.trials.sequence import Plan, run_trials
 from isolation import wait_for
 from scripted_policy import WARM_UPS, ScriptedPolicy, creep, finish, read_steps, start_act_policy
-from sim_rig import SimRig
+from sim_rig import SMALL_CAMERAS, SimRig
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +34,7 @@ POISON_JOINT = 5
 
 @pytest.fixture(scope="module")
 def rig():
-    with SimRig() as rig:
+    with SimRig(cameras=SMALL_CAMERAS) as rig:
         yield rig.act_up("--sim").attach()
 
 

@@ -13,7 +13,7 @@ import pytest
 from act_lifecycle_msgs.msg import ActControlSample
 
 from isolation import wait_for
-from sim_rig import SimRig
+from sim_rig import SMALL_CAMERAS, SimRig
 from stopped_runs import act, record_reach
 from terminal import Terminal
 
@@ -25,7 +25,7 @@ SAMPLE_S = 1 / 30
 
 @pytest.fixture(scope="module")
 def rig():
-    with SimRig(arms={"right": {"limits": {"arm_lag_s": 0.7}}}) as rig:
+    with SimRig(cameras=SMALL_CAMERAS, arms={"right": {"limits": {"arm_lag_s": 0.7}}}) as rig:
         rig.act_up("--sim").attach()
         rig.reach = record_reach(rig)
         yield rig

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import psutil
@@ -25,6 +26,10 @@ WARM_UP_S = 1.0
 # Teleop's input timeout, less what the receiver may add to a gap.
 LONG_GAP_S = 0.19
 _NEARLY_LONG_GAP_S = 0.15  # a busy computer can make such a stall a long one
+
+
+# For tests that are not about pictures. They leave two slow cores room for the commands that run beside the rig.
+SMALL_CAMERAS = {name: {"warm_up_s": WARM_UP_S, "width": 160, "height": 120} for name in CAMERAS}
 
 
 class CarefulOperator(ScriptedOperator):
@@ -119,9 +124,19 @@ class SimRig:
     @contextlib.contextmanager
     def samples(self, side="right"):
         """The control samples published inside the block, from at least one on."""
-        samples = []
+        samples, subscribed = [], threading.Event()
         topic = f"/xr_rm/{side}_{self.rig}/act_control_sample"
-        subscription = self.peer.node.create_subscription(ActControlSample, topic, samples.append, qos.SAMPLES)
+
+        def take_all(sample):
+            """The executor takes one message at a time, and on a busy computer it would fall behind."""
+            samples.append(sample)
+            subscribed.wait(10)
+            with subscription.handle:
+                while taken := subscription.handle.take_message(ActControlSample, False):
+                    samples.append(taken[0])
+
+        subscription = self.peer.node.create_subscription(ActControlSample, topic, take_all, qos.SAMPLES)
+        subscribed.set()
         try:
             wait_for(lambda: samples, f"a sample on {topic}", 60)
             yield samples

@@ -83,10 +83,13 @@ class ArmLink:
 
     def _take_samples(self) -> None:
         for sample, _ in self._samples.take():
-            self._sample = sample
-            self._heard.set()
-            for listener in self.listeners:
-                listener(sample)
+            self._on_sample(sample)
+
+    def _on_sample(self, sample: ActControlSample) -> None:
+        self._sample = sample
+        self._heard.set()
+        for listener in self.listeners:
+            listener(sample)
 
 
 class Run:
