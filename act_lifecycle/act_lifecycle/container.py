@@ -22,6 +22,8 @@ from act_lifecycle.spinning import Spinner
 
 # Long enough for an episode that is being saved to reach a slow disk.
 _STOP_DEADLINE_S = 10.0
+# A subscriber drops a message that it has not yet read when it learns that the publisher is gone.
+_LINGER_S = 0.15
 
 
 class Component:
@@ -42,6 +44,7 @@ class Component:
         if self._thread.is_alive():
             self.node.get_logger().error(f"did not shut down within {_STOP_DEADLINE_S:g} s; abandoning it")
         else:
+            time.sleep(_LINGER_S)
             self.node.destroy_node()
 
     def _serve(self) -> None:
