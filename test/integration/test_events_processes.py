@@ -1,6 +1,7 @@
 """A process of the rig is paused, stopped, killed or doubled, or the headset sleeps."""
 
 import contextlib
+import os
 import re
 import signal
 import subprocess
@@ -135,6 +136,11 @@ class TestTheRigGoesOn:
         with SimRig(recorder={"data_root": str(rig.task_folder.parent)}, cameras=SMALL_CAMERAS) as second:
             second.act_up("--sim")
             wait_for(refusals, "the second recorder to be refused", 60)
+            # Two real-time rigs would leave two cores no time to draw the first one's pictures.
+            for process in psutil.Process(second.launcher.pid).children():
+                for thread in process.threads():
+                    with contextlib.suppress(ProcessLookupError):
+                        os.sched_setscheduler(thread.id, os.SCHED_OTHER, os.sched_param(0))
             with mid_episode(rig) as episode:
                 so_far = refusals()
                 wait_for(lambda: refusals() > so_far, "it to try again during the episode")
