@@ -66,7 +66,7 @@ class RemotePolicy:
         except Refusal:
             if why := waiting():
                 raise Refusal(why) from None
-            print(f"GiveUpCheck for /{POLICY_NODE} to finish an earlier warm-up.", flush=True)
+            print(f"Waiting for /{POLICY_NODE} to finish an earlier warm-up.", flush=True)
             state = self.report(waiting, timeout_s)["state"]
         if state == "finalized":
             raise Refusal(f"/{POLICY_NODE} has been shut down; start the rig again")
