@@ -34,7 +34,8 @@ def stopped(rig, words, source, name):
             driven = [sample.q_actual for sample in samples if sample.source == source]
             return driven and np.ptp(driven, axis=0).max() > 0.02
 
-        wait_for(moving, "the arm to move", 30)
+        wait_for(lambda: moving() or terminal.process.poll() is not None, "the arm to move", 30)
+        assert moving(), "the command ended before the arm moved"
         run_id = samples[-1].run_id
         happen(terminal)
         happened_ns = time.monotonic_ns()

@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import termios
+from pathlib import Path
 
 from isolation import wait_for
 
@@ -21,6 +22,7 @@ class Terminal:
         self._open = {self._keys, self._device, self._screen, self._output}
         streams = {"stdin": self._device, "stdout": self._output, "stderr": self._output}
         self.process = subprocess.Popen(["setsid", "--ctty", *map(str, words)], cwd=cwd, **streams)
+        self._nohup_file = Path(cwd or "", "nohup.out")
         self.text = ""
 
     def __enter__(self):
@@ -30,7 +32,7 @@ class Terminal:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        print(self.text)
+        self._show_output()
         for descriptor in self._open:
             os.close(descriptor)
 
@@ -66,6 +68,15 @@ class Terminal:
         if self._keys in self._open:
             assert termios.tcgetattr(self._device) == self._mode, "the terminal was not restored"
         return status
+
+    def _show_output(self):
+        """For the report of a test that fails."""
+        with contextlib.suppress(OSError):
+            while self._screen in self._open and select.select([self._screen], [], [], 0)[0]:
+                self.text += os.read(self._screen, 65536).decode(errors="replace")
+        print(self.text.strip("."))
+        if self._nohup_file.exists():
+            print(self._nohup_file.read_text())
 
     def _close(self, descriptor):
         self._open.remove(descriptor)
