@@ -26,3 +26,13 @@ def test_run_keeps_a_sourced_ros_out_of_its_environment(tmp_path):
     assert [name for name, value in inside.items() if str(ros) in value] == []
     assert "ROS_DISTRO" not in inside
     assert sorted(ros.rglob("*")) == before
+
+
+def test_run_refuses_a_python_that_the_environment_was_not_built_with(tmp_path):
+    other = tmp_path / "python"
+    other.write_text("#!/bin/sh\necho Python 3.9.1")
+    other.chmod(0o755)
+    environment = {**os.environ, "ACT_VENV": sys.prefix, "ACT_PYTHON": str(other)}
+    done = subprocess.run([ROOT / "run", "true"], env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert "but ACT_PYTHON is Python 3.9.1; delete that folder" in done.stderr

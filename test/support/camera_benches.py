@@ -16,7 +16,6 @@ from pathlib import Path
 
 import pytest
 
-import fake_orbbec
 from isolation import free_port
 from software_realsense import SoftwareBus, rs
 from xr_rm_sim.client import SimClient
@@ -53,6 +52,8 @@ def realsense():
 @contextlib.contextmanager
 def orbbec():
     """The real SDK's frames, from imitated devices."""
+    import fake_orbbec  # skips the test where the SDK has no build
+
     streaming, done = threading.Event(), threading.Event()
 
     def send_frames():

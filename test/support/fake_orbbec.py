@@ -4,9 +4,15 @@ Only the context, the devices and the pipeline are imitated. Profiles, frames an
 """
 
 import queue
+import sys
 import time
 
 import numpy as np
+import pytest
+
+if sys.version_info >= (3, 14):
+    pytest.skip("Orbbec's SDK has no build for this Python; CI runs this test on 3.10", allow_module_level=True)
+
 import pyorbbecsdk as ob
 
 LENS = {"k1": 0.125, "k2": -0.25, "p1": 2**-9, "p2": -(2**-10), "k3": 0.5, "k4": 0.0625, "k5": -0.125, "k6": 0.375}

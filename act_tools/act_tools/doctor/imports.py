@@ -1,6 +1,7 @@
 """Whether the native libraries load together in one process, and that process exits cleanly."""
 
 import importlib
+import platform
 import sys
 from collections.abc import Sequence
 
@@ -35,5 +36,6 @@ def _import_all(modules: dict[str, str]) -> None:
         try:
             importlib.import_module(module)
         except (ImportError, OSError) as error:
-            raise Refusal(f"{name} does not import ({error}); use ./run, or see docs/install.md") from None
+            python = f"Python {platform.python_version()}"
+            raise Refusal(f"{name} does not import ({error}) on {python}; use ./run, or see docs/install.md") from None
     print("at exit, with all imported", file=sys.stderr, flush=True)

@@ -8,7 +8,6 @@ import sys
 import time
 
 import numpy as np
-import pyorbbecsdk as ob
 import pytest
 from PIL import Image
 
@@ -17,7 +16,7 @@ from act_camera_lifecycle.driver import Intrinsics, TimeSource, find_cameras, ma
 from act_camera_lifecycle.drivers.pixels import to_millimetres
 from act_camera_lifecycle.settings import CameraSettings
 from act_lifecycle.errors import Refusal
-from fake_orbbec import LENS, Device, colour_profile
+from fake_orbbec import LENS, Device, colour_profile, ob
 
 RED_THEN_BLUE = np.tile(np.uint8([[255, 0, 0], [0, 0, 255]]).repeat(320, axis=0), (480, 1, 1))
 

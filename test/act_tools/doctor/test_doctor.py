@@ -12,7 +12,6 @@ import h5py
 import pytest
 import yaml
 
-import fake_orbbec
 from act_camera_lifecycle.settings import CameraSettings
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.arm import check_arm, check_home
@@ -130,6 +129,8 @@ def test_a_new_user_answers_with_slips_gets_a_config_that_passes_and_nothing_mov
 
 
 def test_a_script_writes_a_cr5s_config_from_options_alone(act, monkeypatch, tmp_path):
+    import fake_orbbec  # skips the test where the SDK has no build
+
     monkeypatch.chdir(tmp_path)  # without a real context, the SDK logs to ./Log
     fake_orbbec.install(monkeypatch).append(fake_orbbec.Device("AY01", []))
     with Cr5Controller(home_deg := [25.1, 18.0, -121.5, 55.7, 72.6, -71.7]) as arm:

@@ -1,6 +1,7 @@
 """Loads the Orbbec SDK and lists the cameras on USB."""
 
 import functools
+import sys
 from importlib.resources import files
 from typing import Any
 
@@ -13,6 +14,8 @@ def import_sdk() -> Any:
         import pyorbbecsdk
     except ImportError as error:
         remedy = "run: pip install --no-deps -r packaging/requirements-orbbec.txt"
+        if sys.version_info >= (3, 14):
+            remedy = "it has builds only for Python 3.10 to 3.13, so use one of those; see docs/cameras.md"
         raise Refusal(f"the Orbbec SDK does not import ({error}); {remedy}") from error
     return pyorbbecsdk
 
