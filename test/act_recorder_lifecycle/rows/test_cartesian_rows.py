@@ -96,7 +96,7 @@ def test_the_target_is_held_through_a_pause(rig):
 def test_an_episode_saved_in_motion_ends_on_the_last_frame_with_readings_on_both_sides(rig):
     rig.activate().begin(2.5)
     rig.recorder.on_command(RecorderCommand.SAVE, rig.now_ns)
-    rig.step()
+    rig.step(2)  # the first waits for the disk, and the second reports
     data, _ = read(saved(rig))
     assert all((data[signal.after_ns] >= data[cartesian.IMAGE_NS]).all() for signal in cartesian.SIGNALS)
     assert rig.now_ns - data[cartesian.IMAGE_NS][-1] < 200e6
