@@ -3,7 +3,7 @@ import pytest
 from xr_rm_teleop.robots.devices import GripperDidNotMove
 from xr_rm_teleop.robots.dh_gripper import DhStatus, MotionCheck
 
-MOVING, ARRIVED, HOLDING = 0, 1, 2
+MOVING, ARRIVED, HOLDING, DROPPED = 0, 1, 2, 3
 
 
 def follow(target, grasp, positions, reverse):
@@ -30,7 +30,8 @@ def test_fingers_that_are_there_or_move_or_hold_something_confirm_the_target(tar
 
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize(
-    ("target", "grasp", "position"), [(0, ARRIVED, 1000), (0, HOLDING, 1000), (0, ARRIVED, 600), (1000, HOLDING, 600)]
+    ("target", "grasp", "position"),
+    [(0, ARRIVED, 1000), (0, HOLDING, 1000), (0, ARRIVED, 600), (0, DROPPED, 600), (1000, HOLDING, 600)],
 )
 def test_fingers_that_stay_where_they_were_are_a_failure(target, grasp, position, reverse):
     with pytest.raises(GripperDidNotMove):

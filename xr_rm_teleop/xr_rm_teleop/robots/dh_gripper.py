@@ -18,12 +18,16 @@ class DhStatus(NamedTuple):
 
     initialisation: int
     grasp: int
-    """0 moving, 1 arrived, 2 holding, 3 dropped."""
     position: int
 
     @property
     def initialised(self) -> bool:
         return self.initialisation == 1
+
+    @property
+    def moving_or_holding(self) -> bool:
+        """All that is used of `grasp`. Any other state confirms nothing, and then only the position counts."""
+        return self.grasp in (_MOVING, _HOLDING)
 
 
 class MotionCheck:
@@ -68,4 +72,4 @@ class MotionCheck:
         """Fingers that are blocked while still fully open are not grasping anything."""
         closing = (status.position - target) * self._opening_sign > 0
         has_left_open = (self._open_position - status.position) * self._opening_sign > _NOISE
-        return closing and has_left_open and status.grasp in (_MOVING, _HOLDING)
+        return closing and has_left_open and status.moving_or_holding
