@@ -15,7 +15,7 @@ from act_lifecycle.interfaces.recorder_status import REASON_HOMING
 from act_recorder_lifecycle.episode.samples import arm_fault, require_joint_count
 from act_recorder_lifecycle.rows.cartesian_rows import CartesianScheme
 from act_recorder_lifecycle.rows.joint_rows import JointScheme
-from act_recorder_lifecycle.rows.scheme import Feeds, Scheme
+from act_recorder_lifecycle.rows.scheme import Cameras, Feeds, Scheme
 from act_recorder_lifecycle.settings import RecorderSettings
 
 
@@ -74,9 +74,22 @@ def require_rig(settings: RecorderSettings, feeds: Feeds, sample: ControlSample 
             f"{scheme.rate_source} gives {scheme.rate_hz:g} Hz, need {settings.min_sample_rate_hz:g}; "
             + scheme.rate_remedy,
         )
+    _require_a_frame_for_each_row(scheme, cameras, settings.max_repeat_skip_ratio)
     if not sample.gripper_initialised:
         raise DataError("gripper_failed", "the gripper has not confirmed opening at start; see teleop's log")
     return scheme
+
+
+def _require_a_frame_for_each_row(scheme: Scheme, cameras: Cameras, max_repeat_ratio: float) -> None:
+    """An episode's own rules excuse these repeats, because they match the time that passed."""
+    for name, info in cameras.items():
+        if (repeat_ratio := 1 - info.fps / scheme.rate_hz) > max_repeat_ratio:
+            raise DataError(
+                "camera_slow",
+                f"{scheme.rate_source} gives {scheme.rate_hz:g} Hz, but {name} gives {info.fps:g} fps, so "
+                f"{repeat_ratio:.1%} of samples would repeat an image, limit {max_repeat_ratio * 100:g}%; "
+                "raise stride or the camera's fps",
+            )
 
 
 def storage_place(settings: RecorderSettings) -> Path:

@@ -124,6 +124,7 @@ def test_a_restarted_teleop_rejects_the_episode_and_its_counts_are_no_presses(ri
         ({"q_actual": [math.nan] * 7}, "feedback is not valid"),
         ({"q_actual": [0.0] * 6}, "6 joints, need 7"),
         ({"control_period_s": 0.02}, "stride 3 gives 16.667 Hz, need 27"),
+        ({"control_period_s": 0.01}, "cam_high gives 30 fps, so 10.0% of samples would repeat an image, limit 1%"),
         ({"control_monotonic_ns": 0}, "no fresh control sample"),
     ],
 )
