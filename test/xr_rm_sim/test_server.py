@@ -141,6 +141,14 @@ def test_a_camera_offers_30_fps_too_and_an_ideal_one_has_no_noise(sim, folder):
         wait_for(lambda: np.array_equal(read(camera).image, read(camera).image), "a still scene")
 
 
+def test_an_astra_offers_no_more_than_30_fps(folder):
+    with running(folder, cameras={"top": {"serial": "T", "model": "Astra 2"}}) as sim:
+        with streaming(sim, "top") as camera:
+            assert period_ms(camera) == pytest.approx(1000 / 30)
+        with pytest.raises(Refusal, match="use 640x480 at 30 fps"), streaming(sim, "top", fps=60):
+            pass
+
+
 def test_a_camera_has_no_depth(sim):
     with pytest.raises(Refusal, match="has no depth"), streaming(sim, depth=True):
         pass

@@ -14,6 +14,7 @@ from typing import Any
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import validate
+from xr_rm_sim.cameras.catalog import offered_fps
 from xr_rm_sim.cameras.stream import Pictures, Timetable
 from xr_rm_sim.faults import CameraFaults
 from xr_rm_sim.link import Link
@@ -31,7 +32,8 @@ class CameraDevice:
         self, name: str, settings: SimCameraSettings, seed: int, fovy_deg: float, realism: Realism = IDEAL
     ) -> None:
         self.name, self.settings, self.realism = name, settings, realism
-        self._rates = {settings.fps} if settings.fps else {_BASE_FPS, realism.camera_fps}
+        rates = {settings.fps} if settings.fps else {_BASE_FPS, realism.camera_fps}
+        self._rates = {offered_fps(settings.model, fps) for fps in rates}
         self._fps = max(self._rates)
         focal_px = settings.height / 2 / math.tan(math.radians(fovy_deg) / 2)
         # As in OpenCV, whole coordinates are the middles of pixels.
