@@ -143,7 +143,6 @@ def test_another_interpreter_records_under_odd_paths_and_ctrl_c_stops_it_in_orde
 
 def test_the_cr5_rig_records_with_its_monitor():
     port = free_port(socket.SOCK_STREAM)
-    # At 30 fps, one lost frame is over 1% of an episode as short as this.
     with TerminalRig("cr5", monitor={"port": port}) as rig:
         rig.ros2_launch("rig:=cr5", "use_sim:=true", "record_act:=true", "monitor:=true").attach()
         assert rig.record_episode().is_file()

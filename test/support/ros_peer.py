@@ -52,10 +52,13 @@ class RosPeer:
 
     def drop(self, subscription):
         """Destroy it on the executor's thread: from any other, that races with the executor."""
-        dropped = threading.Event()
-        self._chores.append(lambda: (self.node.destroy_subscription(subscription), dropped.set()))
+        self.run_on_executor(lambda: self.node.destroy_subscription(subscription))
+
+    def run_on_executor(self, chore):
+        done = threading.Event()
+        self._chores.append(lambda: (chore(), done.set()))
         self._chore_waiting.trigger()
-        assert dropped.wait(10)
+        assert done.wait(10)
 
     def collect(self, message_type, topic, profile, keep=100_000):
         messages = deque(maxlen=keep)

@@ -13,6 +13,7 @@ import yaml
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_lifecycle.interfaces import qos
+from act_lifecycle.polling import PolledSubscription
 from isolation import claim_domain, free_port, wait_for
 from ros_peer import RosPeer
 from status_text import StatusText
@@ -26,6 +27,7 @@ WARM_UP_S = 1.0
 # Teleop's input timeout, less what the receiver may add to a gap.
 LONG_GAP_S = 0.19
 _NEARLY_LONG_GAP_S = 0.15  # a busy computer can make such a stall a long one
+_POLL_S = 0.005
 
 
 # For tests that are not about pictures. They leave two slow cores room for the commands that run beside the rig.
@@ -61,9 +63,6 @@ class SimRig:
             "input": {"port": self.udp_port},
             "sim": {"socket": str(self.socket)},
         }
-        if rig == "cr5":
-            # Its 30 fps camera has no frame to spare, so a random loss would rightly reject a short episode.
-            config["sim"]["frame_loss_ratio"] = 0
         for name, values in sections.items():
             config[name] = {**config.get(name, {}), **values}
         self.config = self.folder / "rig.yaml"
@@ -124,24 +123,26 @@ class SimRig:
     @contextlib.contextmanager
     def samples(self, side="right"):
         """The control samples published inside the block, from at least one on."""
-        samples, subscribed = [], threading.Event()
+        samples, done = [], threading.Event()
         topic = f"/xr_rm/{side}_{self.rig}/act_control_sample"
+        # The executor takes one message at a time, and on a busy computer it would fall behind.
+        subscription = PolledSubscription(self.peer.node, ActControlSample, topic, qos.SAMPLES)
 
-        def take_all(sample):
-            """The executor takes one message at a time, and on a busy computer it would fall behind."""
-            samples.append(sample)
-            subscribed.wait(10)
-            with subscription.handle:
-                while taken := subscription.handle.take_message(ActControlSample, False):
-                    samples.append(taken[0])
+        def poll():
+            last_turn = False
+            while not last_turn:
+                last_turn = done.wait(_POLL_S)
+                samples.extend([sample for sample, _ in subscription.take()])
 
-        subscription = self.peer.node.create_subscription(ActControlSample, topic, take_all, qos.SAMPLES)
-        subscribed.set()
+        poller = threading.Thread(target=poll)
+        poller.start()
         try:
             wait_for(lambda: samples, f"a sample on {topic}", 60)
             yield samples
         finally:
-            self.peer.drop(subscription)
+            done.set()
+            poller.join(10)
+            self.peer.run_on_executor(subscription.close)
 
     def process(self, word):
         """The rig's one process with `word` in its command line, or None."""
