@@ -21,6 +21,7 @@ _DELAY_STEPS = np.arange(-15, 51)
 _DELAYS_MS = 1e3 * _STEP_S * _DELAY_STEPS
 _STEPS_PER_ROW = 7  # of a fit
 _SMOOTHING_S = 0.04  # a standard deviation, for pictures and arm alike
+_SMOOTHING_REACH_S = 4 * _SMOOTHING_S
 _WINDOW_LIMITS_S = 2.0, 3.0
 _HOPS_PER_WINDOW = 3
 _MIN_WINDOWS, _MAX_WINDOWS = 6, 200
@@ -71,11 +72,16 @@ def estimate_delay(picture: Signal, arm: Signal) -> Estimate:
 
 
 def _starts_s(window_s: float, picture: Signal, arm: Signal) -> Iterator[float]:
-    """Of the windows in which the arm moves and pictures arrive."""
+    """Of the windows in which the arm moves and pictures arrive.
+
+    No window needs data from beyond the episode, at any delay. There picture and arm would both seem to stand still,
+    from the same instant, and that would look like a delay of zero.
+    """
     times_s = picture.times_s
-    latest_s = np.ptp(times_s) - window_s
-    count = int(np.clip(latest_s / window_s * _HOPS_PER_WINDOW + 1, 0, _MAX_WINDOWS))
-    for start_s in times_s[0] + np.linspace(0, latest_s, count):
+    earliest_s = max(times_s[0], arm.times_s[0] + _DELAYS_MS[-1] / 1e3) + _SMOOTHING_REACH_S
+    latest_s = min(times_s[-1], arm.times_s[-1] + _DELAYS_MS[0] / 1e3) - _SMOOTHING_REACH_S - window_s
+    count = int(np.clip(np.ceil((latest_s - earliest_s) / window_s * _HOPS_PER_WINDOW) + 1, 0, _MAX_WINDOWS))
+    for start_s in np.linspace(earliest_s, latest_s, count):
         first, end = np.searchsorted(times_s, (start_s, start_s + window_s))
         if end - first >= _MIN_PICTURE_RATE_HZ * window_s:
             spread = interpolate(times_s[first:end], arm.times_s, arm.values).var(axis=0).sum()
@@ -107,7 +113,7 @@ def _velocities(signal: Signal, start_s: float, steps: NDArray[np.int_]) -> Floa
 
     Without the smoothing, noise would be least halfway between samples, and would pull the delay there.
     """
-    reach = round(4 * _SMOOTHING_S / _STEP_S)
+    reach = round(_SMOOTHING_REACH_S / _STEP_S)
     offsets_s = np.arange(-reach, reach + 1) * _STEP_S
     kernel = offsets_s * np.exp(-((offsets_s / _SMOOTHING_S) ** 2) / 2)
     grid_s = start_s + np.arange(steps.min() - reach, steps.max() + reach + 1) * _STEP_S
