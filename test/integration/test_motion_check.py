@@ -26,6 +26,7 @@ def test_only_a_yes_moves_the_arm_a_key_stops_it_and_the_results_are_kept(tmp_pa
                 terminal.text = terminal.text.replace(question, question.upper())
                 terminal.type(keys)
 
+            terminal.expect("This moves the simulated arm right_rm75")
             answer("[y/N]", "\n")
             terminal.expect("[y/N]")
             assert not any(each.command_sent for each in samples)

@@ -49,14 +49,17 @@ class Session:
 
 
 @contextmanager
-def arm_session(arm: str | None = None) -> Iterator[Session]:
-    """`arm` is a side or a whole name; by default, the rig's only arm. A Refusal passes through, after the clean-up."""
+def arm_session(arm: str | None = None, *, option: str = "--arm") -> Iterator[Session]:
+    """`arm` is a side or a whole name; by default, the rig's only arm. `option` is how the command takes it.
+
+    A Refusal passes through, after the clean-up.
+    """
     refused: Refusal | None = None
     with ros_process() as stop, ExitStack() as stack:
         keyboard, cancelled = stack.enter_context(stop_requests(stop))
         node = stack.enter_context(spinning(Node(f"act_command_{os.getpid()}")))
         try:
-            link = ArmLink(node, _find_arm(node, arm, cancelled), cancelled)
+            link = ArmLink(node, _find_arm(node, arm, option, cancelled), cancelled)
             yield Session(node, link, robot_of(link.sample), keyboard)
         except Refusal as refusal:
             refused = refusal
@@ -74,7 +77,7 @@ def _exit_by_sigint() -> None:
     signal.raise_signal(signal.SIGINT)
 
 
-def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> str:
+def _find_arm(node: Node, wanted: str | None, option: str, cancelled: Callable[[], str]) -> str:
     deadline_s = time.monotonic() + _DISCOVERY_S
     while True:
         if why := cancelled():
@@ -92,5 +95,5 @@ def _find_arm(node: Node, wanted: str | None, cancelled: Callable[[], str]) -> s
     if not fitting:
         raise Refusal(f"the rig has no arm {wanted!r}, only {' and '.join(arms)}; start that arm with `act up --arm`")
     if len(fitting) > 1:
-        raise Refusal(f"the rig has {' and '.join(fitting)}; choose one with --arm")
+        raise Refusal(f"the rig has {' and '.join(fitting)}; choose one with {option}")
     return fitting[0]

@@ -13,13 +13,14 @@ from act_lifecycle_msgs.msg import ActControlSample, ActionChunk
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.codes import Source
 from act_lifecycle.interfaces.names import ArmNames
-from act_policy_lifecycle.session.arm_link import Run
+from act_policy_lifecycle.session.arm_link import ArmLink, Run
 from act_policy_lifecycle.session.arm_session import Session, arm_session
 from act_tools.motion_check import measure, moves
 from act_tools.motion_check.findings import AXIS, GRIPPER, TARGETS_STOP, WAYS, Step, conclude
 from act_tools.motion_check.results import write_results
 
-_SEND_AHEAD_S, _WATCH_S = 0.1, 0.02
+_WATCH_S = 0.02
+_REST_WINDOW_S, _REST_DEADLINE_S = 0.3, 3.0
 _MAX_SAMPLES = 10_000
 _AGAIN, _OTHER = "again", "other"
 _INTRODUCTION = f"""\
@@ -36,12 +37,14 @@ _QUESTIONS = {
 def check_motion(arm: str | None) -> int:
     """0 unless it ends early."""
     path = Path(f"motion-check-{datetime.now():%Y%m%d-%H%M%S}.json")
-    with arm_session(arm) as session:
+    with arm_session(arm, option="--motion") as session:
         if not session.keyboard.present:
             raise Refusal("not moving: a person must confirm each move; run this in a terminal")
         steps: list[Step] = []
         ended = "the command did not finish"
         write_results(path, session.link.sample, steps, ended)
+        kind_of_arm = "simulated" if session.link.sample.simulated else "REAL"
+        print(f"This moves the {kind_of_arm} arm {session.link.arm_name}, with the running rig's settings.")
         print(_INTRODUCTION)
         try:
             for kind, axis in ((AXIS, 0), (AXIS, 1), (AXIS, 2), (GRIPPER, 0), (TARGETS_STOP, 0)):
@@ -105,12 +108,14 @@ def _move(session: Session, step: Step, steps: list[Step]) -> None:
         with link.run(Source.REPLAY) as run:
             steps.append(step)
             step.ended = "the move did not finish"
+            _wait_for_rest(link, run)
+            heard.clear()
             moves.require_ready(start := link.sample)
             if step.kind == TARGETS_STOP:
                 legs = moves.out_silence_and_back(start, step.direction)
             else:
                 legs = moves.out_and_back(start, step.direction, work_gripper=step.kind == GRIPPER)
-            _play(session, run, start, legs)
+            _play(link, run, moves.Move(start, legs))
             step.ended = run.ended
     finally:
         link.listeners = others
@@ -121,28 +126,30 @@ def _move(session: Session, step: Step, steps: list[Step]) -> None:
         step.stopping = measure.stopping(samples, step.direction)
 
 
-def _play(session: Session, run: Run, start: ActControlSample, legs: Sequence[moves.Leg]) -> None:
-    """Returns early, with `run.ended` set, if the run ends."""
-    start_s = time.monotonic() + _SEND_AHEAD_S
-
-    def wait_until(time_s: float) -> bool:
-        while run.keep_alive(_WATCH_S) and time.monotonic() < start_s + time_s:
-            run.ended = moves.out_of_bounds(start, session.link.sample)
-        return not run.ended
-
-    for leg in legs:
-        if not wait_until(leg.times_s[0] - _SEND_AHEAD_S):
+def _wait_for_rest(link: ArmLink, run: Run) -> None:
+    """Sets `run.ended` unless the arm comes to rest."""
+    for _ in range(round(_REST_DEADLINE_S / _REST_WINDOW_S)):
+        earlier = link.sample
+        if not run.keep_alive(_REST_WINDOW_S) or moves.at_rest(earlier, link.sample):
             return
-        run.send(
-            ActionChunk(
-                run_id=run.id,
-                kind=ActionChunk.POSE,
-                times_ns=array("q", [round((start_s + time_s) * 1e9) for time_s in leg.times_s.tolist()]),
-                targets=array("d", leg.poses.ravel().tolist()),
-                gripper=array("d", leg.gripper.tolist()),
+    run.ended = f"the arm is still moving after {_REST_DEADLINE_S:g} s; let go of it and of the teach pendant"
+
+
+def _play(link: ArmLink, run: Run, move: moves.Move) -> None:
+    """Returns early, with `run.ended` set, if the run ends."""
+    start_s = time.monotonic() + moves.SEND_AHEAD_S
+    while run.keep_alive(_WATCH_S) and (time_s := time.monotonic() - start_s) < move.duration_s:
+        if leg := move.due(time_s, link.sample):
+            run.send(
+                ActionChunk(
+                    run_id=run.id,
+                    kind=ActionChunk.POSE,
+                    times_ns=array("q", [round((start_s + due_s) * 1e9) for due_s in leg.times_s.tolist()]),
+                    targets=array("d", leg.poses.ravel().tolist()),
+                    gripper=array("d", leg.gripper.tolist()),
+                )
             )
-        )
-    wait_until(legs[-1].times_s[-1] + moves.REST_S)
+        run.ended = move.problem
 
 
 def _print_findings(arm_name: str, steps: Sequence[Step]) -> None:

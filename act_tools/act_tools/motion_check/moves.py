@@ -1,6 +1,7 @@
 """The one move that every step makes, out along a base axis and back, and the bounds on it. No ROS import."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +19,11 @@ SILENCE_S = 2.5
 """Between the two legs of the move in which targets stop."""
 REST_S = 1.0
 """How long to watch the arm after the last action."""
+SEND_AHEAD_S = 0.1
 _STROKE_S = TRAVEL_M / SPEED_M_S
 _LEAD_S, _PAUSE_S = 0.3, 0.6
 _SAG_MM, _SAG_DEG = 5.0, 1.0
+_AT_REST_MM, _AT_REST_DEG = 1.0, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,34 @@ class Leg:
     times_s: Floats
     poses: Floats
     gripper: Floats
+
+
+class Move:
+    """Says when each leg is due, and when the move must end early."""
+
+    def __init__(self, start: ControlSample, legs: Sequence[Leg]) -> None:
+        self.duration_s = float(legs[-1].times_s[-1]) + REST_S
+        self.problem = ""
+        """Why the move must end. Empty until then."""
+        self._start, self._legs = start, list(legs)
+        self._last_sent: ControlSample | None = None
+
+    def due(self, time_s: float, sample: ControlSample) -> Leg | None:
+        """The leg to send now, if any. Call often, with the time since the start and the newest sample."""
+        if sample.command_sent:
+            self._last_sent = sample
+        self.problem = self.problem or _out_of_bounds(self._start, sample)
+        if self.problem or not self._legs or time_s < self._legs[0].times_s[0] - SEND_AHEAD_S:
+            return None
+        if self._last_sent is not None:
+            self.problem = _left_target(self._last_sent, sample)
+        return None if self.problem else self._legs.pop(0)
+
+
+def at_rest(earlier: ControlSample, later: ControlSample) -> bool:
+    """A move that is planned from a moving arm would first jump back to where the arm was."""
+    shift_mm, turn_deg = pose_errors(pose_values(earlier.tcp_current), pose_values(later.tcp_current))
+    return not (earlier.command_sent or later.command_sent) and shift_mm <= _AT_REST_MM and turn_deg <= _AT_REST_DEG
 
 
 def roomy_direction(sample: ControlSample, axis: int) -> Floats:
@@ -71,7 +102,7 @@ def out_silence_and_back(sample: ControlSample, direction: Floats) -> list[Leg]:
     ]
 
 
-def out_of_bounds(start: ControlSample, sample: ControlSample) -> str:
+def _out_of_bounds(start: ControlSample, sample: ControlSample) -> str:
     """Why the move is no longer small, or nothing. Near a singularity a short line needs large joint turns."""
     if not sample.command_sent:
         return ""
@@ -82,6 +113,17 @@ def out_of_bounds(start: ControlSample, sample: ControlSample) -> str:
     return (
         f"the move reached {shift_mm:.0f} mm and {turn_deg:.0f} degrees at a joint, limits {MAX_SHIFT_MM:g} and "
         f"{MAX_JOINT_DEG:g}; start in the middle of the workspace, with the elbow and the wrist bent"
+    )
+
+
+def _left_target(last_sent: ControlSample, sample: ControlSample) -> str:
+    """Why no more targets may follow a silence, or nothing. The arm would return to its path at full speed."""
+    shift_mm, turn_deg = pose_errors(pose_values(last_sent.tcp_command), pose_values(sample.tcp_current))
+    if shift_mm <= _SAG_MM and turn_deg <= _SAG_DEG:
+        return ""
+    return (
+        f"the arm does not hold: with no targets it is {shift_mm:.1f} mm and {turn_deg:.1f} degrees from its last one, "
+        f"limits {_SAG_MM:g} and {_SAG_DEG:g}, so it is not driven back; check its payload and install pose"
     )
 
 

@@ -47,20 +47,19 @@ class Rig:
             legs = moves.out_silence_and_back(start, direction)
         else:
             legs = moves.out_and_back(start, direction, work_gripper=kind == GRIPPER)
-        start_ns, end_s, step = bench.now_ns, legs[-1].times_s[-1] + moves.REST_S, Step(kind, direction)
-        while (now_s := (bench.now_ns - start_ns) / 1e9) < end_s and not step.ended:
-            if legs and now_s >= legs[0].times_s[0] - 0.1:
-                leg = legs.pop(0)
+        start_ns, move, step = bench.now_ns, moves.Move(start, legs), Step(kind, direction)
+        while (now_s := (bench.now_ns - start_ns) / 1e9) < move.duration_s and not step.ended:
+            if leg := move.due(now_s, self.sample):
                 times_ns = start_ns + (leg.times_s * 1e9).astype(np.int64)
                 owner.runs.request_queue.put(Chunk(owner.id, POSE, times_ns, leg.poses.ravel(), leg.gripper))
             [outcome] = owner.wait(1 / bench.rate_hz)
             if outcome.gripper.pending:
                 bench.arm.deaf_until_ns = bench.now_ns + stall_s * 1e9
                 bench.gripper.work(0)
-            if legs and not outcome.command_sent:
+            if now_s < legs[-1].times_s[0] and not outcome.command_sent:
                 bench.arm.sag_rad += sink_rad_s / bench.rate_hz
             samples.append(self.sample)
-            step.ended = moves.out_of_bounds(start, samples[-1]) or ("" if samples[-1].run_id else owner.runs.end)
+            step.ended = move.problem or ("" if samples[-1].run_id else owner.runs.end)
         owner.runs.finish("finished")
         step.following, step.stopping = measure.following(samples, direction), measure.stopping(samples, direction)
         step.trace = measure.trace(samples, direction)
@@ -101,7 +100,30 @@ def test_an_arm_that_holds_without_targets_is_told_from_one_that_sinks():
     assert step.stopping.silence_s > 2 and step.stopping.rest_error_mm < 0.5
     assert 3 < step.stopping.travel_mm < 0.4 * 30 and 0.1 < step.stopping.settle_s < 0.4
     assert conclude([step]).lines["targets stop"].startswith("the arm holds")
-    assert "does not hold" in conclude([Rig().step(TARGETS_STOP, sink_rad_s=0.003)]).lines["targets stop"]
+    assert "does not hold" in conclude([Rig().step(TARGETS_STOP, sink_rad_s=0.001)]).lines["targets stop"]
+
+
+def test_an_arm_that_sank_without_targets_is_not_pulled_back_at_full_speed():
+    rig = Rig(0.1, limits={"arm_lag_s": 0.2})
+    step = rig.step(TARGETS_STOP, sink_rad_s=0.008)
+    assert "does not hold" in step.ended
+    sent = [each for each in rig.bench.outcomes if each.command_sent]
+    assert max(each.tcp_command.distance_to(each.tcp_current)[0] for each in sent) < 0.005
+
+
+def test_an_arm_that_is_driven_or_still_on_its_way_is_not_at_rest():
+    rig = Rig(1.0, limits={"arm_lag_s": 2})
+    start, owner = rig.sample, Owner(rig.bench, Source.REPLAY)
+    leg, _ = moves.out_silence_and_back(start, X)
+    times_ns = rig.bench.now_ns + (leg.times_s * 1e9).astype(np.int64)
+    owner.runs.request_queue.put(Chunk(owner.id, POSE, times_ns, leg.poses.ravel(), leg.gripper))
+    samples = []
+    for _ in range(12):
+        owner.wait(0.3)
+        samples.append(rig.sample)
+    resting = [moves.at_rest(*pair) for pair in itertools.pairwise(samples)]
+    assert not (samples[6].command_sent or any(resting[:7]))
+    assert resting[-1]
 
 
 def test_the_move_goes_away_from_the_nearer_wall_and_a_cramped_one_names_no_direction():
