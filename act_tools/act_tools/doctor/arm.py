@@ -16,6 +16,8 @@ from xr_rm_teleop.robots.description import ArmReading
 from xr_rm_teleop.robots.drivers import arm_kinematics
 from xr_rm_teleop.settings import TeleopSettings
 
+_NEEDS_RIG = "`act arm` needs a running rig: start `act up --no-record` with this --rig and --config"
+
 
 def check_arm(arm: TeleopSettings) -> Generator[Line, None, float]:
     """Returns the period of its feedback in seconds, or 0 if that is not known."""
@@ -26,8 +28,9 @@ def check_arm(arm: TeleopSettings) -> Generator[Line, None, float]:
         return 0.0
     times_s = reading.arrivals_s
     rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0.0
-    yield _judge_link(arm, reading, rate_hz)
-    yield from judge_controller(arm, reading)
+    for line in (_judge_link(arm, reading, rate_hz), *judge_controller(arm, reading)):
+        # The driver words its remedies for a running rig, and none runs now.
+        yield Line(line.verdict, line.check, f"{line.text}. {_NEEDS_RIG}") if "`act arm " in line.text else line
     return 1 / rate_hz if rate_hz else 0.0
 
 

@@ -25,6 +25,7 @@ from xr_rm_teleop.settings import TeleopSettings
 
 _HEADER = "# Written by `act doctor --init`. docs/configuration.md lists the other keys.\n"
 _KEEP, _LATER = "keep", "later"
+_SIMULATED_JOINTS = "run mode"  # with this problem, the joints that the controller gives are not the arm's
 _SERIAL = re.compile(r"[A-Za-z0-9_-]{6,64}")
 # Placeholders, so that each answer can be validated before the later ones are given. They are never written.
 _UNANSWERED: dict[str, Any] = {
@@ -87,12 +88,15 @@ class _ArmQuestions:
             key: port for key in ("port", "motion_port", "feedback_port") if (port := vars(given)[key]) is not None
         }
         reading = read_arm(self._set(**ports), feedback=False)
+        for problem in reading.problems:
+            if problem.name == _SIMULATED_JOINTS:
+                raise Refusal(f"home cannot be read: {problem}")
         home_deg = [round(angle, 2) + 0.0 for angle in reading.joints_deg]  # adding 0.0 turns -0.0 into 0.0
         model = f"{reading.model} {reading.variant}".strip()
         print(f"Found {model} with its joints at {home_deg} degrees")
         remedy = "with the teach pendant, put the arm where picks should start, and try again"
-        if problem := self._description.singularity(home_deg):
-            raise Refusal(f"this cannot be home: {problem}; {remedy}")
+        if singular := self._description.singularity(home_deg):
+            raise Refusal(f"this cannot be home: {singular}; {remedy}")
         if reading.variant:
             self._set(variant=reading.variant)
         self._set(home_deg=home_deg)

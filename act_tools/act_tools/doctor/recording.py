@@ -87,7 +87,7 @@ def check_yield(
     finding = _commonest(rejections)
     remedy = _REMEDIES.get(finding.reason, "")
     if finding.reason.startswith("camera_"):
-        remedy = "add light, give each camera a USB 3 port of its own, close other programs, and leave fps unset"
+        remedy = "add light, give each camera its own USB 3 port, close other programs, and use 60 fps if it has that"
     text += f", most others rejected as {finding}; {remedy}"
     return Line("warn" if saved >= _LEAST_YIELD * _YIELD_EPISODES else "FAIL", "yield", text)
 

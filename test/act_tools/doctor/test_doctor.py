@@ -169,6 +169,15 @@ def test_init_refuses_a_singular_home_and_never_guesses_an_address(act, tmp_path
     assert not list(tmp_path.iterdir())
 
 
+def test_init_takes_no_home_from_a_controller_that_only_simulates_its_joints(act, tmp_path):
+    with Rm75Controller(HOME_DEG) as controller:
+        controller.inject(simulation_mode=True)
+        code, said = act("--init", "--address", "127.0.0.1", "--port", controller.port)
+    assert code == 2
+    assert "home cannot be read: the controller is in its simulation mode" in said
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_bad_config_is_named_and_the_cameras_are_still_listed(act, bus, tmp_path):
     (tmp_path / "rig.yaml").write_text("arms: {right: {adress: 127.0.0.1}}")
     code, said = act("--config", "rig.yaml")
@@ -250,7 +259,9 @@ def test_an_arm_that_is_off_is_unreachable():
         assert_line(next(check_arm(arm)), "FAIL", f"answers at 127.0.0.1:{arm.port}")
 
 
-@pytest.mark.parametrize(("enabled", "expected"), [(True, ("ok", "feedback at")), (False, ("FAIL", "act arm enable"))])
+@pytest.mark.parametrize(
+    ("enabled", "expected"), [(True, ("ok", "feedback at")), (False, ("FAIL", "act arm enable", "act up --no-record"))]
+)
 def test_a_cr5_is_only_listened_to(enabled, expected):
     with Cr5Controller(enabled=enabled) as controller:
         assert_line(next(check_arm(rig_settings(**on_cr5(controller)))), *expected)
