@@ -10,6 +10,7 @@ import pytest
 
 from act_lifecycle import dds, ros_build
 from act_lifecycle.errors import Refusal
+from commands import ACT
 from xr_rm_bringup.processes import domain
 from xr_rm_bringup.processes.domain import DISCOVERY_PORTS, claim_domain, claim_unused_domain
 
@@ -30,7 +31,7 @@ def own_environment(monkeypatch):
 
 
 def act(*arguments):
-    command = [sys.executable, "-m", "xr_rm_bringup.cli", *arguments]
+    command = [*ACT, *arguments]
     return subprocess.run(command, env=os.environ, capture_output=True, text=True, timeout=60)
 
 

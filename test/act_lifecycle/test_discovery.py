@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from commands import RUN, needs_run
 from lan import CALLING_PROFILE, calling_profile, dds_shared_memory, open_settings, two_hosts
 
 pytestmark = pytest.mark.slow
@@ -94,7 +95,7 @@ def test_another_host_reaches_the_terminal_and_never_the_rig(old_dds, tmp_path):
         assert other.datagrams_received() == before
 
 
-@pytest.mark.parametrize("build", ["installed", "pypi"])
+@pytest.mark.parametrize("build", ["installed", pytest.param("pypi", marks=needs_run)])
 def test_no_setting_opens_the_rig(old_dds, tmp_path, build):
     for name in ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml"):  # read from the working folder
         (tmp_path / name).write_text(CALLING_PROFILE)
@@ -114,6 +115,7 @@ def test_no_setting_opens_the_rig(old_dds, tmp_path, build):
         assert remote.output == "ready\n"
 
 
+@needs_run
 @pytest.mark.parametrize("connected", [True, False], ids=["lan", "no_network"])
 def test_the_pypi_builds_never_meet_an_installed_ros(old_dds, connected):
     with two_hosts(connected) as (host, _):
@@ -122,7 +124,7 @@ def test_the_pypi_builds_never_meet_an_installed_ros(old_dds, connected):
         installed = [host.start(old_dds, "terminal"), start_old_rig(host, old_dds, "rig")]
         installed[0].wait_for("heard rig")
         # A person's own script, which knows nothing of our profile.
-        script = host.start(ROOT / "run", "python", "-c", NODE, "script", "plain", ACT_VENV=sys.prefix)
+        script = host.start(RUN, "python", "-c", NODE, "script", "plain", ACT_VENV=sys.prefix)
         script.wait_for("found ours")
         time.sleep(SEARCH_S)
         assert all("found /" not in program.output for program in installed)  # ROS names each participant "/"

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from commands import ACT
 from isolation import claim_domain
 
 
@@ -12,7 +13,7 @@ def demo_episodes(tmp_path_factory):
     root = tmp_path_factory.mktemp("demo")
     with claim_domain() as domain_id, pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROS_DOMAIN_ID", str(domain_id))
-        subprocess.run(["act", "demo", "--data-root", root, "--episodes", "2"], check=True, timeout=300)
+        subprocess.run([*ACT, "demo", "--data-root", root, "--episodes", "2"], check=True, timeout=300)
     episodes = sorted(root.glob("*/episode_*.hdf5"))
     assert len(episodes) == 2
     yield episodes

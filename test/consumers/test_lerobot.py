@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from commands import ACT, ACT_DATA
 from consumers import run_offline
 from episode_layouts import WRITERS, red
 
@@ -25,12 +26,12 @@ def takes(demo_episodes, tmp_path_factory):
     links = [tmp_path_factory.mktemp("task") / "episode_0.hdf5" for _ in demo_episodes]
     for link, take in zip(links, demo_episodes, strict=True):
         link.symlink_to(take)
-    subprocess.run(["act-data", "mark", links[1], "--prompt", SECOND_PROMPT], check=True)
+    subprocess.run([*ACT_DATA, "mark", links[1], "--prompt", SECOND_PROMPT], check=True)
     return links
 
 
 def export(paths, out, *options):
-    subprocess.run(["act-data", "export", *paths, "--out", out, *options], check=True)
+    subprocess.run([*ACT_DATA, "export", *paths, "--out", out, *options], check=True)
     return out
 
 
@@ -99,7 +100,7 @@ def test_an_uneven_red_cr5_take_loads_red_and_in_step(tmp_path, version, lerobot
 
 
 def test_a_recorded_cr5_pick_loads_in_both_lerobots(tmp_path):
-    subprocess.run(["act", "demo", "--rig=cr5", "--episodes=1", "--data-root", tmp_path], check=True, timeout=120)
+    subprocess.run([*ACT, "demo", "--rig=cr5", "--episodes=1", "--data-root", tmp_path], check=True, timeout=120)
     [take] = tmp_path.glob("*/episode_0.hdf5")
     for version, lerobot in (("v2.1", "lerobot-0.3.3"), ("v3.0", "lerobot-newest")):
         seen = read(lerobot, export([take], tmp_path / version / "out", "--format", version))

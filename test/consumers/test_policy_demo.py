@@ -3,10 +3,12 @@
 import shutil
 import subprocess
 
+from commands import ACT
+
 
 def test_the_demo_records_serves_and_picks(tmp_path):
     try:
-        command = ["act", "demo", "--policy", "--data-root", tmp_path / "data"]
+        command = [*ACT, "demo", "--policy", "--data-root", tmp_path / "data"]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=280, check=False)
     finally:
         shutil.rmtree(tmp_path / "data", ignore_errors=True)

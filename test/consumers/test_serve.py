@@ -12,6 +12,7 @@ import act_policy_lifecycle
 from act_dataset.observation import build_observation
 from act_dataset.reader import open_episode
 from act_policy_lifecycle.inference.client import PolicyClient
+from commands import ACT, ACT_DATA
 from consumers import foreign_environment, python_of, run_offline
 from sim_rig import SimRig
 
@@ -33,7 +34,7 @@ numpy.save(out, torch.cat([after(model.select_action(batch)) for _ in range(20)]
 @pytest.fixture(scope="module")
 def trained(demo_episodes, tmp_path_factory):
     home = tmp_path_factory.mktemp("act")
-    subprocess.run(["act-data", "export", *demo_episodes, "--out", home / "export"], check=True)
+    subprocess.run([*ACT_DATA, "export", *demo_episodes, "--out", home / "export"], check=True)
     small = {"dim_model": 64, "dim_feedforward": 128, "n_encoder_layers": 1, "chunk_size": 20, "n_action_steps": 20}
     settings = {
         "dataset": {"repo_id": "local/export", "root": home / "export", "video_backend": "pyav"},
@@ -81,7 +82,7 @@ def test_the_checkpoint_drives_the_simulated_arm(port):
         home_deg = rig.sim.observe().arms["right"].joints_deg
         options = ["--prompt=Pick.", "--max-steps=40", "--replan-steps=20", "--timeout-s=20"]
         subprocess.run(
-            ["act", "policy", f"--port={port}", *options],
+            [*ACT, "policy", f"--port={port}", *options],
             env=os.environ | {"ROS_DOMAIN_ID": str(rig.domain_id), "XDG_STATE_HOME": str(rig.folder)},
             cwd=rig.folder,
             stdin=subprocess.DEVNULL,

@@ -13,6 +13,7 @@ from act_dataset.quality.check import check_file
 from act_dataset.reader import open_episode
 from act_dataset.robots import CR5
 from act_policy_lifecycle.serving.server import serving
+from commands import ACT, ACT_DATA
 from isolation import wait_for
 from sim_rig import SimRig
 
@@ -33,7 +34,7 @@ def pick(rig):
 def act(rig, *arguments):
     environment = {**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)}
     done = subprocess.run(
-        ["act", *map(str, arguments)],
+        [*ACT, *map(str, arguments)],
         env=environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -56,7 +57,7 @@ def test_the_pick_is_fit_for_training_and_exports(pick, tmp_path):
     verdict = check_file(path, deep=True)
     assert verdict.findings == ()
     assert verdict.figures.grade in ("excellent", "good")  # two random losses are 1% of a pick
-    subprocess.run(["act-data", "export", path, "--out", tmp_path / "set"], check=True, timeout=90)
+    subprocess.run([*ACT_DATA, "export", path, "--out", tmp_path / "set"], check=True, timeout=90)
     features = json.loads((tmp_path / "set/meta/info.json").read_text())["features"]
     assert features["action"]["names"] == list(CR5.state_names)
     assert "observation.images.top" in features

@@ -5,7 +5,6 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 import termios
 import threading
 import time
@@ -15,6 +14,7 @@ import numpy as np
 import pytest
 from act_lifecycle_msgs.msg import ActControlSample
 
+from commands import ACT
 from isolation import free_port, wait_for
 from sim_rig import SimRig
 from stopped_runs import act
@@ -31,7 +31,7 @@ BRAKING_S = 0.35  # with room for a busy machine
 class Keyboard:
     def __init__(self, rig, *arguments):
         self.master, self.slave = pty.openpty()
-        command = [sys.executable, "-m", "xr_rm_bringup.cli", "keyboard", "--udp-port", str(rig.udp_port), *arguments]
+        command = [*ACT, "keyboard", "--udp-port", str(rig.udp_port), *arguments]
         environment = os.environ | {"ROS_DOMAIN_ID": str(rig.domain_id)}
         self.process = subprocess.Popen(
             command, stdin=self.slave, stdout=self.slave, stderr=self.slave, env=environment

@@ -10,6 +10,7 @@ from act_dataset.robots import CR5
 from act_policy_lifecycle.session.state import state_of
 from act_policy_lifecycle.trials.pick_end import PICKED
 from browser import chromium
+from commands import ACT
 from monitor_page import monitored_rig, open_page, until
 from scripted_policy import ScriptedPolicy, finish, start_act_policy
 from xr_rm_sim.operator.scripted import plan_pick
@@ -42,7 +43,7 @@ def test_the_monitor_and_act_status_say_holding(rig, tmp_path):
         until(page, "document.getElementById('gripper').textContent === 'holding'")
         page.screenshot(path=f"{os.environ.get('MONITOR_SCREENSHOTS', tmp_path)}/holding.png")
     assert 0.7 < rig.sim.observe().arms["right"].opening <= 70 / 95  # it gives a little
-    status = ["env", f"ROS_DOMAIN_ID={rig.domain_id}", "act", "status"]
+    status = ["env", f"ROS_DOMAIN_ID={rig.domain_id}", *ACT, "status"]
     assert "gripper holding" in subprocess.run(status, capture_output=True, text=True, timeout=60).stdout
     rig.operator.press("trigger")
     rig.operator.wait_until_ready()

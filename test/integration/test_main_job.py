@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+from commands import ACT, ACT_DATA
 from sim_rig import SimRig
 
 
@@ -43,14 +44,14 @@ def red_pixels(image):
 
 
 def test_the_demo_records_two_picks_whose_images_show_the_tomato_moving(tmp_path):
-    demo = subprocess.run(["act", "demo", "--data-root", tmp_path], capture_output=True, text=True, timeout=200)
+    demo = subprocess.run([*ACT, "demo", "--data-root", tmp_path], capture_output=True, text=True, timeout=200)
     assert demo.returncode == 0, demo.stdout + demo.stderr
     paths = [Path(path) for path in re.findall(r"tomato in the basket; SAVED: (.*)", demo.stdout)]
     assert paths == [tmp_path / "tomato_pick_sim" / f"episode_{number}.hdf5" for number in (0, 1)]
     for shown in ("cam_high: activating", "act_episode_recorder: active", "ARMED", "RECORDING", "SAVING", "finalized"):
         assert shown in demo.stderr
     assert "ERROR" not in demo.stderr and "Traceback" not in demo.stderr
-    assert subprocess.run(["act-data", "check", paths[0].parent], timeout=60).returncode == 0
+    assert subprocess.run([*ACT_DATA, "check", paths[0].parent], timeout=60).returncode == 0
 
     spots = []
     for path in paths:

@@ -9,6 +9,7 @@ from importlib import metadata
 import h5py
 import pytest
 
+from commands import ACT
 from events import SHORT_EPISODES, record_short_episode
 from isolation import wait_for
 from sim_rig import RECORDER, WARM_UP_S, SimRig
@@ -24,7 +25,7 @@ def rig():
 
 def act_status(domain_id):
     environment = {**os.environ, "ROS_DOMAIN_ID": str(domain_id)}
-    return subprocess.run(["act", "status"], env=environment, capture_output=True, text=True, timeout=60)
+    return subprocess.run([*ACT, "status"], env=environment, capture_output=True, text=True, timeout=60)
 
 
 def test_status_shows_states_rates_room_and_the_last_fault(rig):
@@ -54,7 +55,7 @@ def test_status_shows_states_rates_room_and_the_last_fault(rig):
 def test_each_episode_says_who_recorded_it_where_when_and_with_what(rig):
     def label(*arguments):
         environment = {**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)}
-        return subprocess.run(["act", "label", *arguments], env=environment, capture_output=True, text=True, timeout=60)
+        return subprocess.run([*ACT, "label", *arguments], env=environment, capture_output=True, text=True, timeout=60)
 
     assert label("--operator", "007", "--scene", "第 2 行: 'wet'").stdout == "operator: 007\nscene: 第 2 行: 'wet'\n"
     assert "at most 100 characters" in label("--operator", "x" * 101).stderr

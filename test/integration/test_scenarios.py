@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import scenarios
+from commands import ACT
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,7 @@ def rig():
 
 @pytest.mark.parametrize(("options", "cause"), [row[1:] for row in scenarios.ILLEGAL_COMBINATIONS])
 def test_an_illegal_combination_starts_nothing(options, cause, ros_domain):
-    done = subprocess.run(["act", "up", *options.split()], capture_output=True, text=True, timeout=60)
+    done = subprocess.run([*ACT, "up", *options.split()], capture_output=True, text=True, timeout=60)
     assert done.returncode == 2
     assert cause in done.stderr
     assert "started" not in done.stderr

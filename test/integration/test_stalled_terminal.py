@@ -1,24 +1,22 @@
 """The rig records, restarts and stops, whatever happens to its terminal."""
 
-import importlib.util
 import os
 import signal
 import subprocess
-import sys
 
 import h5py
 import psutil
 import pytest
 
+from commands import ACT, ROS2_LAUNCH, needs_ros2
 from isolation import wait_for
 from sim_rig import SimRig
 from stalled_output import Output
 
 CONTAINER = "act_lifecycle.container"
-NEEDS_LAUNCH = pytest.mark.skipif(not importlib.util.find_spec("ros2launch"), reason="needs a ROS install's launch")
 COMMANDS = {
-    "act up": [sys.executable, "-m", "xr_rm_bringup.cli", "up", "--sim", "--config={}"],
-    "ros2 launch": "ros2 launch xr_rm_bringup arm_debug.launch.py use_sim:=true record_act:=true config:={}".split(),  # noqa: SIM905
+    "act up": [*ACT, "up", "--sim", "--config={}"],
+    "ros2 launch": [*ROS2_LAUNCH, "use_sim:=true", "record_act:=true", "config:={}"],
 }
 
 
@@ -31,7 +29,7 @@ def flood(process):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["terminal", "pipe"])
-@pytest.mark.parametrize("launcher", ["act up", pytest.param("ros2 launch", marks=NEEDS_LAUNCH)])
+@pytest.mark.parametrize("launcher", ["act up", pytest.param("ros2 launch", marks=needs_ros2)])
 def test_a_stalled_and_then_closed_output_holds_up_nothing(launcher, kind):
     with SimRig() as rig, Output(kind) as output:
         own = {"ROS_DOMAIN_ID": str(rig.domain_id), "ROS_LOG_DIR": str(rig.folder), "XDG_STATE_HOME": str(rig.folder)}
@@ -75,7 +73,7 @@ def test_a_stalled_and_then_closed_output_holds_up_nothing(launcher, kind):
 def test_closing_a_paused_terminal_stops_the_rig_cleanly_and_the_file_says_so():
     with SimRig() as rig, Output("terminal") as output:
         own = {"ROS_DOMAIN_ID": str(rig.domain_id), "ROS_LOG_DIR": str(rig.folder)}
-        command = ["setsid", "--ctty", "act", "up", "--mock", f"--config={rig.config}"]
+        command = ["setsid", "--ctty", *ACT, "up", "--mock", f"--config={rig.config}"]
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), output.fd)
         rig.launcher = subprocess.Popen(command, env=os.environ | own, **streams)
         try:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import xr_rm_bringup
+from commands import ACT, ACT_DATA
 from sim_rig import SimRig
 from xr_rm_sim.operator.hands import Hands
 from xr_rm_sim.realism import IDEAL
@@ -68,8 +69,8 @@ def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
         wrist_radius_m = 0.35 * np.sin(np.radians(20)) + 0.3 * np.sin(np.radians(20 + 80))
         assert np.ptp(state[:, 0]) == pytest.approx(np.arctan2(0.04, wrist_radius_m), rel=0.05)
 
-        assert "1 passed" in run("act-data", "check", "--deep", path)
-        run("act-data", "export", rig.task_folder, "--out", tmp_path / "export")
+        assert "1 passed" in run(*ACT_DATA, "check", "--deep", path)
+        run(*ACT_DATA, "export", rig.task_folder, "--out", tmp_path / "export")
 
     info = json.loads((tmp_path / "export/meta/info.json").read_text())
     assert info["robot_type"] == "six_axis"
@@ -85,9 +86,9 @@ def test_the_arm_is_driven_recorded_checked_and_exported(tmp_path):
 
 def test_the_doctor_checks_the_rig_and_what_it_lacks_is_refused(tmp_path, ros_domain):
     with SimRig("six_axis", camera_names=("cam_front",)) as rig:
-        printed = run("act", "doctor", "--rig", "six_axis", "--config", rig.config, "--seconds", "1.5", status=1)
+        printed = run(*ACT, "doctor", "--rig", "six_axis", "--config", rig.config, "--seconds", "1.5", status=1)
     verdicts = {line[6:22].strip(): line[:4].strip() for line in printed.splitlines()}
     assert [verdicts[check] for check in ("config", "imports", "home", "cam_front")] == ["ok"] * 4, printed
     assert (verdicts["arm"], verdicts["controllers"]) == ("skip", "FAIL")  # a mock arm, and nothing sends packets
-    assert "no model of the six_axis rig" in run("act", "up", "--rig", "six_axis", "--sim", status=2)
-    assert "has one arm" in run("act", "up", "--rig", "six_axis", "--arm", "left", status=2)
+    assert "no model of the six_axis rig" in run(*ACT, "up", "--rig", "six_axis", "--sim", status=2)
+    assert "has one arm" in run(*ACT, "up", "--rig", "six_axis", "--arm", "left", status=2)

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,7 @@ def description(rig):
     def keep_exit(event, _context):
         rig.exits.append((event.process_name.rpartition("-")[0], event.returncode))
 
-    arguments = {"use_sim": "true", "record_act": "true", "config": str(rig.config)}
+    arguments = {"use_sim": "true", "record_act": "true", "config": str(rig.config), "python": sys.executable}
     return launch.LaunchDescription(
         [
             launch.actions.RegisterEventHandler(launch.event_handlers.OnProcessIO(on_stderr=keep_output)),

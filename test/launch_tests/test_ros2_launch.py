@@ -17,12 +17,12 @@ import psutil
 import pytest
 
 import scenarios
+from commands import ROS2_LAUNCH, needs_ros2
 from isolation import free_port, wait_for
 from sim_rig import SimRig
 
-pytest.importorskip("ros2launch", reason="needs a ROS install's launch and ros2 command; PyPI's builds have neither")
+pytestmark = needs_ros2
 
-ROS2_LAUNCH = ["ros2", "launch", "xr_rm_bringup", "arm_debug.launch.py"]
 ODD_NAME = "番茄 it's $(x) {0} 100%s"
 
 

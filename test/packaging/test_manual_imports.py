@@ -3,10 +3,11 @@
 import pkgutil
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from commands import ACT_DATA
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = "|".join(path.parent.name for path in ROOT.glob("*/setup.cfg"))
@@ -54,7 +55,7 @@ def test_a_path_in_the_manual_can_be_imported(path):
 
 
 def test_the_dataset_command_runs_as_a_module(tmp_path):
-    command = [sys.executable, "-m", "act_dataset.cli", "evaluation", tmp_path / "absent.hdf5"]
+    command = [*ACT_DATA, "evaluation", tmp_path / "absent.hdf5"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode == 2
     assert result.stderr.startswith("act-data: ") and "no such file" in result.stderr

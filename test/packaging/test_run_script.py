@@ -2,9 +2,10 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from commands import RUN, needs_run
+
+pytestmark = needs_run
 
 
 def test_run_keeps_a_sourced_ros_out_of_its_environment(tmp_path):
@@ -22,7 +23,7 @@ def test_run_keeps_a_sourced_ros_out_of_its_environment(tmp_path):
         "ROS_DISTRO": "humble",
     }
     script = "import json, os, rclpy; print(json.dumps(dict(os.environ)))"
-    inside = json.loads(subprocess.check_output([ROOT / "run", "python", "-c", script], env=sourced, timeout=120))
+    inside = json.loads(subprocess.check_output([RUN, "python", "-c", script], env=sourced, timeout=120))
     assert [name for name, value in inside.items() if str(ros) in value] == []
     assert "ROS_DISTRO" not in inside
     assert sorted(ros.rglob("*")) == before
@@ -33,6 +34,6 @@ def test_run_refuses_a_python_that_the_environment_was_not_built_with(tmp_path):
     other.write_text("#!/bin/sh\necho Python 3.9.1")
     other.chmod(0o755)
     environment = {**os.environ, "ACT_VENV": sys.prefix, "ACT_PYTHON": str(other)}
-    done = subprocess.run([ROOT / "run", "true"], env=environment, capture_output=True, text=True, timeout=120)
+    done = subprocess.run([RUN, "true"], env=environment, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1
     assert "but ACT_PYTHON is Python 3.9.1; delete that folder" in done.stderr

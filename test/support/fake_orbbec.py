@@ -13,7 +13,7 @@ import pytest
 if sys.version_info >= (3, 14):
     pytest.skip("Orbbec's SDK has no build for this Python; CI runs this test on 3.10", allow_module_level=True)
 
-import pyorbbecsdk as ob
+ob = pytest.importorskip("pyorbbecsdk", reason="needs Orbbec's SDK, which only that camera requires")
 
 LENS = {"k1": 0.125, "k2": -0.25, "p1": 2**-9, "p2": -(2**-10), "k3": 0.5, "k4": 0.0625, "k5": -0.125, "k6": 0.375}
 STAMP_TO_ARRIVAL_S = 0.04

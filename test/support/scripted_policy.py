@@ -4,7 +4,6 @@ import contextlib
 import csv
 import os
 import subprocess
-import sys
 import threading
 import time
 
@@ -14,6 +13,7 @@ from websockets.sync.server import serve
 
 from act_dataset.observation import STATE
 from act_policy_lifecycle.protocol import pack, unpack
+from commands import ACT
 
 WARM_UPS = 2
 HORIZON = 10
@@ -55,7 +55,7 @@ class ScriptedPolicy:
 
 
 def start_act_policy(rig, server, *arguments, terminal=None):
-    command = [sys.executable, "-m", "xr_rm_bringup.cli", "policy", "--port", str(server.port), *map(str, arguments)]
+    command = [*ACT, "policy", "--port", str(server.port), *map(str, arguments)]
     return subprocess.Popen(
         ["setsid", "--ctty", *command] if terminal else command,
         env={**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)},

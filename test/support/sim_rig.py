@@ -1,97 +1,56 @@
-"""A running rig of real processes, seen as its operator and its owner see it."""
+"""A rig of real processes, with a folder, a domain and a port of its own."""
 
 import contextlib
 import signal
 import subprocess
-import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import psutil
 import yaml
-from act_lifecycle_msgs.msg import ActControlSample
 
-from act_lifecycle.interfaces import qos
-from act_lifecycle.polling import PolledSubscription
-from isolation import claim_domain, free_port, wait_for
-from ros_peer import RosPeer
-from status_text import StatusText
-from xr_rm_bringup.rigs.table import find_rig
-from xr_rm_sim.client import SimClient
-from xr_rm_sim.operator.scripted import ScriptedOperator
+from act_lifecycle.interfaces.names import RECORDER_NODE
+from commands import ACT
+from isolation import claim_domain, free_port
+from rig_client import RigClient
 
-RECORDER = "act_episode_recorder"
+RECORDER = RECORDER_NODE
 CAMERAS = ("cam_high", "cam_right_wrist")
 WARM_UP_S = 1.0
-# Teleop's input timeout, less what the receiver may add to a gap.
-LONG_GAP_S = 0.19
-_NEARLY_LONG_GAP_S = 0.15  # a busy computer can make such a stall a long one
-_POLL_S = 0.005
-
 
 # For tests that are not about pictures. They leave two slow cores room for the commands that run beside the rig.
 SMALL_CAMERAS = {name: {"warm_up_s": WARM_UP_S, "width": 160, "height": 120} for name in CAMERAS}
 
 
-class CarefulOperator(ScriptedOperator):
-    """Teleop rightly ignores a press inside a long stall. A person presses again; a test presses only once."""
+def write_config(folder, cameras, udp_port, sections):
+    """Write folder/rig.yaml, for a rig that keeps its files in that folder. Returns it and the task's folder."""
+    config = {
+        "cameras": {name: {"warm_up_s": WARM_UP_S} for name in cameras},
+        "recorder": {"data_root": str(folder / "data"), "task_name": "picks"},
+        "input": {"port": udp_port},
+        "sim": {"socket": str(folder / "sim.sock")},
+    }
+    for name, values in sections.items():
+        config[name] = {**config.get(name, {}), **values}
+    (folder / "rig.yaml").write_text(yaml.safe_dump(config))
+    return folder / "rig.yaml", Path(config["recorder"]["data_root"], config["recorder"]["task_name"])
 
-    def set_button(self, button, down, hand="right"):
-        if down:
-            self.wait_out_stalls(_NEARLY_LONG_GAP_S, within_s=0.5)
-        super().set_button(button, down, hand)
 
-    def press(self, button, hold_s=0.1, hand="right"):
-        self.wait_out_stalls(_NEARLY_LONG_GAP_S, within_s=0.4 + hold_s)
-        super().press(button, hold_s, hand)
-
-
-class SimRig:
+class SimRig(RigClient):
     """Its folder, domain, port and config exist at once; `attach` joins whoever started the processes."""
 
     def __init__(self, rig="rm75", camera_names=None, **sections):
-        self.rig, self.cameras = rig, camera_names or find_rig(rig).cameras
-        self._stack = contextlib.ExitStack()
-        self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
-        self.domain_id = self._stack.enter_context(claim_domain())
-        self.udp_port = free_port()
-        self.socket = self.folder / "sim.sock"
-        config = {
-            "cameras": {name: {"warm_up_s": WARM_UP_S} for name in self.cameras},
-            "recorder": {"data_root": str(self.folder / "data"), "task_name": "picks"},
-            "input": {"port": self.udp_port},
-            "sim": {"socket": str(self.socket)},
-        }
-        for name, values in sections.items():
-            config[name] = {**config.get(name, {}), **values}
-        self.config = self.folder / "rig.yaml"
-        self.config.write_text(yaml.safe_dump(config))
-        self.task_folder = Path(config["recorder"]["data_root"], config["recorder"]["task_name"])
-        self.peer = self._stack.enter_context(RosPeer(self.domain_id))
-        self.status = StatusText(self.peer.node)
+        stack = contextlib.ExitStack()
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
+        domain_id = stack.enter_context(claim_domain())
+        super().__init__(rig, domain_id, free_port(), self.folder / "sim.sock", camera_names, stack)
+        self.config, self.task_folder = write_config(self.folder, self.cameras, self.udp_port, sections)
         self.launcher = None
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._stack.close()
 
     def act_up(self, *arguments):
         """Start the rig with `act up`. Its terminal is `self.log`."""
         self._log = self.folder / "terminal.log"
-        command = [
-            sys.executable,
-            "-m",
-            "xr_rm_bringup.cli",
-            "up",
-            "--rig",
-            self.rig,
-            "--config",
-            str(self.config),
-            *arguments,
-        ]
+        command = [*ACT, "up", "--rig", self.rig, "--config", str(self.config), *arguments]
         with self._log.open("w") as log:
             self.launcher = subprocess.Popen(
                 ["env", f"ROS_DOMAIN_ID={self.domain_id}", f"XDG_STATE_HOME={self.folder}", *command],
@@ -107,42 +66,9 @@ class SimRig:
         self.launcher.send_signal(signal.SIGINT)
         return self.launcher.wait(60)
 
-    def attach(self, recording=True):
-        """Wait until the rig is up, and put the headset on."""
-        self.sim = self._stack.enter_context(SimClient(self.socket, wait_s=60))
-        self.operator = self._stack.enter_context(CarefulOperator(self.udp_port, self.sim))
-        if recording:
-            self.wait_until_idle(60)
-            self.wait_until_heard()
-        return self
-
     @property
     def log(self):
         return self._log.read_text()
-
-    @contextlib.contextmanager
-    def samples(self, side="right"):
-        """The control samples published inside the block, from at least one on."""
-        samples, done = [], threading.Event()
-        topic = f"/xr_rm/{side}_{self.rig}/act_control_sample"
-        # The executor takes one message at a time, and on a busy computer it would fall behind.
-        subscription = PolledSubscription(self.peer.node, ActControlSample, topic, qos.SAMPLES)
-
-        def poll():
-            last_turn = False
-            while not last_turn:
-                last_turn = done.wait(_POLL_S)
-                samples.extend([sample for sample, _ in subscription.take()])
-
-        poller = threading.Thread(target=poll)
-        poller.start()
-        try:
-            wait_for(lambda: samples, f"a sample on {topic}", 60)
-            yield samples
-        finally:
-            done.set()
-            poller.join(10)
-            self.peer.run_on_executor(subscription.close)
 
     def process(self, word):
         """The rig's one process with `word` in its command line, or None."""
@@ -152,66 +78,3 @@ class SimRig:
                 if word in " ".join(child.cmdline()):
                     return child
         return None
-
-    def wait_until_idle(self, timeout_s=30.0):
-        def idle():
-            healthy = all(
-                self.peer.state(name) == "active" and not self.peer.health[name].fault
-                for name in (*self.cameras, RECORDER)
-            )
-            return healthy and self.status.current.startswith("IDLE")
-
-        wait_for(idle, "the recorder to be idle", timeout_s)
-
-    def wait_until_heard(self):
-        """A new teleop can find the recorder before it finds the receiver, and until then no button counts."""
-
-        def heard(sample):
-            fresh = max(sample.left_input_age_s, sample.right_input_age_s) < sample.input_timeout_s
-            return fresh and not sample.gripper_pending  # its set-up takes half a second
-
-        with self.samples() as samples:
-            wait_for(lambda: heard(samples[-1]), "teleop to hear both controllers")
-
-    def start_episode(self):
-        """B, then Grip."""
-        self.status.skip_unread()
-        self.operator.press("B")
-        status = self.status.wait_for("ARMED", "IDLE:")
-        assert status == "ARMED", status
-        self.operator.grip()
-        self._grip_again_after_a_long_stall()
-        self.status.wait_for("RECORDING")
-
-    def move(self, shift_m, duration_s):
-        """With Grip held. If a long stall of the link stops the arm, press Grip again and repeat the movement."""
-        self._grip_again_after_a_long_stall()
-        self.operator.move(shift_m, duration_s)
-        if self._grip_again_after_a_long_stall():
-            self.operator.move(shift_m, duration_s)
-
-    def _grip_again_after_a_long_stall(self):
-        stalled = self.operator.longest_gap_s > LONG_GAP_S
-        if stalled:
-            self.operator.release()
-            self.operator.grip()
-        return stalled
-
-    def sway(self, duration_s):
-        """Move the hand out and back."""
-        for direction in (1, -1):
-            self.move((0, 0.04 * direction, 0), duration_s / 2)
-
-    def end_episode(self):
-        """Release Grip, then B. Returns the verdict."""
-        self.operator.release()
-        self.operator.press("B")
-        return self.status.wait_for("SAVED", "REJECTED")
-
-    def record_episode(self):
-        """A short episode that must be saved. Returns its file."""
-        self.start_episode()
-        self.sway(2.1)
-        verdict, _, path = self.end_episode().partition(": ")
-        assert verdict == "SAVED", path
-        return Path(path)

@@ -6,6 +6,7 @@ import time
 import numpy as np
 from act_lifecycle_msgs.msg import ActControlSample
 
+from commands import ACT
 from isolation import wait_for
 from scripted_policy import ScriptedPolicy, creep
 from terminal import STOPS, Terminal
@@ -21,7 +22,7 @@ def record_reach(rig):
 
 
 def act(rig, *arguments):
-    return ["env", f"ROS_DOMAIN_ID={rig.domain_id}", "act", *map(str, arguments)]
+    return ["env", f"ROS_DOMAIN_ID={rig.domain_id}", *ACT, *map(str, arguments)]
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import time
 
-import cv2
 import numpy as np
 import pytest
 
@@ -56,6 +55,7 @@ def test_keeping_more_frames_than_the_sdks_pool_does_not_stop_the_stream(bus, ma
 
 
 def test_the_intrinsics_project_a_point_where_the_sdk_does(bus, make_camera):
+    cv2 = pytest.importorskip("cv2", reason="needs OpenCV, which only calibration requires")
     lens = make_camera("234222303366", "D455").start().intrinsics
     matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
     corner = [0.5, -0.38, 1.0]

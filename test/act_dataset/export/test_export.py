@@ -23,6 +23,7 @@ from act_dataset.export.folder import claim
 from act_dataset.export.rows import resample
 from act_dataset.selection.marking import write_mark
 from act_dataset.selection.marks import Mark
+from commands import ACT_DATA
 from episode_layouts import WRITERS, cr5_motion, motion, numbered, red, write_aloha, write_cr5, write_rm75
 
 VERSIONS = ("v3.0", "v2.1", "v2.0")
@@ -400,7 +401,7 @@ def test_an_interrupted_export_resumes(export, task, out, signal_number):
     write_cr5(task / "episode_1.hdf5", 11, prompt="Pick.")
     long = write_cr5(task / "episode_2.hdf5", 120, times_s=np.arange(120) * 0.9, prompt="Pick.")
     write_mark(long, Mark(accepted=True))
-    with subprocess.Popen(["act-data", "export", task, "--out", out, "--jobs", "1"], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([*ACT_DATA, "export", task, "--out", out, "--jobs", "1"], stderr=subprocess.PIPE) as process:
         deadline = time.monotonic() + 60
         while len(list(out.glob(".act-export/clips/*-top.mp4"))) < 2 and time.monotonic() < deadline:
             time.sleep(0.005)
@@ -416,7 +417,7 @@ def test_a_disk_that_takes_no_more_gets_one_line_and_keeps_the_old_export(export
     before, noise = contents(out), np.random.default_rng(0)
     write_rm75(task / "episode_1.hdf5", 61, image=lambda *_: noise.integers(256, size=(48, 64, 3), dtype=np.uint8))
     done = subprocess.run(
-        ["prlimit", "--fsize=50000", "act-data", "export", task, "--out", out], capture_output=True, text=True
+        ["prlimit", "--fsize=50000", *ACT_DATA, "export", task, "--out", out], capture_output=True, text=True
     )
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
     assert "File too large" in done.stderr
@@ -424,6 +425,7 @@ def test_a_disk_that_takes_no_more_gets_one_line_and_keeps_the_old_export(export
 
 
 def test_a_dask_cluster_gives_the_same_dataset(export, task, out, monkeypatch):
+    pytest.importorskip("distributed", reason="needs the cluster extra")
     from distributed import LocalCluster
 
     record(task, 0, 1)

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from act_dataset.storage.store import TaskFolder
+from commands import support_environment
 from episodes_model import LAYOUT, healthy_rows, images_of, start_episode, write_episode
 
 
@@ -30,7 +30,7 @@ def run_writer_process(folder, code):
     folder.close()
     start = "from episodes_model import *; from act_dataset.storage.store import *\n"
     start += f"folder = TaskFolder(Path({str(folder.path)!r}))"
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2] / "support")}
+    environment = support_environment()
     return subprocess.run(
         [sys.executable, "-c", f"{start}\n{code}"], env=environment, timeout=60, capture_output=True, text=True
     )

@@ -14,6 +14,7 @@ from act_dataset.robots import RM75
 from act_lifecycle.errors import Refusal
 from act_policy_lifecycle.replay.episode import load_replay_episode, require_compatible
 from act_policy_lifecycle.session.start_pose import gap_to_start
+from commands import ACT
 from episode_layouts import write_aloha, write_cr5, write_rm75
 
 START = [0.0] * 7 + [1.0]
@@ -125,7 +126,7 @@ def test_with_no_tool_pose_the_worst_is_assumed():
 
 def test_with_no_rig_a_dry_run_checks_the_file_and_says_so(tmp_path, ros_domain):
     done = subprocess.run(
-        ["act", "replay", write_footage_episode(tmp_path), "--dry-run", "--rate", "0.5"],
+        [*ACT, "replay", write_footage_episode(tmp_path), "--dry-run", "--rate", "0.5"],
         env={**os.environ, "ROS_DOMAIN_ID": str(ros_domain)},
         stdin=subprocess.DEVNULL,
         capture_output=True,

@@ -10,6 +10,7 @@ import pytest
 
 from act_dataset.finding import DataError
 from act_lifecycle.interfaces.codes import RecorderCommand
+from commands import support_environment
 from disks import mounted_disk
 from isolation import wait_for
 from recorder_rig import Rig
@@ -123,7 +124,7 @@ def test_a_frozen_file_system_never_stops_the_process(disk, tmp_path, robot, mom
     root, shown = disk.path / f"{robot}_{moment}", tmp_path / "shown"
     root.mkdir()
     command = [sys.executable, "-c", _CHILD.format(robot=robot, before=before, frozen=frozen), root]
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2] / "support")}
+    environment = support_environment()
 
     def line(number):
         return wait_for(lambda: shown.read_text().split("\n")[:-1][number:], f"line {number}", 20)[0]

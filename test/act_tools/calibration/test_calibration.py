@@ -8,13 +8,16 @@ import subprocess
 import sys
 import time
 
-import cv2
 import numpy as np
 import pytest
 import yaml
 from act_lifecycle_msgs.msg import ActControlSample
 from PIL import Image, PdfParser
 from sensor_msgs import msg
+
+pytest.importorskip("cv2", reason="needs OpenCV, which only calibration requires")
+
+import cv2
 
 from act_camera_lifecycle.driver import CameraInfo, Intrinsics
 from act_camera_lifecycle.topics import describe
@@ -30,6 +33,7 @@ from act_tools.calibration.poses_file import HEADER, pose_line, read_poses
 from act_tools.calibration.quality import grade
 from act_tools.calibration.transform import read_transform
 from board_scene import SIZE, apart, render_folder
+from commands import ACT
 from isolation import wait_for
 from xr_rm_bringup.cli import main
 from xr_rm_teleop.control.geometry import from_quaternion, from_rotation_vector, from_rpy_deg, to_quaternion
@@ -292,9 +296,7 @@ def test_live_capture_keeps_each_resting_pose_and_leaves_a_folder_that_solves(re
     )
     poses, out = list(poses_of(source).items()), tmp_path / "live"
     command = [
-        sys.executable,
-        "-m",
-        "xr_rm_bringup.cli",
+        *ACT,
         "calibrate",
         "hand-eye",
         out,
@@ -324,7 +326,7 @@ def test_live_capture_keeps_each_resting_pose_and_leaves_a_folder_that_solves(re
 
 
 def test_ctrl_c_while_looking_for_the_camera_blames_no_device(peer, tmp_path):
-    command = [sys.executable, "-m", "xr_rm_bringup.cli", "calibrate", "intrinsics", tmp_path / "live", "--live"]
+    command = [*ACT, "calibrate", "intrinsics", tmp_path / "live", "--live"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: f"act_calibrate_{process.pid}" in peer.node.get_node_names(), "its node", 60)
         process.send_signal(signal.SIGINT)

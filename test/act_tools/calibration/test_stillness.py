@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+pytest.importorskip("cv2", reason="needs OpenCV, which only calibration requires")
+
 from act_tools.calibration.board import Corners
 from act_tools.calibration.stillness import Shot, Stillness
 from xr_rm_teleop.control.geometry import Pose

@@ -20,6 +20,7 @@ from act_tools.doctor.controller import judge_controller
 from act_tools.doctor.disk import check_disk, check_task_folder
 from act_tools.doctor.headset import check_headset, judge_arrivals
 from act_tools.doctor.imports import check_imports
+from commands import ACT
 from cr5_teleop import on_cr5
 from isolation import free_port, wait_for
 from pico_service import PicoService
@@ -405,7 +406,7 @@ def test_an_arm_in_use_is_left_alone_and_its_rig_is_read_instead(tmp_path, ros_d
         (config := tmp_path / "rig.yaml").write_text(yaml.safe_dump({"arms": {"right": values}}))
 
         def doctor():
-            command = [sys.executable, "-m", "xr_rm_bringup.cli", "doctor", "--config", config, "--data-root", tmp_path]
+            command = [*ACT, "doctor", "--config", config, "--data-root", tmp_path]
             command += ["--seconds", "1.5"]
             return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=60, check=False).stdout
 

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from act_lifecycle.errors import Refusal
+from commands import ACT
 from teleop_bench import RIG
 from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
@@ -47,7 +48,7 @@ def test_the_recorders_processes_are_respawned_and_teleop_never_is(tmp_path):
     ],
 )
 def test_an_illegal_rig_is_refused_in_one_line_before_anything_starts(ros_domain, arguments, message):
-    refused = subprocess.run(["act", "up", *arguments.split()], capture_output=True, text=True, timeout=60)
+    refused = subprocess.run([*ACT, "up", *arguments.split()], capture_output=True, text=True, timeout=60)
     assert refused.returncode == 2
     [line] = refused.stderr.splitlines()
     assert message in line

@@ -8,6 +8,7 @@ import pytest
 from act_lifecycle_msgs.msg import ActControlSample
 
 from act_lifecycle.interfaces import qos
+from commands import ACT
 from isolation import wait_for
 
 
@@ -16,7 +17,7 @@ def test_a_keyboard_stopped_before_it_has_joined_sends_nothing(peer):
     samples = peer.node.create_publisher(ActControlSample, "/xr_rm/right_rm75/act_control_sample", qos.SAMPLES)
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))
-        command = ["act", "keyboard", "--udp-port", str(udp.getsockname()[1])]
+        command = [*ACT, "keyboard", "--udp-port", str(udp.getsockname()[1])]
         with subprocess.Popen(command, stdin=terminal, stdout=terminal) as keyboard:
             wait_for(samples.get_subscription_count, "the keyboard to listen")
             keyboard.send_signal(signal.SIGINT)

@@ -4,7 +4,6 @@ import contextlib
 import signal
 import socket
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +12,7 @@ import pytest
 from geometry_msgs.msg import PointStamped, PoseStamped
 
 from act_lifecycle.errors import Refusal
+from commands import ACT
 from cr5_teleop import HOME_DEG, cr5_rig, on_cr5
 from driven_arm import DrivenArm
 from isolation import wait_for
@@ -177,7 +177,7 @@ def test_the_gripper_keeps_its_hold_and_one_master_through_dropped_links():
 @pytest.mark.rig
 def test_teleop_drives_a_cr5_only_when_asked_and_stops_it_on_a_dropped_link_an_alarm_and_exit(tmp_path, ros_domain):
     def act_arm(action):
-        command = [sys.executable, "-m", "xr_rm_bringup.cli", "arm", action]
+        command = [*ACT, "arm", action]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
     with Cr5Controller() as controller, cr5_rig(tmp_path, ros_domain, controller) as rig:
