@@ -13,17 +13,20 @@ execute_process(
 set(root ${CMAKE_CURRENT_SOURCE_DIR}/..)
 set(stage ${CMAKE_CURRENT_BINARY_DIR}/stage)
 set(in_ros ${CMAKE_COMMAND} -E env AMENT_PREFIX_PATH=${ros_prefix})
-ExternalProject_Add(messages
-  SOURCE_DIR ${root}/act_lifecycle_msgs
-  CONFIGURE_COMMAND ${in_ros} ${CMAKE_COMMAND} <SOURCE_DIR> -G ${CMAKE_GENERATOR}
-    -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
-    -DCMAKE_PREFIX_PATH=${ros_prefix} -DCMAKE_INSTALL_PREFIX=${stage} -DPYTHON_INSTALL_DIR=python
-    -DPython3_EXECUTABLE=${Python_EXECUTABLE} -DCMAKE_PROJECT_INCLUDE=${CMAKE_CURRENT_SOURCE_DIR}/ros_wheels.cmake
-  BUILD_COMMAND ${in_ros} ${CMAKE_COMMAND} --build .
-  INSTALL_COMMAND ${CMAKE_COMMAND} --install .
-)
+foreach(source IN ITEMS ${root}/act_lifecycle_msgs ${CMAKE_CURRENT_SOURCE_DIR}/tf2_msgs)
+  cmake_path(GET source FILENAME package)
+  ExternalProject_Add(${package}
+    SOURCE_DIR ${source}
+    CONFIGURE_COMMAND ${in_ros} ${CMAKE_COMMAND} <SOURCE_DIR> -G ${CMAKE_GENERATOR}
+      -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
+      -DCMAKE_PREFIX_PATH=${ros_prefix} -DCMAKE_INSTALL_PREFIX=${stage} -DPYTHON_INSTALL_DIR=python
+      -DPython3_EXECUTABLE=${Python_EXECUTABLE} -DCMAKE_PROJECT_INCLUDE=${CMAKE_CURRENT_SOURCE_DIR}/ros_wheels.cmake
+    BUILD_COMMAND ${in_ros} ${CMAKE_COMMAND} --build .
+    INSTALL_COMMAND ${CMAKE_COMMAND} --install .
+  )
+  install(DIRECTORY ${stage}/python/${package} DESTINATION . PATTERN __pycache__ EXCLUDE)
+endforeach()
 
-install(DIRECTORY ${stage}/python/act_lifecycle_msgs DESTINATION . PATTERN __pycache__ EXCLUDE)
 # The ROS wheels load libraries from <environment>/lib and keep their index in <environment>/share.
 install(DIRECTORY ${stage}/lib/ DESTINATION ${SKBUILD_DATA_DIR}/lib FILES_MATCHING PATTERN "*.so")
 install(DIRECTORY ${stage}/share/ DESTINATION ${SKBUILD_DATA_DIR}/share)

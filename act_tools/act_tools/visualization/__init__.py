@@ -1,0 +1,1 @@
+"""The rig in ROS's standard topics, for RViz, Foxglove and tf listeners."""
