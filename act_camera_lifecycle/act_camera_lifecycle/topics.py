@@ -16,6 +16,7 @@ from std_msgs.msg import Header
 
 from act_camera_lifecycle.driver import CameraInfo, Frame
 from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.interfaces.names import relative
 
 # Reliable, since best effort loses a whole image with any one fragment. Shallow, so that a subscriber
 # that falls behind misses images and holds nothing back.
@@ -26,7 +27,7 @@ _LOOK_FOR_SUBSCRIBERS_S = 0.1
 
 
 def _colour_prefix(camera: str, topic_prefix: str) -> str:
-    return topic_prefix or f"/{camera}/color"
+    return relative(topic_prefix) or f"{camera}/color"
 
 
 def preview_topic(camera: str, topic_prefix: str) -> str:
@@ -68,7 +69,7 @@ class CameraTopics:
 
         self._publishers: list[Any] = []
         colour = _colour_prefix(node.get_name(), settings.topic_prefix)
-        depth = f"{colour.removesuffix('/color')}/depth"
+        depth = relative(f"/{colour}".removesuffix("/color") + "/depth")
         self._colour = advertise(msg.Image, f"{colour}/image_raw")
         self._preview = advertise(msg.Image, preview_topic(node.get_name(), settings.topic_prefix))
         self._previewed_slot = -1
@@ -76,7 +77,7 @@ class CameraTopics:
         prefixes = (colour, depth) if settings.depth else (colour,)
         self._infos = [advertise(msg.CameraInfo, f"{prefix}/camera_info") for prefix in prefixes]
         self._description = describe(info)
-        self._frame_id = f"{colour[1:].replace('/', '_')}_optical_frame"
+        self._frame_id = f"{colour.replace('/', '_')}_optical_frame"
         self._clock = node.get_clock()
         self._changed = threading.Condition()
         self._waiting: Frame | None = None

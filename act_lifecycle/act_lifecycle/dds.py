@@ -4,6 +4,7 @@ import os
 from importlib.resources import files
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.namespace import given_namespace, namespace_options, running_namespaces
 from act_lifecycle.ros_build import refuse_other_build, ros_build
 
 _FAST_DDS = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp")
@@ -74,9 +75,18 @@ def parse_domain(domain_id: str) -> int:
     return int(domain_id)
 
 
+def rig_location(namespace: str | None = None) -> str:
+    """Where a rig is, for a message. By default, the rig that this command talks to."""
+    namespace = given_namespace() if namespace is None else namespace
+    return f"ROS domain {current_domain()}" + (f", namespace {namespace}" if namespace else "")
+
+
 def unanswered(thing: str) -> str:
     """What to tell a person whose command found no such thing."""
-    return f"no {thing} answers in ROS domain {current_domain()}; start one with `act up`, or set ROS_DOMAIN_ID"
+    given = given_namespace() or ""
+    others = [namespace for namespace in running_namespaces(parse_domain(current_domain())) if namespace != given]
+    remedy = f"choose another rig with {namespace_options(others)}" if others else "set ROS_DOMAIN_ID"
+    return f"no {thing} answers in {rig_location()}; start one with `act up`, or {remedy}"
 
 
 def _profile() -> str:

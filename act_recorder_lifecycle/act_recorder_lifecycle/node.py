@@ -17,6 +17,7 @@ from act_dataset.finding import DataError, Finding
 from act_dataset.storage.disk import prepare_root
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.control_sample import ControlSample
+from act_lifecycle.interfaces.names import relative
 from act_lifecycle.interfaces.qos import SAMPLES
 from act_lifecycle.interfaces.recorder_status import REASON_NOT_ACTIVE, REASON_STOPPED, RecorderState, RecorderStatus
 from act_lifecycle.nodes.managed_node import ManagedNode
@@ -70,14 +71,14 @@ class RecorderNode(ManagedNode[RecorderSettings]):
             self._disk.run(lambda: prepare_root(root), root, _DISK_WAIT_S)
         self._latest = None
         self._discovered_by = time.monotonic() + _DISCOVERY_S
-        self._samples = PolledSubscription(self, ActControlSample, self.settings.sample_topic, SAMPLES)
+        self._samples = PolledSubscription(self, ActControlSample, relative(self.settings.sample_topic), SAMPLES)
         undo.callback(self._samples.close)
         done = threading.Event()
         poller = threading.Thread(target=self._poll_samples, args=(done,), name="recorder-samples", daemon=True)
         poller.start()
         undo.callback(poller.join, 2.0)
         undo.callback(done.set)
-        commands = self.create_subscription(Int32, self.settings.command_topic, self._on_command, 10)
+        commands = self.create_subscription(Int32, relative(self.settings.command_topic), self._on_command, 10)
         undo.callback(self.destroy_subscription, commands)
 
     def activate(self, undo: ExitStack) -> None:

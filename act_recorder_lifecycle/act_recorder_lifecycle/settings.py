@@ -14,7 +14,7 @@ from act_lifecycle.interfaces.names import RECORDER_COMMAND_TOPIC, RECORDER_TEXT
 from act_lifecycle.settings import Settings, UserPath, UserText
 
 _DEFAULT_ROBOT = RM75.name
-_DEFAULT_SAMPLES = ArmNames.of("right", _DEFAULT_ROBOT).sample_topic
+_DEFAULT_SAMPLES = "/" + ArmNames.of("right", _DEFAULT_ROBOT).sample_topic
 _TOPIC = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
 
 # Every quality limit is a setting, with the default, bounds and description that QualityLimits declares.
@@ -79,7 +79,7 @@ class RecorderSettings(_LimitSettings):  # type: ignore[misc]  # frozen by model
         # A node gives every default as if it had been typed, so the default robot's topic counts as unset.
         if not isinstance(values, dict) or values.get("sample_topic", _DEFAULT_SAMPLES) != _DEFAULT_SAMPLES:
             return values
-        return {**values, "sample_topic": ArmNames.of("right", values.get("robot", _DEFAULT_ROBOT)).sample_topic}
+        return {**values, "sample_topic": "/" + ArmNames.of("right", values.get("robot", _DEFAULT_ROBOT)).sample_topic}
 
     @field_validator("cameras")
     @classmethod

@@ -4,7 +4,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from act_lifecycle.interfaces.names import recorder_status_topic
+from act_lifecycle.interfaces.names import recorder_status_topic, relative
 from act_lifecycle.interfaces.qos import LATCHED
 from act_lifecycle.interfaces.recorder_status import EpisodeOutcome, RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_message import RecorderStatusMessage, to_message
@@ -17,7 +17,7 @@ class StatusPublisher:
 
     def __init__(self, node: Node, text_topic: str) -> None:
         # Node's own method: a lifecycle publisher would be silent unless active.
-        self._texts = Node.create_publisher(node, String, text_topic, LATCHED)
+        self._texts = Node.create_publisher(node, String, relative(text_topic), LATCHED)
         self._messages = Node.create_publisher(node, RecorderStatusMessage, recorder_status_topic(text_topic), LATCHED)
         self._logger = node.get_logger()
         self.text = ""

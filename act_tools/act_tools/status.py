@@ -16,9 +16,9 @@ from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
 from act_lifecycle.interfaces.codes import Source
 from act_lifecycle.interfaces.discovery import discover_arms
-from act_lifecycle.interfaces.names import HEALTH_TOPIC, ArmNames
+from act_lifecycle.interfaces.names import DIAGNOSTICS_TOPIC, HEALTH_TOPIC, ArmNames
 from act_lifecycle.management.diagnostics import SUMMARY
-from act_lifecycle.process import ros_process
+from act_lifecycle.process import ros_command
 
 _DISCOVERY_S = 4.0
 _MEASURE_S = 0.6  # for the rate, and to tell fingers that hold from fingers that move
@@ -34,7 +34,7 @@ _ACTIVITIES = {
 
 def status() -> int:
     """0 if every arm is ready and, where there is a recorder, recording is available."""
-    with ros_process() as stop:
+    with ros_command() as stop:
         node = Node(f"act_status_{os.getpid()}")
         arms: dict[str, deque[ActControlSample]] = {}
         subscribed: set[ArmNames] = set()
@@ -53,7 +53,7 @@ def status() -> int:
                 subscribed.add(names)
 
         node.create_timer(_SEARCH_PERIOD_S, subscribe_to_new_arms)
-        node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
+        node.create_subscription(DiagnosticArray, DIAGNOSTICS_TOPIC, on_diagnostics, 10)
         started_s = time.monotonic()
         while not stop.is_set() and time.monotonic() - started_s < _DISCOVERY_S:
             rclpy.spin_once(node, timeout_sec=0.05)

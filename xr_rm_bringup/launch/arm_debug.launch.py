@@ -31,6 +31,7 @@ from launch.events.process import SignalProcess
 
 from act_lifecycle.dds import current_domain, startup_notices
 from act_lifecycle.errors import Refusal
+from act_lifecycle.namespace import launch_namespace
 from act_lifecycle.typed_text import expand_path
 from launch import Action, LaunchContext, LaunchDescription
 from xr_rm_bringup.options import RigOptions
@@ -55,12 +56,13 @@ ARGUMENTS = {
     "config": ("", "Your settings file, laid over the packaged ones"),
     "data_root": ("", "Where task folders go, in place of the config's"),
     "udp_port": ("", "Where controller packets arrive, in place of the config's"),
+    "namespace": ("", "Puts every node, topic and service under this name, so that two rigs can share a domain"),
     "python": (sys.executable, "The interpreter that runs the nodes"),
 }
 _READ_BY_LAUNCH = ("launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
 
-def _options(given: dict[str, str]) -> RigOptions:
+def _options(given: dict[str, str], pushed_namespace: str) -> RigOptions:
     def flag(name: str) -> bool:
         if given[name].lower() not in ("true", "false", "1", "0"):
             raise Refusal(f"{name} is {given[name]!r}; use true or false")
@@ -78,6 +80,7 @@ def _options(given: dict[str, str]) -> RigOptions:
         config=Path(given["config"]) if given["config"] else None,
         data_root=Path(given["data_root"]) if given["data_root"] else None,
         udp_port=int(given["udp_port"]) if given["udp_port"] else None,
+        namespace=launch_namespace(given["namespace"], pushed_namespace),
     )
 
 
@@ -167,12 +170,12 @@ def _refuse_unknown_arguments(command_line: list[str]) -> None:
 def _start_rig(context: LaunchContext) -> list[Action]:
     _refuse_unknown_arguments(sys.argv)
     given = {name: context.launch_configurations[name] for name in ARGUMENTS}
-    options = _options(given)
+    options = _options(given, context.launch_configurations.get("ros_namespace", ""))
     run_folder = tempfile.mkdtemp(prefix="act-")
     atexit.register(shutil.rmtree, run_folder, ignore_errors=True)
     processes = _list_processes(given["python"], options, run_folder)
     never_wait_for_terminal()
-    rig = _Rig(on_stopped=claim_domain(current_domain(), given["python"]).close)
+    rig = _Rig(on_stopped=claim_domain(current_domain(), given["python"], options.namespace).close)
     return [
         *(LogInfo(msg=notice) for notice in startup_notices()),
         RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, context: rig.stop_next_stage(context))),

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.namespace import add_namespace_option, given_namespace
 from act_lifecycle.typed_text import expand_path, unquoted
 from act_policy_lifecycle.replay.cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
@@ -32,6 +33,7 @@ def _up(arguments: argparse.Namespace) -> int:
             udp_port=arguments.udp_port,
             rig=arguments.rig,
             monitor=arguments.monitor,
+            namespace=given_namespace() or "",
         )
     )
 
@@ -97,9 +99,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     up.add_argument("--udp-port", type=int, metavar="N", help="where controller packets arrive (default: 15000)")
     up.add_argument("--monitor", action="store_true", help="serve a page with sounds (default: http://127.0.0.1:8800)")
+    add_namespace_option(up, "none")
     up.set_defaults(run=_up)
 
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
+    add_namespace_option(status)
     status.set_defaults(run=_status)
     add_doctor(commands, rig)
     add_arm(commands)
@@ -107,6 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     label = commands.add_parser("label", help="set or show the operator and scene that the next episodes carry")
     label.add_argument("--operator", type=_text, metavar="NAME")
     label.add_argument("--scene", type=_text, metavar="TEXT")
+    add_namespace_option(label)
     label.set_defaults(run=_label)
     add_replay(commands)
     add_serve(commands)

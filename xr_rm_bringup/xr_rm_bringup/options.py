@@ -21,6 +21,8 @@ class RigOptions:
     udp_port: int | None = None
     rig: str = DEFAULT_RIG
     monitor: bool = False
+    namespace: str = ""
+    """Such as /rig_a, or empty for none: a result of `parse_namespace`."""
 
     def __post_init__(self) -> None:
         description = self.description

@@ -241,7 +241,8 @@ class TeleopSettings(Settings):
 
     @property
     def sample_topic(self) -> str:
-        return self.names.sample_topic
+        """As a setting writes it. A node uses `names.sample_topic`."""
+        return f"/{self.names.sample_topic}"
 
 
 def _robot_of(info: ValidationInfo) -> RobotDescription:

@@ -1,4 +1,8 @@
-"""The names of the rig's nodes, topics and services. No ROS import, so that settings can use them."""
+"""The names of the rig's nodes, topics and services. No ROS import, so that settings can use them.
+
+Nodes use only relative names, which ROS puts under the rig's namespace. Settings write a name as it is with no
+namespace, with a leading slash, so those pass through `relative`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -6,20 +10,27 @@ from dataclasses import dataclass
 RECORDER_NODE = "act_episode_recorder"
 POLICY_NODE = "act_policy"
 
-HEALTH_TOPIC = "/act/node_health"
+HEALTH_TOPIC = "act/node_health"
+DIAGNOSTICS_TOPIC = "diagnostics"
+# The defaults of two settings.
 RECORDER_TEXT_TOPIC = "/act/recording_status"
 RECORDER_COMMAND_TOPIC = "/recorder/command"
 
-_SAMPLE_TOPIC = re.compile(r"/xr_rm/(left|right)_(\w+)/act_control_sample")
+_SAMPLE_TOPIC = re.compile(r"xr_rm/(left|right)_(\w+)/act_control_sample")
+
+
+def relative(name: str) -> str:
+    """A name from a setting, in the form that keeps it inside the node's namespace."""
+    return name.lstrip("/")
 
 
 def recorder_status_topic(text_topic: str = RECORDER_TEXT_TOPIC) -> str:
     """Where RecorderStatus messages go. It follows the text topic, so that two recorders never share it."""
-    return f"{text_topic}/structured"
+    return f"{relative(text_topic)}/structured"
 
 
 def controller_topic(hand: str) -> str:
-    return f"/xr/{hand}_controller"
+    return f"xr/{hand}_controller"
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class ArmNames:
 
     @classmethod
     def from_sample_topic(cls, topic: str) -> "ArmNames | None":
-        """The arm that publishes its control samples on `topic`. None for any other topic."""
+        """The arm that publishes its control samples on the relative name `topic`. None for any other topic."""
         match = _SAMPLE_TOPIC.fullmatch(topic)
         return cls.of(match[1], match[2]) if match else None
 
@@ -48,8 +59,8 @@ class ArmNames:
         return self.arm.partition("_")[2]
 
     def resolve(self, name: str) -> str:
-        """The full name of one of this arm's topics or services."""
-        return f"/xr_rm/{self.arm}/{name}"
+        """The relative name of one of this arm's topics or services."""
+        return f"xr_rm/{self.arm}/{name}"
 
     @property
     def sample_topic(self) -> str:

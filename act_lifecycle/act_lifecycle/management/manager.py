@@ -18,7 +18,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.node import Node
 
 from act_lifecycle.interfaces import qos
-from act_lifecycle.interfaces.names import HEALTH_TOPIC
+from act_lifecycle.interfaces.names import DIAGNOSTICS_TOPIC, HEALTH_TOPIC, relative
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.management.diagnostics import diagnose
 from act_lifecycle.management.settings import ManagerSettings
@@ -46,7 +46,7 @@ class LifecycleManager(Node):
             self._supervisor.nodes[name].held_in = state
         self._health: dict[str, NodeHealth] = {}
         self._change_state = {
-            name: self.create_client(ChangeState, f"/{name}/change_state") for name in self._supervisor.nodes
+            name: self.create_client(ChangeState, f"{name}/change_state") for name in self._supervisor.nodes
         }
         self._calls: dict[str, Any] = {}
         self._supervising = True
@@ -54,11 +54,11 @@ class LifecycleManager(Node):
         self._announced: str | None = None
         self._announced_s = 0.0
         self._cause, self._cause_since_s = "", 0.0
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = self.create_publisher(DiagnosticArray, DIAGNOSTICS_TOPIC, 10)
         self.create_subscription(NodeHealth, HEALTH_TOPIC, self._on_health, qos.HEALTH)
         if settings.sample_topic:
             self._samples = self.create_subscription(
-                ActControlSample, settings.sample_topic, self._on_sample, qos.SAMPLES, raw=True
+                ActControlSample, relative(settings.sample_topic), self._on_sample, qos.SAMPLES, raw=True
             )
         self.create_timer(0.1, self._supervise)
         self.create_timer(0.5, self._publish_diagnostics)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from act_dataset.cli.evaluation import add_time_offset
+from act_lifecycle.namespace import add_namespace_option
 
 _RATES = (0.05, 4.0)
 
@@ -20,6 +21,7 @@ def add_replay(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.add_argument("--arm", metavar="SIDE", help="left or right; it must be the episode's, which is the default")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where evaluations/ goes (default: the task folder)")
     add_time_offset(parser)
+    add_namespace_option(parser)
     parser.set_defaults(run=_replay)
 
 

@@ -16,7 +16,7 @@ from act_dataset.samples import robot_of
 from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.discovery import discover_arms
-from act_lifecycle.process import ros_process
+from act_lifecycle.process import ros_command
 from act_lifecycle.spinning import spinning
 from act_policy_lifecycle.session.arm_link import ArmLink
 from act_policy_lifecycle.session.keyboard import Keyboard
@@ -55,7 +55,7 @@ def arm_session(arm: str | None = None, *, option: str = "--arm") -> Iterator[Se
     A Refusal passes through, after the clean-up.
     """
     refused: Refusal | None = None
-    with ros_process() as stop, ExitStack() as stack:
+    with ros_command() as stop, ExitStack() as stack:
         keyboard, cancelled = stack.enter_context(stop_requests(stop))
         node = stack.enter_context(spinning(Node(f"act_command_{os.getpid()}")))
         try:

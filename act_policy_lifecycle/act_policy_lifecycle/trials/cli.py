@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from act_dataset.cli.evaluation import add_time_offset
+from act_lifecycle.namespace import add_namespace_option
 
 # Each is a field of PolicySettings, which holds its default and its bounds.
 _SETTINGS: dict[str, dict[str, Any]] = {
@@ -45,6 +46,7 @@ def add_policy(commands: Any) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="where evaluations/ goes (default: that folder)")
     add_time_offset(parser)
     parser.add_argument("--arm", help="a side or a whole name (default: the rig's)")
+    add_namespace_option(parser)
     parser.set_defaults(run=_run)
 
 

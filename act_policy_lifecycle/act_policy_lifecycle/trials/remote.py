@@ -18,7 +18,7 @@ from std_srvs.srv import Trigger
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.codes import RecorderCommand
-from act_lifecycle.interfaces.names import POLICY_NODE, RECORDER_NODE
+from act_lifecycle.interfaces.names import POLICY_NODE, RECORDER_NODE, relative
 from act_lifecycle.interfaces.recorder_status import REASON_HOMING, RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher
 from act_lifecycle.services import ask
@@ -33,7 +33,7 @@ GiveUpCheck = Callable[[], str]
 
 
 def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: GiveUpCheck = lambda: "") -> Any:
-    name = client.srv_name.split("/")[1]
+    name = client.srv_name.split("/")[-2]
     if not client.service_is_ready():
         raise Refusal(f"/{name} is gone; see the rig's terminal")
     if reply := ask(client, request, timeout_s, waiting):
@@ -44,15 +44,15 @@ def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: Give
 def _client(node: Node, service_type: Any, name: str) -> Any:
     client = node.create_client(service_type, name)
     if not client.wait_for_service(_DISCOVERY_S):
-        raise Refusal(f"the rig has no /{name.split('/')[1]}; a policy needs the cameras, so start it with `act up`")
+        raise Refusal(f"the rig has no /{name.split('/')[0]}; a policy needs the cameras, so start it with `act up`")
     return client
 
 
 class RemotePolicy:
     def __init__(self, node: Node) -> None:
-        self._report = _client(node, Trigger, f"/{POLICY_NODE}/report")
-        self._change = _client(node, ChangeState, f"/{POLICY_NODE}/change_state")
-        self._set = _client(node, SetParametersAtomically, f"/{POLICY_NODE}/set_parameters_atomically")
+        self._report = _client(node, Trigger, f"{POLICY_NODE}/report")
+        self._change = _client(node, ChangeState, f"{POLICY_NODE}/change_state")
+        self._set = _client(node, SetParametersAtomically, f"{POLICY_NODE}/set_parameters_atomically")
 
     def report(self, waiting: GiveUpCheck = lambda: "", timeout_s: float = _ANSWER_S) -> dict[str, Any]:
         return dict(json.loads(_call(self._report, Trigger.Request(), timeout_s, waiting).message))
@@ -106,7 +106,7 @@ def claim_policy(node: Node) -> socket.socket:
     """Lock the policy node for this command, until the socket is closed or this process ends."""
     claim = socket.socket(socket.AF_UNIX)
     try:
-        claim.bind(f"\0act-policy-domain-{node.context.get_domain_id()}")
+        claim.bind(f"\0act-policy-domain-{node.context.get_domain_id()}{node.get_namespace()}")
     except OSError:
         claim.close()
         raise Refusal("another `act policy` is using this rig; end it first") from None
@@ -116,11 +116,11 @@ def claim_policy(node: Node) -> socket.socket:
 class RemoteRecorder:
     def __init__(self, node: Node) -> None:
         request = GetParameters.Request(names=["data_root", "task_name", "status_topic", "command_topic"])
-        values = _call(_client(node, GetParameters, f"/{RECORDER_NODE}/get_parameters"), request).values
+        values = _call(_client(node, GetParameters, f"{RECORDER_NODE}/get_parameters"), request).values
         root, task, status_topic, command_topic = (value.string_value for value in values)
         self.rollouts_folder = Path(root).expanduser() / f"{task}_rollouts"
         self._status = StatusWatcher(node, status_topic)
-        self._commands = node.create_publisher(Int32, command_topic, 10)
+        self._commands = node.create_publisher(Int32, relative(command_topic), 10)
 
     @property
     def stopped(self) -> bool:

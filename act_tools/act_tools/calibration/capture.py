@@ -15,11 +15,12 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 
 from act_dataset.poses import pose_values
-from act_lifecycle.dds import current_domain
+from act_lifecycle.dds import rig_location
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces import qos
+from act_lifecycle.interfaces.discovery import published_topics
 from act_lifecycle.interfaces.names import ArmNames
-from act_lifecycle.process import Stop, ros_process
+from act_lifecycle.process import Stop, ros_command
 from act_tools.calibration.board import Grey, Pattern
 from act_tools.calibration.folder import CAMERA, add_view
 from act_tools.calibration.lens import checked_lens, write_lens
@@ -36,7 +37,7 @@ def capture(folder: Path, board: Pattern, count: int, camera: str | None, arm: s
     """Until it has `count` views, or Ctrl+C. With no arm, only images are taken."""
     if folder.exists() and any(folder.iterdir()):
         raise Refusal(f"{folder} is not empty; name a new folder, or leave out --live to use what it holds")
-    with ros_process() as stop:
+    with ros_command() as stop:
         node = Node(f"act_calibrate_{os.getpid()}")
         try:
             prefix, sample_topic = _find_topics(node, stop, camera, arm)
@@ -49,13 +50,14 @@ def capture(folder: Path, board: Pattern, count: int, camera: str | None, arm: s
 
 
 def _find_topics(node: Node, stop: Stop, camera: str | None, arm: str | None) -> tuple[str, str | None]:
-    started_s = time.monotonic()
+    started_s, own = time.monotonic(), node.get_namespace().rstrip("/")
     while True:
         rclpy.spin_once(node, timeout_sec=0.05)
-        topics = [name for name, _ in node.get_topic_names_and_types() if node.count_publishers(name)]
-        prefixes = [name.removesuffix("/image_raw") for name in topics if re.search(r"(?<!/depth)/image_raw$", name)]
+        topics = published_topics(node)
+        full_names = [f"{own}/{name}" for name in topics]
+        prefixes = [name.rpartition("/")[0] for name in full_names if re.search(r"(?<!/depth)/image_raw$", name)]
         wanted = f"/{(camera or '').removesuffix('/image_raw').strip('/')}/"
-        chosen = [prefix for prefix in prefixes if not camera or f"{prefix}/".startswith(wanted)]
+        chosen = [prefix for prefix in prefixes if not camera or f"{prefix}/".startswith((wanted, own + wanted))]
         if camera and not chosen:  # The user gave a node name that differs from its topics' prefix.
             owners = {prefix: node.get_publishers_info_by_topic(f"{prefix}/image_raw") for prefix in prefixes}
             chosen = [prefix for prefix in prefixes if any(f"/{each.node_name}/" == wanted for each in owners[prefix])]
@@ -67,7 +69,7 @@ def _find_topics(node: Node, stop: Stop, camera: str | None, arm: str | None) ->
             raise Refusal(_STOPPED)
         if waited_s > _DISCOVERY_S or len(chosen) > 1:
             break
-    where = f"in ROS domain {current_domain()}"
+    where = f"in {rig_location()}"
     if not prefixes:
         raise Refusal(f"no camera publishes images {where}; start the rig with `act up`, or set ROS_DOMAIN_ID")
     if len(chosen) != 1:

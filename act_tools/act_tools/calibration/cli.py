@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.namespace import add_namespace_option
 from act_tools.calibration.choices import CHARUCO, CHESSBOARD, MARKER, MOUNTINGS, PAPERS_MM
 
 
@@ -25,6 +26,7 @@ def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
     live = views.add_argument_group("capturing from a running rig, which moves nothing")
     live.add_argument("--live", action="store_true", help="take an image whenever all is still in a new pose")
     live.add_argument("--camera", metavar="NAME", help="such as cam_high; needed if the rig has several")
+    add_namespace_option(live)
     live.add_argument("--views", type=_between(6, 200, int), default=15, metavar="N", help="how many (default: 15)")
 
     step = steps.add_parser("board", parents=[board], help="write the board as a PDF, to print at true size")

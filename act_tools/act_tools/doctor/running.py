@@ -10,8 +10,8 @@ from act_lifecycle_msgs.msg import ActControlSample, NodeHealth, XrController
 from rclpy.node import Node
 
 from act_lifecycle.interfaces import qos
-from act_lifecycle.interfaces.names import HEALTH_TOPIC, RECORDER_NODE, controller_topic
-from act_lifecycle.process import ros_process
+from act_lifecycle.interfaces.names import HEALTH_TOPIC, RECORDER_NODE, controller_topic, relative
+from act_lifecycle.process import ros_command
 from act_tools.doctor.headset import Arrival, judge_arrivals
 from act_tools.doctor.line import Line
 from xr_rm_teleop.nodes.controller_topic import HANDS
@@ -32,9 +32,9 @@ def check_running(sample_topic: str, nodes: Sequence[str], listen_s: float, time
         # The receiver's stamp, so that a delay in this process is not taken for a stall.
         packets.append((message.header.stamp.sec + message.header.stamp.nanosec / 1e9 - began_s, message.hand))
 
-    with ros_process() as stop:
+    with ros_command() as stop:
         node = Node(f"act_doctor_{os.getpid()}")
-        node.create_subscription(ActControlSample, sample_topic, on_sample, qos.SAMPLES)
+        node.create_subscription(ActControlSample, relative(sample_topic), on_sample, qos.SAMPLES)
         node.create_subscription(NodeHealth, HEALTH_TOPIC, lambda each: health.update({each.node: each}), qos.HEALTH)
         for hand in HANDS:
             node.create_subscription(XrController, controller_topic(hand), on_packet, qos.SAMPLES)

@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image
 
 from act_camera_lifecycle.topics import preview_topic
 from act_lifecycle.interfaces import qos
-from act_lifecycle.interfaces.names import HEALTH_TOPIC
+from act_lifecycle.interfaces.names import HEALTH_TOPIC, relative
 from act_lifecycle.interfaces.recorder_status import RecorderStatus
 from act_lifecycle.interfaces.status_watcher import subscribe_to_status
 from act_lifecycle.process import ros_process
@@ -34,7 +34,7 @@ class MonitorNode(Node):
         self._previews: list[Any] = []
         self._board = Board(plan.recorder, list(plan.topic_prefixes), plan.monitor.goal, self._cues.append)
         subscribe_to_status(self, self._on_status, plan.status_topic)
-        self.create_subscription(ActControlSample, plan.sample_topic, self._on_sample, qos.SAMPLES)
+        self.create_subscription(ActControlSample, relative(plan.sample_topic), self._on_sample, qos.SAMPLES)
         self.create_subscription(NodeHealth, HEALTH_TOPIC, self._on_health, qos.HEALTH)
         self.create_timer(_TICK_S, self._tick)
 

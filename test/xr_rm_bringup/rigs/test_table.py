@@ -21,7 +21,7 @@ def test_each_side_of_each_rig_loads_as_a_mock(tmp_path, name):
         rig = load_rig(RigOptions(rig=name, arm=side, use_mock=True), tmp_path)
         assert tuple(rig.cameras) == rig.recorder.cameras == description.cameras
         assert rig.arms[side].robot == description.robot
-        assert (rig.recorder.sample_topic == rig.arms[side].names.sample_topic) == (side == "right")
+        assert (rig.recorder.sample_topic == rig.arms[side].sample_topic) == (side == "right")
 
 
 def test_the_options_of_every_rig_need_only_the_standard_library():

@@ -14,6 +14,7 @@ from rclpy.node import Node
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.recorder_status import RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher
+from act_lifecycle.namespace import NAMESPACE_VARIABLE
 from act_lifecycle.process import ros_process
 from act_lifecycle.spinning import spinning
 from xr_rm_bringup.commands import demo_policy
@@ -60,6 +61,7 @@ def demo(episodes: int | None, data_root: Path | None, config: Path | None, poli
         rig = load_rig(options, run_folder)
         never_wait_for_terminal()
         os.environ["ROS_DOMAIN_ID"], claim = claim_unused_domain()
+        os.environ.pop(NAMESPACE_VARIABLE, None)  # it names a rig of the user's, and `act policy` would look for that
         stack.enter_context(claim)
         stop, stopped = stack.enter_context(ros_process()), threading.Event()  # it takes SIGINT and SIGTERM over
         node = Node("act_demo")

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from act_camera_lifecycle.driver import find_cameras, find_driver
 from act_camera_lifecycle.drivers.table import DRIVERS
-from act_lifecycle.dds import current_domain
+from act_lifecycle.dds import current_domain, parse_domain, rig_location
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import RECORDER_NODE
+from act_lifecycle.namespace import choose_namespace
 from act_tools.doctor.cameras import camera_drivers, check_cameras, check_found
 from act_tools.doctor.imports import HEADSET_SDK, check_imports
 from act_tools.doctor.line import Line
@@ -122,17 +123,19 @@ def _rig_checks(rig: Rig, measure_s: float) -> Iterator[Line]:
     yield check_home(arm)
     bytes_per_s = yield from check_settings(rig.recorder, arm, rig.cameras)
     yield check_priority()
+    namespace = choose_namespace(parse_domain(current_domain()))
     try:
-        claim = claim_domain(current_domain())  # held, so that no rig starts while its devices are being tried
+        # Held, so that the rig does not start while its devices are being tried.
+        claim = claim_domain(current_domain(), namespace=namespace)
     except DomainInUse:
-        yield Line("ok", "rig", f"running in ROS domain {current_domain()}; reading what it publishes")
+        yield Line("ok", "rig", f"running in {rig_location()}; reading what it publishes")
         nodes = [*rig.cameras, RECORDER_NODE]
         yield from check_running(rig.recorder.sample_topic, nodes, measure_s, arm.limits.input_timeout_s)
     else:
         with claim:
             idle = arm.real_driver is None or not in_use(arm)
             if not idle:
-                remedy = "stop it or, if it is a rig, set ROS_DOMAIN_ID to that rig's"
+                remedy = "stop it or, if it is a rig, set ROS_DOMAIN_ID and --namespace to that rig's"
                 yield Line("FAIL", "rig", f"another program is connected to the arm, so no device is tried; {remedy}")
             elif rig.sim:
                 yield Line("skip", "devices", "simulated ones exist only while `act up --sim` runs")

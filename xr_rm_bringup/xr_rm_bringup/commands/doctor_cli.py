@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.namespace import add_namespace_option
 from xr_rm_bringup.commands.doctor_options import ANSWERS, PORTS
 
 
@@ -22,6 +23,7 @@ def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
         metavar="ARM",
         help="measure a running rig's arm by small moves that you confirm; without this, nothing moves",
     )
+    add_namespace_option(parser)
     answers = parser.add_argument_group("answers for --init, which asks for those that are left out")
     for option, (metavar, meaning) in ANSWERS.items():
         answers.add_argument(option, metavar=metavar, help=meaning)

@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from act_lifecycle.dds import current_domain, startup_notices
+from act_lifecycle.dds import current_domain, rig_location, startup_notices
 from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes.domain import claim_domain
@@ -26,11 +26,11 @@ def up(options: RigOptions) -> int:
     caught = catch_stop_signals()
     with tempfile.TemporaryDirectory(prefix="act-") as folder:
         rig = load_rig(options, Path(folder))
-        with claim_domain(current_domain()):
+        with claim_domain(current_domain(), namespace=options.namespace):
             if os.isatty(2):  # the nodes will see a pipe
                 os.environ.setdefault("RCUTILS_COLORIZED_OUTPUT", "1")
             never_wait_for_terminal()
-            say(f"controller packets: UDP {rig.input.host}:{rig.input.port}; ROS domain {current_domain()}")
+            say(f"controller packets: UDP {rig.input.host}:{rig.input.port}; {rig_location(options.namespace)}")
             for notice in startup_notices():
                 say(notice)
             say(f"episodes: {rig.recorder.task_folder}" if options.record_act else "not recording")

@@ -1,6 +1,6 @@
-"""Allows one rig in each DDS domain. The launch file imports this, so it uses only the standard library.
+"""Allows one rig in each namespace of a DDS domain. The launch file imports this, so it uses only the standard library.
 
-Two rigs in one domain would share the controller topics: a simulated operator would move a real arm.
+Two rigs in one namespace would share the controller topics: a simulated operator would move a real arm.
 """
 
 import contextlib
@@ -12,7 +12,8 @@ from pathlib import Path
 
 from act_lifecycle.dds import parse_domain, require_fast_dds
 from act_lifecycle.errors import Refusal
-from act_lifecycle.ros_build import announce_rig, ros_build
+from act_lifecycle.namespace import rig_socket_name, running_namespaces
+from act_lifecycle.ros_build import announce_rig, refuse_second_build, ros_build
 
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
 # Offsets in a domain's ports. Each process takes the first that is free, and loopback.xml announces to these only.
@@ -21,21 +22,23 @@ _RIG_PROCESSES = 16  # the nodes, with room for commands
 
 
 class DomainInUse(Refusal):
-    """Another rig is running in the domain."""
+    """Another rig is running in the same domain and namespace."""
 
 
-def claim_domain(domain_id: str, python: str = sys.executable) -> contextlib.ExitStack:
-    """Holds the domain until the result is closed or this process ends, however it ends. `python` runs the nodes."""
+def claim_domain(domain_id: str, python: str = sys.executable, namespace: str = "") -> contextlib.ExitStack:
+    """Holds the namespace until the result is closed or this process ends, however it ends. `python` runs the nodes."""
     require_fast_dds(os.environ.get("RMW_IMPLEMENTATION", ""))
     number = parse_domain(domain_id)
     with contextlib.ExitStack() as claim:
         try:
-            claim.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0act-rig-domain-{number}")
+            claim.enter_context(socket.socket(socket.AF_UNIX)).bind("\0" + rig_socket_name(number, namespace))
         except OSError:
-            message = f"a rig is already running in ROS domain {number}; stop it, or set ROS_DOMAIN_ID"
-            raise DomainInUse(message) from None
+            where = f"ROS domain {number}" + (f", namespace {namespace}" if namespace else "")
+            remedy = "stop it, give this one another namespace (--namespace or namespace:=), or set ROS_DOMAIN_ID"
+            raise DomainInUse(f"a rig is already running in {where}; {remedy}") from None
         _require_room(number)
-        claim.enter_context(announce_rig(number, *_act_commands(python)))
+        claim.enter_context(announce_rig(number, namespace, *_act_commands(python)))
+        refuse_second_build(number)  # after the announcement, so that two rigs that start together cannot both miss it
         return claim.pop_all()
 
 
@@ -43,7 +46,7 @@ def claim_unused_domain() -> tuple[str, contextlib.ExitStack]:
     """A domain with no rig and no other ROS process on this machine."""
     require_fast_dds(os.environ.get("RMW_IMPLEMENTATION", ""))
     for domain_id in range(100, 0, -1):  # the ports of higher domains reach the ephemeral range
-        if not _ports_in_use(domain_id):
+        if not (_ports_in_use(domain_id) or running_namespaces(domain_id)):
             with contextlib.suppress(Refusal):
                 return str(domain_id), claim_domain(str(domain_id))
     raise Refusal("ROS domains 1 to 100 are all in use on this machine; stop some ROS processes")

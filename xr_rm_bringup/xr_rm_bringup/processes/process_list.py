@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import POLICY_NODE, RECORDER_NODE
+from act_lifecycle.namespace import namespace_arguments
 from act_lifecycle.settings import Settings, flatten
 from act_tools.monitor.server import require_port
 from act_tools.monitor.settings import Plan
@@ -25,13 +26,15 @@ from xr_rm_bringup.processes.version import software_version
 
 def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
     """The processes in start order. Writes the files that they read into `run_folder`."""
+    namespace = rig.options.namespace
+    in_namespace = namespace_arguments(namespace)
 
     def module(name: str, *arguments: str) -> list[str]:
         return [sys.executable, "-m", name, *arguments]
 
     def parameters(**nodes: Settings) -> list[str]:
-        files = [_write_parameters(run_folder, name, settings) for name, settings in nodes.items()]
-        return ["--ros-args", *(word for file in files for word in ("--params-file", str(file)))]
+        files = [_write_parameters(run_folder, namespace, name, settings) for name, settings in nodes.items()]
+        return [*in_namespace, "--ros-args", *(word for file in files for word in ("--params-file", str(file)))]
 
     processes = []
     if rig.sim:
@@ -78,10 +81,13 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         )
         plan_file = run_folder / "monitor.json"
         plan_file.write_text(plan.model_dump_json(), encoding="utf-8")
-        processes.append(Process("monitor", module("act_tools.monitor.node", str(plan_file)), "respawn", 2))
+        command = module("act_tools.monitor.node", str(plan_file), *in_namespace)
+        processes.append(Process("monitor", command, "respawn", 2))
 
     if rig.transform:
         command = module("xr_rm_bringup.processes.static_transform", *rig.transform.publisher_arguments())
+        if namespace:
+            command += [*in_namespace, "-r", "/tf_static:=tf_static"]
         processes.append(Process("static_transform_publisher", command, "do_without", 0))
     return processes
 
@@ -99,8 +105,9 @@ class _QuotingDumper(yaml.SafeDumper):
 _QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
 
 
-def _write_parameters(run_folder: Path, node: str, settings: Settings) -> Path:
-    document = {node: {"ros__parameters": dict(flatten(settings.model_dump(mode="json")))}}
+def _write_parameters(run_folder: Path, namespace: str, node: str, settings: Settings) -> Path:
+    full_name = f"{namespace}/{node}" if namespace else node
+    document = {full_name: {"ros__parameters": dict(flatten(settings.model_dump(mode="json")))}}
     path = run_folder / f"{node}.yaml"
     path.write_text(yaml.dump(document, Dumper=_QuotingDumper, allow_unicode=True), encoding="utf-8")
     return path

@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.namespace import add_namespace_option
 
 _SERVICES = {"enable": "enable", "clear": "clear_error"}
 _DISCOVERY_S, _ANSWER_S = 5.0, 35.0
@@ -15,6 +16,7 @@ def add_arm(commands: Any) -> None:
     parser = commands.add_parser("arm", help="enable a running rig's arm, or clear its alarm")
     parser.add_argument("action", choices=_SERVICES)
     parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
+    add_namespace_option(parser)
     parser.set_defaults(run=_arm)
 
 
@@ -22,13 +24,13 @@ def _arm(arguments: argparse.Namespace) -> int:
     import rclpy
     from std_srvs.srv import Trigger
 
-    from act_lifecycle.dds import current_domain
-    from act_lifecycle.process import ros_process
+    from act_lifecycle.dds import rig_location
+    from act_lifecycle.process import ros_command
     from act_lifecycle.services import ask
     from act_lifecycle.spinning import spinning
     from xr_rm_teleop.nodes.arm_discovery import running_arms
 
-    with ros_process() as stop, spinning(rclpy.create_node(f"act_arm_{os.getpid()}")) as node:
+    with ros_command() as stop, spinning(rclpy.create_node(f"act_arm_{os.getpid()}")) as node:
         deadline_s = time.monotonic() + _DISCOVERY_S
         while not (arms := running_arms(node, arguments.arm)) and time.monotonic() < deadline_s and not stop.is_set():
             time.sleep(0.05)
@@ -42,7 +44,7 @@ def _arm(arguments: argparse.Namespace) -> int:
         response = found and ask(client, Trigger.Request(), _ANSWER_S, stop.is_set)
     if not found:
         raise Refusal(
-            f"no {arguments.arm} arm that can be enabled from here answers in ROS domain {current_domain()}; "
+            f"no {arguments.arm} arm that can be enabled from here answers in {rig_location()}; "
             "start one with `act up --rig cr5`. An RM75 is enabled and cleared on its teach pendant"
         )
     if not response:

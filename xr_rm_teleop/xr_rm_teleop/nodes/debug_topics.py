@@ -38,12 +38,12 @@ class DebugTopics:
         topics = {settings.names.resolve(name): topic for name, topic in topics.items()}
         if settings.description.has_unprefixed_topics and settings.side == "right":  # only one arm can have them
             topics |= {
-                "/robot/target_pose": (PoseStamped, lambda now: now.command_sent and _pose(now.tcp_command)),
-                "/gripper/command_update": (
+                "robot/target_pose": (PoseStamped, lambda now: now.command_sent and _pose(now.tcp_command)),
+                "gripper/command_update": (
                     PointStamped,
                     lambda now: now.gripper.initialised and _x(now.gripper.target),
                 ),
-                "/gripper/state_feedback": (PointStamped, self._new_measurement),
+                "gripper/state_feedback": (PointStamped, self._new_measurement),
             }
         self._topics = [(node.create_publisher(kind, name, 10), build) for name, (kind, build) in topics.items()]
         self._measured_ns = -1

@@ -35,7 +35,7 @@ class SingleArmVelocityTeleop(Node):
         declare_settings(self, TeleopSettings, read_only=True)
         self._settings = read_settings(self, TeleopSettings)
         self._readers = [ControllerReader(self, hand, self._settings.limits.input_timeout_s) for hand in HANDS]
-        self._publisher = self.create_publisher(ActControlSample, self._settings.sample_topic, qos.SAMPLES)
+        self._publisher = self.create_publisher(ActControlSample, self._settings.names.sample_topic, qos.SAMPLES)
         self._warnings = Throttle()
 
     def run(self, stop: Stop, say: Say) -> None:

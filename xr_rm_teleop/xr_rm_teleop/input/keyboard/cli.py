@@ -2,6 +2,8 @@
 
 import argparse
 
+from act_lifecycle.namespace import add_namespace_option
+
 
 def add_keyboard(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
@@ -12,6 +14,7 @@ def add_keyboard(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
     parser.add_argument("--udp-port", type=int, metavar="N", help="the rig's port for packets (default: 15000)")
     parser.add_argument("--home", action="store_true", help="home the arm before and after each episode")
+    add_namespace_option(parser)
     parser.set_defaults(run=_keyboard)
 
 

@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from act_lifecycle.dds import unanswered
 from act_lifecycle.errors import Refusal
-from act_lifecycle.process import Stop, ros_process
+from act_lifecycle.process import Stop, ros_command
 from act_lifecycle.settings import BadSetting, validate
 from act_lifecycle.spinning import spinning
 from xr_rm_teleop.input.keyboard.keys import OTHER, QUIT, KeyReader
@@ -40,7 +40,7 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
     except BadSetting as bad:
         raise Refusal(f"--udp-{bad}") from None
     terminal = Terminal()
-    with ros_process() as stop, socket.socket(type=socket.SOCK_DGRAM) as udp:
+    with ros_command() as stop, socket.socket(type=socket.SOCK_DGRAM) as udp:
         signal.signal(signal.SIGHUP, lambda number, _frame: stop.set(number))
 
         def send(packets: Iterable[Packet]) -> None:
