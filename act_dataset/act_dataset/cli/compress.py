@@ -28,8 +28,7 @@ def quality_from_1_to_100(text: str) -> int:
 
 
 def _compress(arguments: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
+    from act_dataset.progress import progress_bar
     from act_dataset.storage.compress_command import compress_all, plan
     from act_dataset.workers import core_count
 
@@ -38,8 +37,8 @@ def _compress(arguments: argparse.Namespace) -> int:
     for line in remarks:
         show(line)
     outcomes = compress_all(copies, arguments.out, arguments.quality, arguments.jobs or core_count())
-    for outcome in tqdm(outcomes, total=len(copies), unit="episode", leave=False, disable=None):
-        tqdm.write(printable(str(outcome)))
+    for outcome in (bar := progress_bar(outcomes, total=len(copies), unit="episode")):
+        bar.write(printable(str(outcome)))
         written += outcome.written
         failed += bool(outcome.finding)
         source_bytes += outcome.source_bytes

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
 from act_dataset.export.actions import require_shift
 from act_dataset.export.clips import clips_of, make_clips
 from act_dataset.export.dataset import Dataset
@@ -14,6 +12,7 @@ from act_dataset.export.folder import claim, holds_export
 from act_dataset.export.kept import read_kept, rig_of
 from act_dataset.export.plan import PlannedEpisode, of_one_rig, plan
 from act_dataset.finding import DataError, Finding
+from act_dataset.progress import progress_bar
 from act_dataset.selection.identity import IDENTITY_LETTERS
 from act_dataset.selection.marks import Mark
 from act_dataset.selection.options import DEMONSTRATIONS, Wanted
@@ -80,7 +79,7 @@ def export(paths: Sequence[Path], out: Path, options: Options, say: Callable[[st
         folder.reclaim_clips()
         clips = [clip for episode in episodes for clip in clips_of(episode, folder.clips) if not clip.is_done()]
         images = sum(clip.episode.length for clip in clips)
-        with tqdm(total=images, unit=" images", desc="encoding", leave=False, disable=None) as bar:
+        with progress_bar(total=images, unit=" images", desc="encoding") as bar:
             unreadable = make_clips(
                 clips, options.jobs, options.scheduler, lambda clip: bar.update(clip.episode.length)
             )

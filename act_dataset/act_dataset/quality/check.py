@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from act_dataset.finding import DataError, Finding
 from act_dataset.layouts.detection import LayoutKind
+from act_dataset.progress import progress_bar
 from act_dataset.quality.check_images import scan_images
 from act_dataset.quality.check_motion import MotionLimits, motion_warnings
 from act_dataset.quality.delays import Delays, delay_warnings, measure_delays
@@ -73,7 +73,7 @@ def check_files(
     found = find(paths)
     work = in_parallel(partial(_examine, deep=deep, limits=limits or {}), found.files, jobs, 1 if deep else _BATCH)
     if len(found.files) > 1:
-        work = iter(tqdm(work, total=len(found.files), unit="episode", delay=1, leave=False, disable=None))
+        work = iter(progress_bar(work, total=len(found.files), unit="episode", delay=1))
     examined = list(work)
     selection = select_from(found, [content for content, _ in examined], wanted)
     return selection, [_judge(choice, each) for choice, (_, each) in zip(selection.choices, examined, strict=True)]

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from tqdm import tqdm
-
 from act_dataset.finding import Finding
+from act_dataset.progress import progress_bar
 from act_dataset.quality.check_dataset import check_dataset
 from act_dataset.review.episode import Checked, ReviewedEpisode, review_episode, short_name
 from act_dataset.review.output import Output, by_day, by_operator
@@ -104,9 +103,7 @@ def read_task(
     episodes: list[ReviewedEpisode] = []
     unreadable = []
     starts: list[tuple[int, int]] = []
-    results = tqdm(
-        in_parallel(review_episode, files, jobs, _BATCH), total=len(files), unit="episode", leave=False, disable=None
-    )
+    results = progress_bar(in_parallel(review_episode, files, jobs, _BATCH), total=len(files), unit="episode")
     for (choice, _), result in zip(files, results, strict=True):
         if isinstance(result, Finding):
             unreadable.append((short_name(choice.path), result))
