@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>act_lifecycle_msgs</exec_depend>
+  <exec_depend>composition_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend version_gte="2.7">python3-pydantic</exec_depend>

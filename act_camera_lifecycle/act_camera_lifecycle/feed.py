@@ -17,7 +17,7 @@ class CameraProblem:
 
 @dataclass
 class CameraFeed:
-    """Found at `shared[<camera node's name>]`, the same object for the life of the container.
+    """Found at `shared[<camera node's name>]`, the same object for the life of that node.
 
     Only the camera node writes to it. It replaces `frames` and `info` on each activation.
     """

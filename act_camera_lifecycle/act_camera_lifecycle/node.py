@@ -29,6 +29,7 @@ class CameraNode(ManagedNode[CameraSettings]):
     """
 
     settings_model = CameraSettings
+    code_parameters = frozenset({"driver"})
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)

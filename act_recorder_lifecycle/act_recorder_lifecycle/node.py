@@ -42,6 +42,7 @@ class RecorderNode(ManagedNode[RecorderSettings]):
     settings_model = RecorderSettings
     fixed_once_configured = frozenset({"robot", "data_root", "sample_topic", "command_topic", "status_topic"})
     changeable_while_active = frozenset({"operator", "scene"})
+    single = True  # a second one would obey the same buttons and publish on the same status topic
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)

@@ -8,7 +8,7 @@ from rclpy.parameter import Parameter
 
 from act_camera_lifecycle import node, startup
 from act_camera_lifecycle.node import CameraNode
-from act_lifecycle.container import Component
+from act_lifecycle.composition.component import Component
 from isolation import wait_for
 from software_realsense import SoftwareBus, rs
 

@@ -14,7 +14,7 @@ from sensor_msgs import msg
 from act_camera_lifecycle import driver, topics
 from act_camera_lifecycle.driver import CameraInfo, Frame, Intrinsics
 from act_camera_lifecycle.node import CameraNode
-from act_lifecycle.container import Component
+from act_lifecycle.composition.component import Component
 from isolation import wait_for
 
 PICTURE = np.random.default_rng(0).integers(256, size=(480, 640, 3), dtype=np.uint8)

@@ -17,7 +17,7 @@ from std_msgs.msg import Int32, String
 
 from act_camera_lifecycle.feed import CameraProblem
 from act_dataset.quality.check import check_file
-from act_lifecycle.container import Component
+from act_lifecycle.composition.component import Component
 from act_lifecycle.interfaces.qos import LATCHED_READER, SAMPLES
 from act_lifecycle.interfaces.recorder_status import REASON_NOT_ACTIVE, EpisodeOutcome, RecorderState, RecorderStatus
 from act_lifecycle.interfaces.status_watcher import StatusWatcher, subscribe_to_status

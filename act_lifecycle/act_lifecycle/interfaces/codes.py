@@ -1,6 +1,9 @@
-"""The numbers that the rig's messages carry. No ROS import, so that the rules can use them."""
+"""The codes that the rig's messages carry. No ROS import, so that the rules can use them."""
 
 import enum
+
+UNLOADED = "unloaded"
+"""The state in the heartbeat that a container sends for a node that a person has unloaded."""
 
 
 class Source(enum.IntEnum):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 RECORDER_NODE = "act_episode_recorder"
 POLICY_NODE = "act_policy"
+CONTAINER_NODE = "act_container"
 
 HEALTH_TOPIC = "act/node_health"
 DIAGNOSTICS_TOPIC = "diagnostics"

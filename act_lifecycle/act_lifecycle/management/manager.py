@@ -115,14 +115,18 @@ class LifecycleManager(Node):
             self._cause, self._cause_since_s = cause, now_s
         nodes = self._supervisor.nodes.values()
         starting = self._announced is None and now_s < self._quiet_until_s
-        if cause and starting and not any(node.last_fault or node.held_in for node in nodes):
+        chosen = self._supervisor.off_by_choice(now_s)
+        if cause and starting and not chosen and not any(node.last_fault or node.held_in for node in nodes):
             return
         # A retry passes through these states; the cause has not changed until it ends.
         retrying = any(node.report and node.report.state in ("configuring", "activating") for node in nodes)
         passing = cause and now_s - self._cause_since_s < _TRANSIENT_S
         changed = cause != self._announced and not (self._announced and (retrying or passing))
-        if cause and (changed or now_s - self._announced_s > _REMINDER_S):
-            self.get_logger().error(f"*** RECORDING UNAVAILABLE: {cause} *** (teleop is not affected)")
+        banner = f"*** RECORDING UNAVAILABLE: {cause} *** (teleop is not affected)"
+        if chosen and changed:
+            self.get_logger().warning(banner)  # it is no failure, so it gets no reminders
+        elif cause and not chosen and (changed or now_s - self._announced_s > _REMINDER_S):
+            self.get_logger().error(banner)
         elif changed:
             self.get_logger().info("*** RECORDING AVAILABLE ***")
         else:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from act_lifecycle.interfaces.codes import UNLOADED
 from act_lifecycle.management.settings import ManagerSettings
 
 # A transition that has not begun by then is requested again: a respawned node can miss early requests.
@@ -28,7 +29,7 @@ class WatchedNode:
         self.name = name
         self.report: Report | None = None
         self.held_in = ""
-        """The state that a person put it in. It outlasts a respawn, and ends when they activate it."""
+        """The state that a person put it in. It outlasts a respawn, and ends when they activate or unload it."""
         self.last_fault = ""
         self._settings = settings
         self._heard_s = self._asked_s = self._retry_at_s = float("-inf")
@@ -54,7 +55,7 @@ class WatchedNode:
             self._active_since_s = now_s
         self.last_fault = report.fault or self.last_fault
 
-        if report.state in ("activating", "active"):
+        if report.state in ("activating", "active", UNLOADED):
             self.held_in, self._configured_by_manager = "", False
         elif not report.fault:
             cleaned_up = report.state == "unconfigured" and report.transition_count > 0
@@ -71,6 +72,12 @@ class WatchedNode:
         """Whether it is alive and in no transition, so that it can accept a request."""
         return self.report is not None and self.alive(now_s) and self.report.state in _STEADY_STATES
 
+    def off_by_choice(self, now_s: float) -> bool:
+        """Whether only a person's choice keeps it from working."""
+        if self.report is None or self.report.fault or not self.alive(now_s):
+            return False
+        return bool(self.held_in) or self.report.state == UNLOADED
+
     def problem(self, now_s: float) -> str:
         """Why it is not working; empty if it is."""
         if self.report is None:
@@ -79,9 +86,11 @@ class WatchedNode:
             return f"{self.name} is silent: its process is dead or frozen"
         if self.report.fault:
             return self.report.fault if self.name in self.report.fault else f"{self.name}: {self.report.fault}"
+        if self.report.state == UNLOADED:
+            return f"{self.name} was unloaded by hand; `ros2 component load` resumes"
         if self.held_in:
             verb = "activate" if self.report.state == "inactive" else "configure"
-            return f"{self.name} was made {self.held_in} by hand; `ros2 lifecycle set /{self.name} {verb}` resumes"
+            return f"{self.name} was made {self.held_in} by hand; `act lifecycle set {self.name} {verb}` resumes"
         return "" if self.report.state == "active" else f"{self.name} is {self.report.state}"
 
     def request(self, now_s: float, may_start: bool) -> str | None:
@@ -129,6 +138,11 @@ class Supervisor:
                     requests.append((node.name, transition))
             may_start = may_start and not any(node.problem(now_s) for node in stage)
         return requests
+
+    def off_by_choice(self, now_s: float) -> bool:
+        """Whether the cause that `unavailable` gives is a person's choice."""
+        first = next((node for node in self.nodes.values() if node.problem(now_s)), None)
+        return self.samples_seen and first is not None and first.off_by_choice(now_s)
 
     def unavailable(self, now_s: float) -> str:
         """The earliest cause that keeps the last stage from working; empty if it works."""

@@ -1,7 +1,7 @@
 """A managed node's heartbeat."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from act_lifecycle_msgs.msg import NodeHealth
 from rclpy.node import Node
@@ -15,7 +15,7 @@ PERIOD_S = 0.2
 class Heartbeat:
     """Publishes from a thread of its own, so that a slow transition does not look like a dead process."""
 
-    def __init__(self, node: Node, describe: Callable[[], NodeHealth]) -> None:
+    def __init__(self, node: Node, describe: Callable[[], Iterable[NodeHealth]]) -> None:
         # Node's own method: a lifecycle publisher would be silent unless active.
         self._publisher = Node.create_publisher(node, NodeHealth, HEALTH_TOPIC, HEALTH)
         self._describe = describe
@@ -41,6 +41,7 @@ class Heartbeat:
             self._wake.wait(PERIOD_S)
             self._wake.clear()
             last = self._closing
-            self._publisher.publish(self._describe())
+            for health in self._describe():
+                self._publisher.publish(health)
             if last:
                 return

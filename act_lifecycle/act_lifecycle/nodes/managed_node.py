@@ -40,8 +40,12 @@ class ManagedNode(LifecycleNode, Generic[S]):
     """Parameters that only `configure` reads. Any other may also change while inactive."""
     changeable_while_active: ClassVar[frozenset[str]] = frozenset()
     """Parameters that may change at any time. `settings` is then replaced."""
+    code_parameters: ClassVar[frozenset[str]] = frozenset()
+    """Parameters in which MODULE:CLASS names code to import. A load request cannot bring a new one."""
     on_demand: ClassVar[bool] = False
     """A command drives it and the manager does not, so its container does not wait for it to be shut down."""
+    single: ClassVar[bool] = False
+    """A rig has only one, so its container refuses to load another under a new name."""
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **node_options)
@@ -61,7 +65,7 @@ class ManagedNode(LifecycleNode, Generic[S]):
         self.add_on_set_parameters_callback(self._check_parameters)
         self._change_state = self._service_change_state.callback
         self._service_change_state.callback = self._change_state_if_valid
-        self.heartbeat = Heartbeat(self, self._describe_health)
+        self.heartbeat = Heartbeat(self, lambda: [self._describe_health()])
 
     def configure(self, undo: ExitStack) -> None:
         """Check and acquire what the node needs for as long as it is configured."""
@@ -118,7 +122,12 @@ class ManagedNode(LifecycleNode, Generic[S]):
         return self._release("errorprocessing", "unconfigured", self._activated, self._configured)
 
     def destroy_node(self) -> None:
-        self.heartbeat.close()
+        """Also works on a node whose constructor raised."""
+        if hasattr(self, "heartbeat"):
+            self.heartbeat.close()
+        # rclpy leaves this to the garbage collector, and until then it keeps the node in the ROS graph.
+        if hasattr(self, "_state_machine"):
+            self._state_machine.destroy_when_not_in_use()
         super().destroy_node()
 
     def _acquire(

@@ -43,6 +43,7 @@ class PolicyNode(ManagedNode[PolicySettings]):
     settings_model = PolicySettings
     fixed_once_configured = frozenset(PolicySettings.model_fields) - {"run_id"}
     on_demand = True
+    single = True  # `act policy` finds it by its name
 
     def __init__(self, name: str, shared: dict[str, object], **node_options: Any) -> None:
         super().__init__(name, shared, **node_options)

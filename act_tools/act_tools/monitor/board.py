@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from act_dataset.gripper import GripperState, GripperTracker, state_text
-from act_lifecycle.interfaces.codes import Source
+from act_lifecycle.interfaces.codes import UNLOADED, Source
 from act_lifecycle.interfaces.control_sample import ControlSample
 from act_lifecycle.interfaces.recorder_status import EpisodeOutcome, RecorderState, RecorderStatus
 
@@ -113,6 +113,8 @@ class Board:
         status = self._status
         if self._lost:
             status = RecorderStatus(RecorderState.UNAVAILABLE, detail="the recorder does not answer")
+        elif (recorder := self._health.get(self._recorder)) and recorder.state == UNLOADED:
+            status = RecorderStatus(RecorderState.UNAVAILABLE, detail="the recorder was unloaded by hand")
         sample = self._sample if now_s - self._sampled_s <= SILENCE_S else None
         teleop = "silent"
         if sample:

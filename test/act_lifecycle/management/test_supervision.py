@@ -131,7 +131,7 @@ def test_a_persons_deactivate_stands_until_they_activate(rig, name, upset):
     upset(rig)
     assert (name, "activate") not in rig.run(30)
     assert rig.reports[name].state == "inactive"
-    assert f"ros2 lifecycle set /{name} activate" in rig.unavailable
+    assert f"act lifecycle set {name} activate" in rig.unavailable
     rig.transition(name, "activate")
     rig.run(1)
     assert rig.states == ["active"] * 3
@@ -141,6 +141,33 @@ def test_a_persons_cleanup_stands_and_so_does_their_configure(rig):
     for transition in ("deactivate", "cleanup", "configure"):
         rig.transition("recorder", transition)
         assert rig.run(10) == []
+
+
+@pytest.mark.parametrize("upset", [lambda rig: None, Rig.restart_manager])
+@pytest.mark.parametrize("deactivated_first", [False, True])
+def test_an_unloaded_node_is_left_alone_and_is_started_when_it_is_loaded(rig, upset, deactivated_first):
+    if deactivated_first:
+        rig.transition("wrist", "deactivate")
+        rig.run(1)
+    rig.reports["wrist"] = Report(0, "unloaded")
+    rig.fault("recorder")
+    assert rig.run(1) == [("recorder", "deactivate")]
+    upset(rig)
+    assert rig.run(30) == []
+    assert rig.unavailable.startswith("wrist was unloaded by hand")
+    assert rig.supervisor.off_by_choice(rig.now_s)
+    rig.reports["wrist"] = Report(2, "unconfigured")
+    rig.run(1)
+    assert rig.states == ["active"] * 3
+
+
+def test_a_dead_container_is_a_failure_even_with_a_node_unloaded(rig):
+    rig.reports["high"] = Report(0, "unloaded")
+    rig.run(1)
+    rig.dead = set(rig.reports)
+    rig.run(2)
+    assert "high is silent" in rig.unavailable
+    assert not rig.supervisor.off_by_choice(rig.now_s)
 
 
 def test_a_respawn_after_a_clean_exit_is_restored(rig):

@@ -1,7 +1,7 @@
 import pytest
 from std_srvs.srv import Trigger
 
-from act_lifecycle.container import Component
+from act_lifecycle.composition.component import Component
 from isolation import wait_for
 from probe_node import ProbeNode
 

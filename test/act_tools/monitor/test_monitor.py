@@ -40,6 +40,15 @@ def board(cues):
     return board
 
 
+def test_an_unloaded_recorder_is_shown_as_unloaded_also_by_a_monitor_that_never_saw_it():
+    board = Board("recorder", [], None, lambda _cue: None)
+    board.on_health("recorder", Health("unloaded", "", {}, 1.0))
+    board.tick(1.0)
+    view = board.view(1.0)
+    assert (view["state"], view["detail"]) == ("UNAVAILABLE", "the recorder was unloaded by hand")
+    assert view["nodes"][-1] == {"name": "recorder", "ok": False, "text": "unloaded"}
+
+
 def beat(board, now_s):
     board.on_health("recorder", Health("active", "", {"max_duration_s": "60"}, now_s))
     board.tick(now_s)
