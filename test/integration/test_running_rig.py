@@ -77,6 +77,40 @@ def test_each_episode_says_who_recorded_it_where_when_and_with_what(rig):
         assert not file.attrs["cam_right_wrist_exposure_locked"]
 
 
+def act(rig, *words, status=0):
+    environment = {**os.environ, "ROS_DOMAIN_ID": str(rig.domain_id)}
+    done = subprocess.run([*ACT, *words], env=environment, capture_output=True, text=True, timeout=60)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_the_manuals_recipes_work_with_no_ros2_command(rig):
+    rig.wait_until_idle()
+    assert act(rig, "lifecycle", "get").splitlines() == [
+        "/act_episode_recorder: active [3]",
+        "/act_policy: unconfigured [1]",
+        "/cam_high: active [3]",
+        "/cam_right_wrist: active [3]",
+    ]
+    assert "deactivate it first" in act(rig, "param", "set", RECORDER, "prompt", "007", status=2)
+    assert "read-only" in act(rig, "param", "set", "right_arm_teleop", "limits.tcp_speed_m_s", "9", status=2)
+    act(rig, "lifecycle", "set", RECORDER, "deactivate")
+    act(rig, "param", "set", RECORDER, "prompt", "007")
+    assert f"`act lifecycle set {RECORDER} activate` resumes" in act(rig, "status", status=1)
+    assert "needs the recorder to be IDLE; it shows UNAVAILABLE" in act(rig, "record", "start", status=2)
+    act(rig, "lifecycle", "set", RECORDER, "activate")
+
+    rig.status.skip_unread()
+    assert act(rig, "record", "start") == "ARMED\n"
+    assert act(rig, "record", "discard").startswith("DISCARDED")
+    assert act(rig, "record", "start") == "ARMED\n"
+    rig.operator.grip()
+    rig.sway(0.6)
+    rig.operator.release()
+    with h5py.File(act(rig, "record", "save").removeprefix("SAVED: ").strip()) as file:
+        assert file.attrs["prompt"] == "007"
+
+
 def test_a_task_name_changes_only_while_inactive_and_outlasts_a_respawn(rig):
     assert "deactivate it first" in rig.peer.set_parameter(RECORDER, "task_name", "2027").reason
     assert rig.peer.transition(RECORDER, "deactivate")

@@ -11,6 +11,7 @@ from act_policy_lifecycle.replay.cli import add_replay
 from act_policy_lifecycle.serve_cli import add_serve
 from act_policy_lifecycle.trials.cli import add_policy
 from act_tools.calibration.cli import add_calibrate
+from act_tools.remote.cli import add_remote_commands
 from xr_rm_bringup.commands.doctor_cli import add_doctor
 from xr_rm_bringup.options import ARMS, RigOptions
 from xr_rm_bringup.rigs.table import DEFAULT_RIG, RIGS
@@ -105,6 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     status = commands.add_parser("status", help="show a running rig's states, rates, disk room and last faults")
     add_namespace_option(status)
     status.set_defaults(run=_status)
+    add_remote_commands(commands)
     add_doctor(commands, rig)
     add_arm(commands)
     add_keyboard(commands)
