@@ -31,6 +31,11 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the tests marked slow instead")
 
 
+def pytest_sessionstart(session):
+    # A sourced ROS brings this plugin, which imports each test file itself. One file that skips would skip them all.
+    session.config.pluginmanager.set_blocked("launch_testing")
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
 def pytest_collection_modifyitems(config, items):
     asked = {folder for folder in ON_REQUEST if config.getoption(f"--{folder}")}
