@@ -3,10 +3,16 @@
 from pydantic import Field, model_validator
 
 from act_camera_lifecycle.drivers.table import DEFAULT_DRIVER, DRIVERS
+from act_lifecycle.interfaces.names import relative
 from act_lifecycle.settings import Settings
 
 # At 60 fps a lost or late frame leaves a 30 Hz sample with an image that is still fresh.
 _DEFAULT_RATES = (60, 30)
+
+
+def colour_prefix(camera: str, topic_prefix: str) -> str:
+    """The relative name under which a camera publishes its colour topics."""
+    return relative(topic_prefix) or f"{camera}/color"
 
 
 class CameraSettings(Settings):

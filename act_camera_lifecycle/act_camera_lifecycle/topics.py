@@ -15,7 +15,7 @@ from sensor_msgs import msg
 from std_msgs.msg import Header
 
 from act_camera_lifecycle.driver import CameraInfo, Frame
-from act_camera_lifecycle.settings import CameraSettings
+from act_camera_lifecycle.settings import CameraSettings, colour_prefix
 from act_lifecycle.interfaces.names import relative
 
 # Reliable, since best effort loses a whole image with any one fragment. Shallow, so that a subscriber
@@ -26,13 +26,9 @@ _PREVIEW_WIDTH = 320
 _LOOK_FOR_SUBSCRIBERS_S = 0.1
 
 
-def _colour_prefix(camera: str, topic_prefix: str) -> str:
-    return relative(topic_prefix) or f"{camera}/color"
-
-
 def preview_topic(camera: str, topic_prefix: str) -> str:
     """The topic of a small image at a low rate, since every byte that is published holds the GIL."""
-    return f"{_colour_prefix(camera, topic_prefix)}/preview"
+    return f"{colour_prefix(camera, topic_prefix)}/preview"
 
 
 def describe(info: CameraInfo) -> msg.CameraInfo:
@@ -68,7 +64,7 @@ class CameraTopics:
             return publisher
 
         self._publishers: list[Any] = []
-        colour = _colour_prefix(node.get_name(), settings.topic_prefix)
+        colour = colour_prefix(node.get_name(), settings.topic_prefix)
         depth = relative(f"/{colour}".removesuffix("/color") + "/depth")
         self._colour = advertise(msg.Image, f"{colour}/image_raw")
         self._preview = advertise(msg.Image, preview_topic(node.get_name(), settings.topic_prefix))

@@ -175,7 +175,7 @@ def _start_rig(context: LaunchContext) -> list[Action]:
     atexit.register(shutil.rmtree, run_folder, ignore_errors=True)
     processes = _list_processes(given["python"], options, run_folder)
     never_wait_for_terminal()
-    rig = _Rig(on_stopped=claim_domain(current_domain(), given["python"], options.namespace).close)
+    rig = _Rig(on_stopped=claim_domain(current_domain(), given["python"], options.namespace, processes).close)
     return [
         *(LogInfo(msg=notice) for notice in startup_notices()),
         RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, context: rig.stop_next_stage(context))),

@@ -7,6 +7,7 @@ namespace, with a leading slash, so those pass through `relative`.
 import re
 from dataclasses import dataclass
 
+RECEIVER_NODE = "udp_controller_receiver"
 RECORDER_NODE = "act_episode_recorder"
 POLICY_NODE = "act_policy"
 CONTAINER_NODE = "act_container"

@@ -26,7 +26,8 @@ def up(options: RigOptions) -> int:
     caught = catch_stop_signals()
     with tempfile.TemporaryDirectory(prefix="act-") as folder:
         rig = load_rig(options, Path(folder))
-        with claim_domain(current_domain(), namespace=options.namespace):
+        processes = rig_processes(rig, Path(folder))
+        with claim_domain(current_domain(), namespace=options.namespace, processes=processes):
             if os.isatty(2):  # the nodes will see a pipe
                 os.environ.setdefault("RCUTILS_COLORIZED_OUTPUT", "1")
             never_wait_for_terminal()
@@ -34,4 +35,4 @@ def up(options: RigOptions) -> int:
             for notice in startup_notices():
                 say(notice)
             say(f"episodes: {rig.recorder.task_folder}" if options.record_act else "not recording")
-            return 0 if Launcher(rig_processes(rig, Path(folder))).run(lambda: bool(caught)) else 1
+            return 0 if Launcher(processes).run(lambda: bool(caught)) else 1

@@ -3,7 +3,7 @@
 import os
 import shlex
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from act_lifecycle.log_relay import relay_output
@@ -34,6 +34,8 @@ class Process:
     on_exit: Literal["respawn", "stay_down", "stop_rig", "do_without"]
     stop_stage: int
     """Each stage ends before the next is signalled, lowest first."""
+    claims: dict[str, str] = field(default_factory=dict)
+    """What the process cannot share with another rig, each with the refusal for a rig that finds it taken."""
 
     @property
     def tied_command(self) -> list[str]:

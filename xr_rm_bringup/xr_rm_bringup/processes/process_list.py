@@ -13,13 +13,14 @@ import yaml
 from pydantic_core import to_json
 
 from act_lifecycle.errors import Refusal
-from act_lifecycle.interfaces.names import POLICY_NODE, RECORDER_NODE
+from act_lifecycle.interfaces.names import POLICY_NODE, RECEIVER_NODE, RECORDER_NODE
 from act_lifecycle.namespace import namespace_arguments
 from act_lifecycle.settings import Settings, flatten
 from act_tools.monitor.server import require_port
 from act_tools.monitor.settings import Plan
 from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.processes import exclusive
 from xr_rm_bringup.processes.process import REFUSED_STATUS, Process
 from xr_rm_bringup.processes.version import software_version
 
@@ -40,23 +41,23 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
     if rig.sim:
         sim_file = run_folder / "sim.json"
         sim_file.write_text(rig.sim.model_dump_json(), encoding="utf-8")
-        processes.append(Process("simulator", module("xr_rm_sim.server", "--settings", str(sim_file)), "stop_rig", 2))
+        command = module("xr_rm_sim.server", "--settings", str(sim_file))
+        processes.append(Process("simulator", command, "stop_rig", 2, exclusive.simulator_claims(rig.sim)))
 
-    command = module("xr_rm_teleop.nodes.udp_controller_receiver", *parameters(udp_controller_receiver=rig.input))
-    processes.append(Process("udp_controller_receiver", command, "stop_rig", 1))
+    command = module("xr_rm_teleop.nodes.udp_controller_receiver", *parameters(**{RECEIVER_NODE: rig.input}))
+    processes.append(Process(RECEIVER_NODE, command, "stop_rig", 1, exclusive.receiver_claims(rig.input)))
 
     if rig.bridge:
         name = "xrobotoolkit_to_udp_bridge"
-        processes.append(
-            Process(name, module(f"xr_rm_teleop.nodes.{name}", *parameters(**{name: rig.bridge})), "respawn", 0)
-        )
+        command = module(f"xr_rm_teleop.nodes.{name}", *parameters(**{name: rig.bridge}))
+        processes.append(Process(name, command, "respawn", 0, exclusive.bridge_claims(rig.bridge)))
 
     for side, arm in rig.arms.items():
         name = f"{side}_arm_teleop"
         command = module(
             "xr_rm_teleop.nodes.single_arm_velocity_teleop", *parameters(**{name: arm}), "-r", f"__node:={name}"
         )
-        processes.append(Process(name, command, "stay_down", 0))
+        processes.append(Process(name, command, "stay_down", 0, exclusive.arm_claims(arm, namespace)))
 
     if rig.options.record_act:
         components = [f"{name}=act_camera_lifecycle.node:CameraNode" for name in rig.cameras]
@@ -66,7 +67,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         command = module(
             "act_lifecycle.container", *components, *parameters(**rig.cameras, **{RECORDER_NODE: _with_provenance(rig)})
         )
-        processes.append(Process("container", command, "respawn", 1))
+        processes.append(Process("container", command, "respawn", 1, exclusive.recording_claims(rig)))
         command = module("act_lifecycle.management.manager", *parameters(lifecycle_manager=rig.manager))
         processes.append(Process("lifecycle_manager", command, "respawn", 0))
 
@@ -82,7 +83,7 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         plan_file = run_folder / "monitor.json"
         plan_file.write_text(plan.model_dump_json(), encoding="utf-8")
         command = module("act_tools.monitor.node", str(plan_file), *in_namespace)
-        processes.append(Process("monitor", command, "respawn", 2))
+        processes.append(Process("monitor", command, "respawn", 2, exclusive.monitor_claims(rig.monitor)))
 
     if rig.transform:
         command = module("xr_rm_bringup.processes.static_transform", *rig.transform.publisher_arguments())

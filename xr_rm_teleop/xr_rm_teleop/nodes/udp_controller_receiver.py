@@ -7,6 +7,7 @@ import time
 from rclpy.node import Node
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.names import RECEIVER_NODE
 from act_lifecycle.log_relay import relay_output
 from act_lifecycle.nodes.parameters import declare_settings, read_settings
 from act_lifecycle.priority import Priority, prioritise_process
@@ -26,7 +27,7 @@ _LONGEST_BACKLOG = 10_000  # packets; far more than a socket's buffer holds
 
 class UdpControllerReceiver(Node):
     def __init__(self) -> None:
-        super().__init__("udp_controller_receiver", automatically_declare_parameters_from_overrides=True)
+        super().__init__(RECEIVER_NODE, automatically_declare_parameters_from_overrides=True)
         declare_settings(self, ReceiverSettings, read_only=True)
         self._settings = read_settings(self, ReceiverSettings)
         self._writers = {hand: ControllerWriter(self, hand) for hand in HANDS}

@@ -70,6 +70,8 @@ class Driver:
     """Run the probe in a child process, because its SDK can crash, hang or print."""
     uses_motion_port: bool = False
     """Targets go to `motion_port`, not to `port`."""
+    local_udp_port: Callable[[ArmSettings], int] | None = None
+    """The UDP port on this computer to which the arm sends its feedback, if it does. No two rigs may share it."""
     tool_voltages_v: tuple[int, ...] = ()
     """The choices for `gripper.tool_voltage_v`. Empty if the driver cannot switch the tool's supply."""
 

@@ -12,7 +12,7 @@ def add_keyboard(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         description="Drive the running rig and record episodes with no headset. The keys are shown on the screen.",
     )
     parser.add_argument("--arm", choices=("left", "right"), default="right", help="(default: right)")
-    parser.add_argument("--udp-port", type=int, metavar="N", help="the rig's port for packets (default: 15000)")
+    parser.add_argument("--udp-port", type=int, metavar="N", help="refuse unless this is the rig's port for packets")
     parser.add_argument("--home", action="store_true", help="home the arm before and after each episode")
     add_namespace_option(parser)
     parser.set_defaults(run=_keyboard)

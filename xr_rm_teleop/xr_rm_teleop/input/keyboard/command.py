@@ -18,6 +18,7 @@ from act_lifecycle.settings import BadSetting, validate
 from act_lifecycle.spinning import spinning
 from xr_rm_teleop.input.keyboard.keys import OTHER, QUIT, KeyReader
 from xr_rm_teleop.input.keyboard.operator import KeyboardOperator
+from xr_rm_teleop.input.keyboard.port import receiver_port
 from xr_rm_teleop.input.keyboard.rig import RigWatcher
 from xr_rm_teleop.input.keyboard.screen import screen
 from xr_rm_teleop.input.keyboard.terminal import Terminal
@@ -43,14 +44,21 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
     with ros_command() as stop, socket.socket(type=socket.SOCK_DGRAM) as udp:
         signal.signal(signal.SIGHUP, lambda number, _frame: stop.set(number))
 
-        def send(packets: Iterable[Packet]) -> None:
-            for packet in packets:
-                udp.sendto(encode_packet(packet), (receiver.host, receiver.port))
-
         node = Node(f"act_keyboard_{os.getpid()}")
         rig = RigWatcher(node, side)
         with spinning(node):
-            _join(rig, side, receiver.port, send, stop)
+            _wait(lambda: rig.sample is not None, _DISCOVERY_S, unanswered(f"{side} arm"), stop)
+            port = receiver_port(node, stop)
+            if port is None:
+                return 0
+            if udp_port not in (None, port):
+                raise Refusal(f"the rig does not hear UDP {udp_port}: its input.port is {port}; leave out --udp-port")
+
+            def send(packets: Iterable[Packet]) -> None:
+                for packet in packets:
+                    udp.sendto(encode_packet(packet), (receiver.host, port))
+
+            _join(rig, side, port, send, stop)
             if stop.is_set():
                 return 0  # the hand may be a headset's, whose Grip even one packet from here would release
             with contextlib.suppress(OSError, termios.error), terminal:
@@ -70,21 +78,21 @@ def keyboard(side: str, udp_port: int | None, *, home: bool) -> int:
 
 def _join(rig: RigWatcher, side: str, port: int, send: Send, stop: Stop) -> None:
     """Wait until the watched rig shows that it receives our packets. No button is pressed before that."""
-
-    def wait(done: Callable[[], bool], timeout_s: float, packets: Iterable[Packet], otherwise: str) -> None:
-        deadline_s = time.monotonic() + timeout_s
-        while not (done() or stop.is_set()):
-            if time.monotonic() > deadline_s:
-                raise Refusal(otherwise)
-            send(packets)
-            time.sleep(_PERIOD_S)
-
-    absent = unanswered(f"{side} arm")
-    wait(lambda: rig.sample is not None, _DISCOVERY_S, (), absent)
     in_use = f"a headset or another keyboard is already sending the {side} hand; stop it first"
-    wait(lambda: not rig.hand_is_live, 1.0, (), in_use)
-    not_received = f"the rig does not hear UDP 127.0.0.1:{port}; give its input.port with --udp-port"
-    wait(lambda: rig.hand_is_live, _HEARD_S, _AT_REST, not_received)
+    _wait(lambda: not rig.hand_is_live, 1.0, in_use, stop)
+    not_received = f"the rig does not hear UDP 127.0.0.1:{port}; set its input.host to 127.0.0.1 or 0.0.0.0"
+    _wait(lambda: rig.hand_is_live, _HEARD_S, not_received, stop, lambda: send(_AT_REST))
+
+
+def _wait(
+    done: Callable[[], bool], timeout_s: float, otherwise: str, stop: Stop, meanwhile: Callable[[], None] = lambda: None
+) -> None:
+    deadline_s = time.monotonic() + timeout_s
+    while not (done() or stop.is_set()):
+        if time.monotonic() > deadline_s:
+            raise Refusal(otherwise)
+        meanwhile()
+        time.sleep(_PERIOD_S)
 
 
 def _leave(operator: KeyboardOperator, rig: RigWatcher, send: Send) -> None:

@@ -17,9 +17,9 @@ from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.devices import ArmSettings, Command, Feedback
 from xr_rm_teleop.robots.reconnecting import CLOSE_TIMEOUT_S, ReconnectingArm
 from xr_rm_teleop.robots.rm75 import controller_settings
+from xr_rm_teleop.robots.rm75.ports import feedback_port
 from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
-FEEDBACK_PORTS = {"right": 8089, "left": 8090}
 _SILENCE_NS = 1_000_000_000  # after this long without feedback, the driver reconnects
 _LONGEST_RETRY_S = 2.0  # slow, since the SDK prints a line at every failure
 _RUN_MODE_EVERY_S = 1.0
@@ -46,7 +46,7 @@ class RealManArm(ReconnectingArm):
     def __init__(self, settings: ArmSettings, say: Say) -> None:
         super().__init__(settings, say, _LONGEST_RETRY_S)
         self._address = str(settings.address)
-        self._feedback_port = settings.feedback_port or FEEDBACK_PORTS[settings.side]
+        self._feedback_port = feedback_port(settings)
         self._feedback: Feedback | None = None
         self._robot: Any = None
         self._calls_robot: Any = None

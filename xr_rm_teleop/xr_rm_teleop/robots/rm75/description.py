@@ -4,6 +4,7 @@ from xr_rm_teleop.notices import Say
 from xr_rm_teleop.robots.description import ArmReading, Driver, RobotDescription
 from xr_rm_teleop.robots.devices import Arm, ArmSettings, Gripper
 from xr_rm_teleop.robots.rm75.model import FLANGE_OFFSET_M, rm75_singularity, rm75_urdf
+from xr_rm_teleop.robots.rm75.ports import feedback_port
 from xr_rm_teleop.robots.rm75.shapes import PARTS
 
 
@@ -31,6 +32,7 @@ ROBOT = RobotDescription(
         probe=_probe,
         sdk_module="Robotic_Arm.rm_robot_interface",
         probe_in_child=True,
+        local_udp_port=feedback_port,
         tool_voltages_v=(12, 24),
     ),
     variants=tuple(FLANGE_OFFSET_M),

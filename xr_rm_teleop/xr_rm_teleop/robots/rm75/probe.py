@@ -12,13 +12,14 @@ from act_lifecycle.errors import Refusal
 from xr_rm_teleop.robots.description import PROBE_LISTEN_S, ArmReading
 from xr_rm_teleop.robots.devices import ArmSettings
 from xr_rm_teleop.robots.rm75 import controller_settings
-from xr_rm_teleop.robots.rm75.arm import FEEDBACK_PORTS, own_address, state_error
+from xr_rm_teleop.robots.rm75.arm import own_address, state_error
+from xr_rm_teleop.robots.rm75.ports import feedback_port
 from xr_rm_teleop.robots.rm75.sdk import listen, ready_sdk
 
 
 def probe_rm75(arm: ArmSettings, feedback: bool) -> ArmReading:
     """Raises Refusal. Without `feedback`, no setting of the controller is changed."""
-    where, port = f"{arm.address}:{arm.port}", arm.feedback_port or FEEDBACK_PORTS[arm.side]
+    where, port = f"{arm.address}:{arm.port}", feedback_port(arm)
     arrivals_s: list[float] = []
     error, unreadable = "", False
 
