@@ -9,6 +9,7 @@ from isolation import claim_domain
 
 # Set before anything imports a message or starts DDS; child processes inherit them.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ.pop("ACT_NAMESPACE", None)
 use_loopback()
 # A run in the background ignores SIGINT, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -18,8 +18,8 @@ _RECORD = """
 import sys
 from pathlib import Path
 from rig_client import RigClient
-rig, udp_port, sim_socket = sys.argv[1:]
-with RigClient(rig, 0, int(udp_port), Path(sim_socket)) as client:
+rig, udp_port, sim_socket, namespace = sys.argv[1:]
+with RigClient(rig, 0, int(udp_port), Path(sim_socket), namespace=namespace) as client:
     print("recorded", client.attach().record_episode())
 """
 
@@ -72,8 +72,8 @@ class LanRig:
         """What a script prints in the second terminal."""
         return self.host.run(sys.executable, "-c", script, *arguments, **variables)
 
-    def record_episode(self):
+    def record_episode(self, namespace=""):
         """A short episode that must be saved, by an operator in the second terminal. Returns its file."""
-        arguments = (self.rig, _UDP_PORT, self.folder / "sim.sock")
+        arguments = (self.rig, _UDP_PORT, self.folder / "sim.sock", namespace)
         printed = self.python(_RECORD, *arguments, PYTHONPATH=support_environment()["PYTHONPATH"])
         return Path(printed.rpartition("recorded ")[2].splitlines()[0])

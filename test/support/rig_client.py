@@ -38,11 +38,11 @@ class CarefulOperator(ScriptedOperator):
 class RigClient:
     """It closes `stack` when it ends."""
 
-    def __init__(self, rig, domain_id, udp_port, sim_socket, camera_names=None, stack=None):
+    def __init__(self, rig, domain_id, udp_port, sim_socket, camera_names=None, stack=None, namespace=""):
         self.rig, self.cameras = rig, camera_names or find_rig(rig).cameras
         self.domain_id, self.udp_port, self.socket = domain_id, udp_port, sim_socket
         self._stack = stack or contextlib.ExitStack()
-        self.peer = self._stack.enter_context(RosPeer(domain_id))
+        self.peer = self._stack.enter_context(RosPeer(domain_id, namespace))
         self.status = StatusText(self.peer.node)
 
     def __enter__(self):
@@ -64,7 +64,7 @@ class RigClient:
     def samples(self, side="right"):
         """The control samples published inside the block, from at least one on."""
         samples, done = [], threading.Event()
-        topic = f"/xr_rm/{side}_{self.rig}/act_control_sample"
+        topic = f"xr_rm/{side}_{self.rig}/act_control_sample"
         # The executor takes one message at a time, and on a busy computer it would fall behind.
         subscription = PolledSubscription(self.peer.node, ActControlSample, topic, qos.SAMPLES)
 

@@ -20,14 +20,14 @@ from isolation import wait_for
 
 
 class RosPeer:
-    def __init__(self, domain_id):
+    def __init__(self, domain_id, namespace=""):
         # The operator's hands and the emulators are threads of this process. Late in a full run one
         # collection pauses them for longer than teleop's timeouts, which reads as a lost headset.
         self._collecting = gc.isenabled()
         gc.disable()
         self.context = rclpy.Context()
         rclpy.init(context=self.context, domain_id=domain_id)
-        self.node = Node("test_peer", context=self.context)
+        self.node = Node("test_peer", context=self.context, namespace=namespace)
         self.health = {}
         self.changes = deque(maxlen=100_000)
         """(time, NodeHealth) for each change of a node's state or fault."""
@@ -86,11 +86,11 @@ class RosPeer:
     def transition(self, name, label_or_id):
         wanted = Transition(label=label_or_id) if isinstance(label_or_id, str) else Transition(id=label_or_id)
         request = ChangeState.Request(transition=wanted)
-        return self.call(ChangeState, f"/{name}/change_state", request, self._boot_id(name)).success
+        return self.call(ChangeState, f"{name}/change_state", request, self._boot_id(name)).success
 
     def set_parameter(self, name, key, value):
         request = SetParameters.Request(parameters=[Parameter(key, value=value).to_parameter_msg()])
-        return self.call(SetParameters, f"/{name}/set_parameters", request, self._boot_id(name)).results[0]
+        return self.call(SetParameters, f"{name}/set_parameters", request, self._boot_id(name)).results[0]
 
     def _boot_id(self, name):
         return wait_for(lambda: self.health.get(name), f"a heartbeat of {name}").boot_id

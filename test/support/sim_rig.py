@@ -39,11 +39,11 @@ def write_config(folder, cameras, udp_port, sections):
 class SimRig(RigClient):
     """Its folder, domain, port and config exist at once; `attach` joins whoever started the processes."""
 
-    def __init__(self, rig="rm75", camera_names=None, **sections):
+    def __init__(self, rig="rm75", camera_names=None, namespace="", **sections):
         stack = contextlib.ExitStack()
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
         domain_id = stack.enter_context(claim_domain())
-        super().__init__(rig, domain_id, free_port(), self.folder / "sim.sock", camera_names, stack)
+        super().__init__(rig, domain_id, free_port(), self.folder / "sim.sock", camera_names, stack, namespace)
         self.config, self.task_folder = write_config(self.folder, self.cameras, self.udp_port, sections)
         self.launcher = None
 

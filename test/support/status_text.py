@@ -13,7 +13,7 @@ class StatusText:
     def __init__(self, node):
         self.current = ""
         self._lines = queue.SimpleQueue()
-        node.create_subscription(String, "/act/recording_status", self._on_line, qos.LATCHED_READER)
+        node.create_subscription(String, "act/recording_status", self._on_line, qos.LATCHED_READER)
 
     def skip_unread(self):
         while not self._lines.empty():
