@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from datetime import datetime
-from importlib import metadata
+from xml.etree import ElementTree
 
 import h5py
 import pytest
@@ -13,6 +13,7 @@ from commands import ACT
 from events import SHORT_EPISODES, record_short_episode
 from isolation import wait_for
 from sim_rig import RECORDER, WARM_UP_S, SimRig
+from source_tree import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -69,7 +70,8 @@ def test_each_episode_says_who_recorded_it_where_when_and_with_what(rig):
         assert file.attrs["scene"] == later.attrs["scene"] == "第 2 行: 'wet'"
         started = [datetime.fromisoformat(each.attrs["started_at"]) for each in (file, later)]
         assert before < started[0] < started[1] < datetime.now().astimezone()
-        assert file.attrs["software_version"].startswith(metadata.version("act-lifecycle-suite"))
+        release = ElementTree.parse(ROOT / "xr_rm_bringup/package.xml").findtext("version")
+        assert file.attrs["software_version"].startswith(release)
         configuration = json.loads(file.attrs["configuration"])
         assert configuration["arms"]["right"]["limits"]["tcp_speed_m_s"] == file.attrs["max_tcp_speed"]
         assert configuration["cameras"]["cam_high"]["warm_up_s"] == WARM_UP_S
