@@ -1,5 +1,7 @@
 import os
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,6 +13,10 @@ from isolation import claim_domain
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.pop("ACT_NAMESPACE", None)
 use_loopback()
+# The developer's remembered paths name a real rig, so no test may see them.
+USER_CONFIG_HOME = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+SHARED_CONFIG_HOME = tempfile.TemporaryDirectory(prefix="act-test-config-")
+os.environ["XDG_CONFIG_HOME"] = SHARED_CONFIG_HOME.name
 # A run in the background ignores SIGINT, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -54,6 +60,19 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.timeout(3600))  # the first run downloads
     config.hook.pytest_deselected(items=unwanted)
     items[:] = wanted
+
+
+def pytest_configure(config):
+    config.add_cleanup(SHARED_CONFIG_HOME.cleanup)
+    if any(config.getoption(f"--{folder}") for folder in ON_REQUEST):
+        for installer in ("pip", "uv"):  # these tests download, from the index that the developer chose
+            Path(SHARED_CONFIG_HOME.name, installer).symlink_to(USER_CONFIG_HOME / installer)
+
+
+@pytest.fixture(autouse=True)
+def forget_remembered_paths():
+    yield
+    Path(SHARED_CONFIG_HOME.name, "act/paths.ini").unlink(missing_ok=True)
 
 
 @pytest.fixture

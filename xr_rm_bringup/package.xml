@@ -14,6 +14,7 @@
   <exec_depend>act_tools</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>

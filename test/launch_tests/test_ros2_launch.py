@@ -84,7 +84,7 @@ def ended(process):
         ("data_root:=$NO_SUCH_NAME/x", "uses $NO_SUCH_NAME, which is not set"),
         ("config:=～/no/such.yaml", f"{Path.home()}/no/such.yaml: cannot be read"),
         ("emulate_tty:=false use_sim:=yes", "use true or false"),
-        ("python:=/no/such/python", "give python:= an interpreter"),
+        ("python:=/no/such/python", "/no/such/python cannot be run"),
     ],
 )
 def test_an_illegal_combination_starts_nothing(rig, arguments, cause):
@@ -95,7 +95,7 @@ def test_an_illegal_combination_starts_nothing(rig, arguments, cause):
 
 def test_an_interpreter_without_the_dependencies_gets_one_line(rig, tmp_path):
     assert rig.ros2_launch(f"python:={bare_python(tmp_path)}").launcher.wait(60) == 1
-    assert re.search("cannot run the nodes .*No module named.*give python:=", rig.log)
+    assert re.search("cannot run the nodes .*No module named.*act setup --python", rig.log)
     assert "Traceback" not in rig.log
 
 

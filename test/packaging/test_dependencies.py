@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from xr_rm_bringup.environment.requirements import REQUIREMENTS_FILE
+
 ROOT = Path(__file__).parents[2]
 PACKAGES = sorted(setup.parent.name for setup in ROOT.glob("*/setup.cfg"))
 # Module: (rosdep key, name on PyPI). Those that apt does not have are left to the requirements file.
@@ -63,7 +65,7 @@ def test_package_xml_declares_every_import(package):
 
 
 def test_the_humble_requirements_hold_every_library_and_no_ros():
-    listed = set(re.findall(r"^[\w-]+", (ROOT / "packaging/requirements-humble.txt").read_text(), re.MULTILINE))
+    listed = set(re.findall(r"^[\w-]+", REQUIREMENTS_FILE.read_text(), re.MULTILINE))
     used = {LIBRARIES[name][1] for package in PACKAGES for name in needs(package) if name in LIBRARIES}
     assert used - listed == set()
     assert [name for name in listed if name.startswith(("ros", "opencv"))] == []

@@ -8,6 +8,7 @@ import atexit
 import dataclasses
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -30,11 +31,13 @@ from launch.events import matches_action
 from launch.events.process import SignalProcess
 
 from act_lifecycle.dds import current_domain, startup_notices
+from act_lifecycle.environment.import_check import require_imports
+from act_lifecycle.environment.interpreter import nodes_python
 from act_lifecycle.errors import Refusal
 from act_lifecycle.namespace import launch_namespace
 from act_lifecycle.typed_text import expand_path
 from launch import Action, LaunchContext, LaunchDescription
-from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.options import RigOptions, choose_settings
 from xr_rm_bringup.processes.domain import claim_domain
 from xr_rm_bringup.processes.process import (
     LOG_ENVIRONMENT,
@@ -53,11 +56,11 @@ ARGUMENTS = {
     "use_sim": ("false", "The simulated arm and cameras"),
     "record_act": ("false", "Start the cameras and the recorder. Needs arm:=right and no mock"),
     "monitor": ("false", "Serve the page with sounds. Needs record_act:=true"),
-    "config": ("", "Your settings file, laid over the packaged ones"),
+    "config": ("", "Your settings file, laid over the packaged ones. A real rig uses the remembered one by default"),
     "data_root": ("", "Where task folders go, in place of the config's"),
     "udp_port": ("", "Where controller packets arrive, in place of the config's"),
     "namespace": ("", "Puts every node, topic and service under this name, so that two rigs can share a domain"),
-    "python": (sys.executable, "The interpreter that runs the nodes"),
+    "python": ("", "The interpreter that runs the nodes, in place of the one that `act setup` remembered"),
 }
 _READ_BY_LAUNCH = ("launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
@@ -86,8 +89,8 @@ def _options(given: dict[str, str], pushed_namespace: str) -> RigOptions:
 
 def _list_processes(python: str, options: RigOptions, run_folder: str) -> list[Process]:
     options_json = json.dumps(dataclasses.asdict(options), default=str)
-    command = [str(expand_path(python)), "-m", "xr_rm_bringup.processes.process_list", run_folder, options_json]
-    remedy = "give python:= an interpreter that has the nodes' dependencies (docs/install.md)"
+    command = [python, "-m", "xr_rm_bringup.processes.process_list", run_folder, options_json]
+    remedy = f"run `act setup --python {shlex.quote(python)}` to add what is missing (docs/install.md)"
     try:
         listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -171,12 +174,16 @@ def _start_rig(context: LaunchContext) -> list[Action]:
     _refuse_unknown_arguments(sys.argv)
     given = {name: context.launch_configurations[name] for name in ARGUMENTS}
     options = _options(given, context.launch_configurations.get("ros_namespace", ""))
+    options, settings_file = choose_settings(options)
+    python = str(expand_path(given["python"]) if given["python"] else nodes_python())
+    require_imports(python)
     run_folder = tempfile.mkdtemp(prefix="act-")
     atexit.register(shutil.rmtree, run_folder, ignore_errors=True)
-    processes = _list_processes(given["python"], options, run_folder)
+    processes = _list_processes(python, options, run_folder)
     never_wait_for_terminal()
-    rig = _Rig(on_stopped=claim_domain(current_domain(), given["python"], options.namespace, processes).close)
+    rig = _Rig(on_stopped=claim_domain(current_domain(), python, options.namespace, processes).close)
     return [
+        LogInfo(msg=f"settings file: {settings_file}; Python: {python}"),
         *(LogInfo(msg=notice) for notice in startup_notices()),
         RegisterEventHandler(OnShutdown(on_shutdown=lambda _event, context: rig.stop_next_stage(context))),
         *(action for process in processes for action in rig.start(process)),

@@ -13,6 +13,7 @@ from act_policy_lifecycle.trials.cli import add_policy
 from act_tools.calibration.cli import add_calibrate
 from act_tools.remote.cli import add_remote_commands
 from xr_rm_bringup.commands.doctor_cli import add_doctor
+from xr_rm_bringup.commands.setup_cli import add_setup, prepares_python
 from xr_rm_bringup.options import ARMS, RigOptions
 from xr_rm_bringup.rigs.table import DEFAULT_RIG, RIGS
 from xr_rm_teleop.input.keyboard.cli import add_keyboard
@@ -81,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     rig = argparse.ArgumentParser(add_help=False)
     rig.add_argument("--rig", choices=RIGS, default=DEFAULT_RIG, help=f"(default: {DEFAULT_RIG})")
-    rig.add_argument("--config", type=_path, metavar="FILE", help="your settings, laid over the packaged ones")
+    rig.add_argument("--config", type=_path, metavar="FILE", help="your settings (a real rig's default: see setup)")
     rig.add_argument("--data-root", type=_path, metavar="DIR", help="where task folders go (default: ~/ACT_Data)")
 
     demo = commands.add_parser("demo", parents=[rig], help="record picks by a scripted operator in the simulator")
@@ -107,6 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     add_namespace_option(status)
     status.set_defaults(run=_status)
     add_remote_commands(commands)
+    add_setup(commands, _path)
     add_doctor(commands, rig)
     add_arm(commands)
     add_keyboard(commands)
@@ -129,11 +131,27 @@ def _expanded(value: object) -> object:
     return expand_path(value) if isinstance(value, Path) else value
 
 
-def main() -> int:
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        return int(arguments.run(arguments))
+    except ImportError as error:
+        from act_lifecycle.environment.import_check import ROS_MODULES, require_imports
+
+        # Explains the failure if this Python is the cause. Checking first would slow every command.
+        require_imports(sys.executable, (*ROS_MODULES, error.name) if error.name else ROS_MODULES)
+        raise
+
+
+def main(*, in_ros_python: bool = False) -> int:
+    """`in_ros_python` is set by the script that colcon installs. The command then moves to the nodes' Python."""
     arguments = _parser().parse_args()
     try:
+        if in_ros_python and not prepares_python(arguments):
+            from act_lifecycle.environment.interpreter import exec_module, nodes_python
+
+            exec_module(nodes_python(), "xr_rm_bringup.cli")
         arguments = argparse.Namespace(**{name: _expanded(value) for name, value in vars(arguments).items()})
-        return int(arguments.run(arguments))
+        return _run(arguments)
     except Refusal as refusal:
         print(f"act: {refusal}", file=sys.stderr)
         return 2

@@ -1,8 +1,9 @@
 """Which rig to start. Only the standard library: the launch file runs in ROS's Python, not the nodes'."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from act_lifecycle.environment.remembered import recall, remember, remembered_file
 from act_lifecycle.errors import Refusal
 from xr_rm_bringup.rigs.description import RigDescription
 from xr_rm_bringup.rigs.table import DEFAULT_RIG, find_rig
@@ -53,3 +54,23 @@ class RigOptions:
     @property
     def sides(self) -> tuple[str, ...]:
         return ("left", "right") if self.arm == "both" else (self.arm,)
+
+
+def choose_settings(options: RigOptions) -> tuple[RigOptions, str]:
+    """The options with the settings file to use, and words that name it for the user.
+
+    A remembered file describes one real rig and its task folder. So it is never used for another kind of rig, for the
+    simulator, for the mock, or in a namespace, where the rig may be a second one with another arm.
+    """
+    if options.config:
+        return options, str(options.config)
+    if not (options.use_sim or options.use_mock or options.namespace):
+        remedy = f"run `act setup --rig {options.rig} --config FILE` with its new place, or `act doctor --init`"
+        if config := recall("settings", options.rig, remedy):
+            return replace(options, config=config), f"{config} (remembered in {remembered_file()})"
+    return options, "the packaged one"
+
+
+def remember_settings(rig: str, config: Path) -> str:
+    """Returns a line that tells the user what changed."""
+    return f"{remember('settings', rig, config)}. The real {rig} rig now uses it when no other is given"

@@ -32,6 +32,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has left. Python would otherwise complain as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except ModuleNotFoundError as error:
+        remedy = "on a ROS install run `act setup` and use `act-data`; elsewhere, install act_dataset with pip"
+        print(f"act-data: {sys.executable} lacks {error.name}; {remedy}", file=sys.stderr)
+        return 2
     except (DataError, OSError) as error:
         print(printable(f"act-data: {error}"), file=sys.stderr)
         return 2

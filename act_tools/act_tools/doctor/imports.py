@@ -26,7 +26,7 @@ def check_imports(sdk_modules: Sequence[str]) -> Line:
         in_child(_import_all, modules)
     except Refusal as refusal:
         return Line("FAIL", "imports", str(refusal))
-    return Line("ok", "imports", f"{', '.join(modules)} load together")
+    return Line("ok", "imports", f"{', '.join(modules)} load together in {sys.executable}")
 
 
 def _import_all(modules: dict[str, str]) -> None:

@@ -116,7 +116,8 @@ def test_a_new_user_answers_with_slips_gets_a_config_that_passes_and_nothing_mov
         path.write_text(f"{written}bridge: {{service_port: {service.port}}}\n")
         for camera in bus.cameras:
             camera.start()
-        _, said = act("--config", path, "--seconds", 1.5)
+        _, said = act("--seconds", 1.5)
+        assert f"{path} (remembered in " in said
         print(written, said)
         verdicts = {line[6:22].strip(): line[:4].strip() for line in said.splitlines()}
         for check in ("config", "imports", "home", "recording", "arm"):

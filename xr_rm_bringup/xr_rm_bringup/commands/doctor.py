@@ -4,6 +4,7 @@ A check that needs ROS, Placo, h5py or an SDK is imported only after a child pro
 """
 
 import shlex
+import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Generator, Iterable, Iterator
@@ -13,9 +14,10 @@ from pathlib import Path
 from act_camera_lifecycle.driver import find_cameras, find_driver
 from act_camera_lifecycle.drivers.table import DRIVERS
 from act_lifecycle.dds import current_domain, parse_domain, rig_location
+from act_lifecycle.environment.import_check import require_imports
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import RECORDER_NODE
-from act_lifecycle.namespace import choose_namespace
+from act_lifecycle.namespace import choose_namespace, given_namespace
 from act_tools.doctor.cameras import camera_drivers, check_cameras, check_found
 from act_tools.doctor.imports import HEADSET_SDK, check_imports
 from act_tools.doctor.line import Line
@@ -23,7 +25,7 @@ from act_tools.doctor.priority import check_priority
 from xr_rm_bringup.commands.doctor_options import INIT_OPTIONS
 from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.configuration.yaml_file import read_yaml
-from xr_rm_bringup.options import RigOptions
+from xr_rm_bringup.options import RigOptions, choose_settings, remember_settings
 from xr_rm_bringup.processes.domain import DomainInUse, claim_domain
 from xr_rm_bringup.rigs.table import DEFAULT_RIG
 from xr_rm_teleop.robots.catalog import find_robot
@@ -45,6 +47,7 @@ def doctor(given: Namespace) -> int:
             raise Refusal(f"{option} is an answer for --init; add --init, or put the value in your --config file")
     if not _SHORTEST_S <= given.seconds <= _LONGEST_S:
         raise Refusal(f"--seconds is {given.seconds:g}; give {_SHORTEST_S} to {_LONGEST_S}")
+    options = replace(options, namespace=choose_namespace(parse_domain(current_domain())))
     failed = False
     for line in _checks(options, given.seconds):
         print(line, flush=True)
@@ -54,6 +57,15 @@ def doctor(given: Namespace) -> int:
 
 def _load(options: RigOptions) -> Rig:
     return load_rig(options, Path(tempfile.gettempdir()))  # nothing is written there
+
+
+def _load_for_checks(options: RigOptions) -> Rig:
+    try:
+        return _load(options)
+    except Refusal:
+        if options.config or options.use_sim:
+            raise
+        raise Refusal("none given; pass --config, or write one with --init") from None
 
 
 def _sdk_modules(arm_driver: Driver | None, cameras: Iterable[str]) -> list[str]:
@@ -72,10 +84,18 @@ def _packaged_sdk_modules(options: RigOptions) -> list[str]:
     return _sdk_modules(find_robot(options.description.robot).driver, _packaged_camera_drivers(options))
 
 
+def _check_imports(sdk_modules: list[str]) -> Line:
+    try:
+        require_imports(sys.executable)
+    except Refusal as refusal:
+        return Line("FAIL", "imports", str(refusal))
+    return check_imports(sdk_modules)
+
+
 def _init(options: RigOptions, given: Namespace) -> int:
     if options.use_sim:
         raise Refusal("the simulator needs no config file; leave out --sim or --init")
-    imports = check_imports(_packaged_sdk_modules(options))
+    imports = _check_imports(_packaged_sdk_modules(options))
     if imports.verdict == "FAIL":
         raise Refusal(imports.text)
     from act_tools.doctor.init import write_config
@@ -84,25 +104,27 @@ def _init(options: RigOptions, given: Namespace) -> int:
     packaged = read_yaml(options.description.recording_file)
     write_config(path, given, options.description.robot, packaged, lambda draft: _load(replace(options, config=draft)))
     rig = "" if options.rig == DEFAULT_RIG else f" --rig {options.rig}"
-    print(f"Wrote {path}. Next: act doctor{rig} --config {shlex.quote(str(path))}")
+    print(f"Wrote {path}")
+    if given_namespace():  # a second rig must not take the first one's place
+        print(f"Next: act doctor{rig} --config {shlex.quote(str(path))}")
+    else:
+        print(f"{remember_settings(options.rig, path)}\nNext: act doctor{rig}")
     return 0
 
 
 def _checks(options: RigOptions, measure_s: float) -> Iterator[Line]:
     rig, sdk_modules = None, _packaged_sdk_modules(options)
     try:
-        rig = _load(options)
+        options, settings_file = choose_settings(options)
+        rig = _load_for_checks(options)
     except Refusal as refusal:
-        first_time = not (options.config or options.use_sim)
-        yield Line(
-            "FAIL", "config", "none given; pass --config, or write one with --init" if first_time else str(refusal)
-        )
+        yield Line("FAIL", "config", str(refusal))
     else:
-        yield Line("ok", "config", f"{options.config or 'the packaged one'} loads")
+        yield Line("ok", "config", f"{settings_file} loads")
         sdk_modules = _sdk_modules(rig.arms["right"].real_driver, (camera.driver for camera in rig.cameras.values()))
         if rig.bridge:
             sdk_modules.append(HEADSET_SDK)
-    imports = check_imports(sdk_modules)
+    imports = _check_imports(sdk_modules)
     yield imports
     if rig and imports.verdict == "ok":
         yield from _rig_checks(rig, measure_s)
@@ -123,10 +145,9 @@ def _rig_checks(rig: Rig, measure_s: float) -> Iterator[Line]:
     yield check_home(arm)
     bytes_per_s = yield from check_settings(rig.recorder, arm, rig.cameras)
     yield check_priority()
-    namespace = choose_namespace(parse_domain(current_domain()))
     try:
         # Held, so that the rig does not start while its devices are being tried.
-        claim = claim_domain(current_domain(), namespace=namespace)
+        claim = claim_domain(current_domain(), namespace=rig.options.namespace)
     except DomainInUse:
         yield Line("ok", "rig", f"running in {rig_location()}; reading what it publishes")
         nodes = [*rig.cameras, RECORDER_NODE]

@@ -15,7 +15,7 @@ def add_doctor(commands: Any, rig: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seconds", type=float, default=10.0, metavar="S", help="measure cameras and headset this long (default: 10)"
     )
-    parser.add_argument("--init", action="store_true", help="write a new --config file (default: my_rig.yaml)")
+    parser.add_argument("--init", action="store_true", help="write and remember a --config file (default: my_rig.yaml)")
     parser.add_argument(
         "--motion",
         nargs="?",
