@@ -103,7 +103,7 @@ def test_an_old_environment_gets_the_nodes_libraries_and_keeps_its_own_versions(
     after = installed_versions(python, requirements)
     assert before.items() <= after.items()
     assert compare(requirements, after).missing == []
-    run(python, "-c", "import h5py, placo, pydantic, scipy")
+    run(python, "-c", "import h5py, pydantic, scipy, xr_rm_teleop.control.placo_library", cwd=ROOT / "xr_rm_teleop")
 
 
 def test_act_dataset_installs_alone(source, tmp_path):
