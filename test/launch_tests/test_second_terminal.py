@@ -1,12 +1,14 @@
 """A day's work on a host with a LAN address: the launch line of a real rig, and `ros2` in a plain second terminal."""
 
 import sys
+from pathlib import Path
 
 import h5py
 import pytest
 import yaml
 
-from commands import ROS2_LAUNCH, needs_ros2
+from act_lifecycle.environment.interpreter import remember_python
+from commands import needs_ros2
 from isolation import wait_for
 from lan_rig import LanRig
 from sim_rig import CAMERAS, RECORDER, SMALL_CAMERAS
@@ -14,6 +16,9 @@ from xr_rm_bringup.configuration.load import load_rig
 from xr_rm_bringup.options import RigOptions
 
 pytestmark = [pytest.mark.slow, needs_ros2]
+
+# This file types what a person types, so its `act` and `act-data` are the scripts that colcon installed.
+LAUNCH_LINE = "ros2 launch xr_rm_bringup arm_debug.launch.py arm:=right use_mock:=false record_act:=true"
 
 
 def plug_in_devices(rig):
@@ -36,7 +41,9 @@ def plug_in_devices(rig):
 def rig():
     with LanRig(cameras=SMALL_CAMERAS) as rig:
         rig.config.write_text(yaml.safe_dump(plug_in_devices(rig)))
-        rig.start(*ROS2_LAUNCH, f"config:={rig.config}", "arm:=right", "use_mock:=false", "record_act:=true")
+        remember_python(Path(sys.executable))  # all that `act setup --python` does to a complete environment
+        rig.host.run("act", "setup", "--config", rig.config)
+        rig.start(*LAUNCH_LINE.split())
         yield rig
         assert rig.launcher.stop() == 0
         assert "Traceback" not in rig.launcher.output
@@ -64,3 +71,4 @@ def test_an_episode_is_recorded_under_the_task_name_from_ros2_param(rig):
     assert path == rig.task_folder.with_name("cherry_pick") / "episode_0.hdf5"
     with h5py.File(path) as episode:
         assert len(episode["action"]) >= 60
+    assert "1 passed" in rig.host.run("act-data", "check", path)

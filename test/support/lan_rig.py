@@ -33,7 +33,7 @@ class LanRig:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rig-")))
             self.config, self.task_folder = write_config(self.folder, find_rig(rig).cameras, _UDP_PORT, sections)
             patch = stack.enter_context(pytest.MonkeyPatch.context())
-            for name in ("ROS_LOG_DIR", "XDG_STATE_HOME"):
+            for name in ("ROS_LOG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
                 patch.setenv(name, str(self.folder))
             self.host, self.other = stack.enter_context(two_hosts(connected))
             for host in (self.host, self.other):
