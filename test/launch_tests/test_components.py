@@ -8,6 +8,7 @@ from commands import ACT, needs_ros2, support_environment
 from events import SHORT_EPISODES
 from isolation import wait_for
 from lan_rig import LanRig
+from scripted_policy import read_steps
 from sim_rig import RECORDER, SMALL_CAMERAS
 
 pytestmark = [pytest.mark.slow, needs_ros2]
@@ -31,6 +32,14 @@ with RigClient("rm75", 0, 15000, Path(sys.argv[1])) as client:
     if client.status.current.startswith("RECORDING"):
         client.operator.press("B")
     print("verdict", client.status.wait_for("SAVED", "REJECTED", "DISCARDED"))
+"""
+DRY_RUN = """
+import subprocess, sys
+from commands import ACT
+from scripted_policy import ScriptedPolicy, creep
+with ScriptedPolicy(lambda _number, state: creep(state)) as server:
+    words = ["policy", "--port", str(server.port), "--dry-run", "--max-steps", "10", "--out", sys.argv[1]]
+    subprocess.run([*ACT, *words], check=True, timeout=40)
 """
 
 
@@ -90,6 +99,14 @@ def test_loading_and_unloading_another_node_does_not_harm_an_episode(rig):
     command = f"ros2 component unload {CONTAINER} 4 && ros2 component load {CONTAINER} {' '.join(POLICY)}"
     assert "verdict SAVED" in during_an_episode(rig, command)
     assert listed(rig) == ALL
+
+
+def test_a_reloaded_policy_node_infers(rig):
+    rig.ros2("component", "unload", CONTAINER, "4")
+    assert "shows it as unloaded" in rig.host.run(*ACT, "policy", "--dry-run", status=2)
+    load(rig, *POLICY)
+    rig.python(DRY_RUN, rig.folder, PYTHONPATH=support_environment()["PYTHONPATH"])
+    assert len(read_steps(rig.folder)["step"]) == 10
 
 
 def test_unloading_ends_an_episode_outlasts_respawns_and_is_undone_by_loading(rig):

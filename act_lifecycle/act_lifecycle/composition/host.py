@@ -65,7 +65,7 @@ class ComponentHost:
             entry = self._roster.entry_to_load(package, plugin, name, in_use)
             if any(entry.name == other.name for other in self._components):
                 raise Refusal(f"{entry.name} has not finished unloading; unload it again")
-            self._refuse_new_code(entry, parameters)
+            self._check_parameters(entry, parameters)
             added = self._roster.is_added(entry)
             if added:
                 self._changes_of(entry.name).clear()  # an earlier node may have had this name
@@ -122,7 +122,10 @@ class ComponentHost:
         self._classes[plugin] = node_class
         return name, plugin
 
-    def _refuse_new_code(self, entry: Entry, parameters: Mapping[str, Any]) -> None:
+    def _check_parameters(self, entry: Entry, parameters: Mapping[str, Any]) -> None:
+        """Refuses what the node's own settings would let through."""
+        if parameters.get("use_sim_time", False) is not False:
+            raise Refusal("use_sim_time must be false, because the rig runs on this computer's clock; leave it out")
         for key in self._classes[entry.plugin].code_parameters & parameters.keys():
             if ":" in (value := str(parameters[key])) and value not in self._code_in_use:
                 raise Refusal(f"{key} is {value!r:.80}, but a load request cannot name code; set it in the config file")

@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from act_lifecycle.settings import S, Settings, nest, nested_model, validate
+from act_lifecycle.settings import BadSetting, S, Settings, nest, nested_model, validate
 
 _OWNED_BY_ROS = ("use_sim_time", "start_type_description_service")
 
@@ -36,6 +36,11 @@ def read_settings(node: Node, model: type[S], changes: Mapping[str, Any] | None 
         for name, value in values.items()
         if value is not None and name not in _OWNED_BY_ROS
     }
+    for name in given:
+        parts = name.split(".")
+        for length in range(1, len(parts)):
+            if (parent := ".".join(parts[:length])) in given:
+                raise BadSetting((name,), f"unknown key; {parent} is one value, with no keys inside")
     return validate(model, nest(given))
 
 

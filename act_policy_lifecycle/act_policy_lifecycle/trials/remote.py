@@ -44,7 +44,10 @@ def _call(client: Any, request: Any, timeout_s: float = _ANSWER_S, waiting: Give
 def _client(node: Node, service_type: Any, name: str) -> Any:
     client = node.create_client(service_type, name)
     if not client.wait_for_service(_DISCOVERY_S):
-        raise Refusal(f"the rig has no /{name.split('/')[0]}; a policy needs the cameras, so start it with `act up`")
+        raise Refusal(
+            f"the rig has no /{name.split('/')[0]}; a policy needs the cameras, so start it with `act up`, "
+            "or load the node if `act lifecycle get` shows it as unloaded"
+        )
     return client
 
 

@@ -108,6 +108,10 @@ def test_a_wrong_parameter_leaves_no_node_and_is_not_remembered(running, peer):
             with pytest.raises(Refusal, match=f"no loaded node has the id {unique_id}"):
                 host.unload(unique_id)
             assert host.load(*plugin, name, {}) == (unique_id, f"/{name}")
+        with pytest.raises(Refusal, match="label is one value"):
+            host.load(*PROBE, "other", {"label.inner": 1})
+        with pytest.raises(Refusal, match="use_sim_time must be false"):
+            host.load(*PROBE, "other", {"use_sim_time": True})
         activate(peer, "probe")
 
 
