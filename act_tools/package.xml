@@ -12,8 +12,10 @@
   <exec_depend>act_dataset</exec_depend>
   <exec_depend>act_policy_lifecycle</exec_depend>
   <exec_depend>act_recorder_lifecycle</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend version_gte="9.1">python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
@@ -23,6 +25,8 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xr_rm_teleop</exec_depend>
 
   <export>

@@ -19,7 +19,6 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>std_msgs</exec_depend>
-  <exec_depend>tf2_ros</exec_depend>
   <exec_depend>xr_rm_sim</exec_depend>
   <exec_depend>xr_rm_teleop</exec_depend>
 

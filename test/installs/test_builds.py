@@ -21,11 +21,13 @@ from importlib.resources import files
 import act_lifecycle_msgs.msg as messages
 from rclpy.serialization import deserialize_message, serialize_message
 from xr_rm_bringup.environment.requirements import read_requirements
+from tf2_msgs.msg import TFMessage
 from xr_rm_bringup.rigs.table import RIGS, find_rig
 from xr_rm_teleop.robots.rm75.model import rm75_urdf
 wire = serialize_message(messages.ActControlSample(control_seq=7))
 assert deserialize_message(wire, messages.ActControlSample).control_seq == 7
 assert read_requirements()
+assert serialize_message(TFMessage())
 assert "joint7" in rm75_urdf()
 assert all((files("act_lifecycle") / name).is_file() for name in ("loopback.xml", "loopback_pypi.xml"))
 for rig in map(find_rig, RIGS):
@@ -75,6 +77,8 @@ def test_colcon_builds_the_tree(source, tmp_path, layout):
     assert printed.startswith(str(install))
     assert "usage: act" in printed
     assert (install / "xr_rm_bringup/share/xr_rm_bringup/launch/arm_debug.launch.py").is_file()
+    assert (install / "xr_rm_bringup/share/xr_rm_bringup/rviz/rig.rviz").is_file()
+    assert not (install / "tf2_msgs").exists()  # ours would hide the real one
     assert (install / "xr_rm_teleop/lib/xr_rm_teleop/single_arm_velocity_teleop").is_file()
 
     # With an installed ROS, every script moves to the remembered Python. This one only shows how it was called.

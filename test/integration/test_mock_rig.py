@@ -28,7 +28,7 @@ def test_the_mock_rig_moves_both_arms_and_loads_no_vendor_sdk_and_no_hdf5():
 
         teleop = rig.process("right_arm_teleop")
         processes = [teleop.parent(), *teleop.parent().children()]
-        assert len(processes) == 5  # the launcher, its log relay, the receiver and two teleops
+        assert len(processes) == 6  # the launcher, its log relay, the receiver, two teleops and the visualization
         loaded = {mapping.path for process in processes for mapping in process.memory_maps()}
         assert any("placo" in path for path in loaded)
         assert [path for path in loaded if any(name in path for name in NATIVE_LIBRARIES)] == []

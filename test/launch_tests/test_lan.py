@@ -67,7 +67,7 @@ def test_a_plain_terminal_commands_the_rig_and_another_host_reaches_nothing(tmp_
         assert other.run("ros2", "node", "list") == ""
         assert "Node not found" in other.run("ros2", "lifecycle", "set", RECORDER, "deactivate", status=1)
         assert NOT_REACHED in other.run(sys.executable, "-c", VISITOR, **calling_profile(tmp_path))
-        assert len(nodes_of(rig)) == 4
+        assert len(nodes_of(rig)) == 5
         for node in nodes_of(rig):
             host.assert_closed(node.pid)
 

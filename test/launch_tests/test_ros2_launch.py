@@ -127,7 +127,7 @@ def test_another_interpreter_records_under_odd_paths_and_ctrl_c_stops_it_in_orde
     rig.ros2_launch("use_sim:=true", "record_act:=true", f"python:={python}", f"data_root:={odd}/data").attach()
 
     children = rig.children()
-    assert [child.cmdline()[0] for child in children] == [str(python)] * 5
+    assert [child.cmdline()[0] for child in children] == [str(python)] * 6
     assert str(python) != sys.executable
     assert rig.record_episode() == odd / "data/picks/episode_0.hdf5"
 

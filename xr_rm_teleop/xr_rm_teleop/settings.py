@@ -228,6 +228,12 @@ class TeleopSettings(Settings):
         return None if self.driver == MOCK_DRIVER else self.description.driver
 
     @property
+    def has_mounting_surface(self) -> bool:
+        """Whether the base's plane z = 0 is an obstacle."""
+        chosen = self.collisions.mounting_surface
+        return self.workspace.min_m[2] >= 0 if chosen is None else chosen
+
+    @property
     def longest_lag_s(self) -> float:
         return self.description.longest_lag_s if self.limits.arm_lag_s is None else self.limits.arm_lag_s
 

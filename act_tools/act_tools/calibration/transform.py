@@ -1,4 +1,4 @@
-"""The saved result of a hand-eye calibration, and how tf2 is told of it."""
+"""The saved result of a hand-eye calibration."""
 
 import math
 from collections.abc import Mapping
@@ -30,12 +30,6 @@ class Transform(Settings):
         if abs((norm := math.hypot(*quaternion)) - 1) > 0.002:
             raise ValueError(f"has length {norm:.4g}, not 1; check its four numbers")
         return quaternion
-
-    def publisher_arguments(self) -> list[str]:
-        """For tf2_ros's static_transform_publisher."""
-        numbers = zip(("x", "y", "z", "qx", "qy", "qz", "qw"), self.translation_m + self.quaternion_xyzw, strict=True)
-        frames = ["--frame-id", self.frame_id, "--child-frame-id", self.child_frame_id]
-        return frames + [word for name, value in numbers for word in (f"--{name}", f"{value:.7f}")]
 
 
 def read_transform(path: Path) -> Transform:

@@ -25,7 +25,8 @@ def test_every_arm_starts_in_the_simulator_and_as_a_mock(tmp_path, arm, kind):
 
 
 def test_recording_is_off_by_default(tmp_path):
-    assert list(listed(tmp_path, use_sim=True)) == ["simulator", "udp_controller_receiver", "right_arm_teleop"]
+    names = list(listed(tmp_path, use_sim=True))
+    assert names == ["simulator", "udp_controller_receiver", "right_arm_teleop", "visualization"]
 
 
 def test_the_recorders_processes_are_respawned_and_teleop_never_is(tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import create_model
+from pydantic import create_model, field_validator
 
 from act_camera_lifecycle.settings import CameraSettings
 from act_dataset.gripper import OPEN_FROM
@@ -17,6 +17,7 @@ from act_lifecycle.typed_text import expand_path
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.calibration.transform import Transform, read_transform
 from act_tools.monitor.settings import MonitorSettings
+from act_tools.visualization.settings import VisualizationSettings
 from xr_rm_bringup.configuration.layers import IncompleteSection, Layers, Section
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes.ports import free_ports
@@ -52,8 +53,14 @@ class _Outline(Settings):
     manager: Section = {}  # noqa: RUF012
     monitor: Section = {}  # noqa: RUF012
     sim: Section = {}  # noqa: RUF012
-    transform: UserPath | None = None
-    """A file from `act calibrate hand-eye`."""
+    visualization: Section = {}  # noqa: RUF012
+    transform: tuple[UserPath, ...] = ()
+    """A file from `act calibrate hand-eye`, or a list of them."""
+
+    @field_validator("transform", mode="before")
+    @classmethod
+    def _as_list(cls, files: object) -> object:
+        return files if isinstance(files, list | tuple) else [files]
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,8 @@ class Rig:
     manager: ManagerSettings
     sim: SimSettings | None
     bridge: BridgeSettings | None
-    transform: Transform | None = None
+    visualization: VisualizationSettings
+    transforms: tuple[Transform, ...] = ()
     monitor: MonitorSettings | None = None
 
 
@@ -97,7 +105,8 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
     sim = _load_sim(layers, sim_socket, arms, cameras if "right" in arms else {}) if options.use_sim else None
     receiver = layers.section(ReceiverSettings, "input")
     bridge = _load_bridge(layers, options, receiver)
-    transform = read_transform(outline.transform) if outline.transform else None
+    visualization = layers.section(VisualizationSettings, "visualization")
+    transforms = tuple(map(read_transform, outline.transform))
     monitor = layers.section(MonitorSettings, "monitor")  # checked even when it is off
     return Rig(
         options,
@@ -108,7 +117,8 @@ def load_rig(options: RigOptions, run_folder: Path) -> Rig:
         manager,
         sim,
         bridge,
-        transform,
+        visualization,
+        transforms,
         monitor if options.monitor else None,
     )
 

@@ -18,6 +18,7 @@ from act_lifecycle.namespace import namespace_arguments
 from act_lifecycle.settings import Settings, flatten
 from act_tools.monitor.server import require_port
 from act_tools.monitor.settings import Plan
+from act_tools.visualization.planning import make_plan
 from xr_rm_bringup.configuration.load import Rig, load_rig
 from xr_rm_bringup.options import RigOptions
 from xr_rm_bringup.processes import exclusive
@@ -85,11 +86,11 @@ def rig_processes(rig: Rig, run_folder: Path) -> list[Process]:
         command = module("act_tools.monitor.node", str(plan_file), *in_namespace)
         processes.append(Process("monitor", command, "respawn", 2, exclusive.monitor_claims(rig.monitor)))
 
-    if rig.transform:
-        command = module("xr_rm_bringup.processes.static_transform", *rig.transform.publisher_arguments())
-        if namespace:
-            command += [*in_namespace, "-r", "/tf_static:=tf_static"]
-        processes.append(Process("static_transform_publisher", command, "do_without", 0))
+    if rig.visualization.enabled:
+        plan_file = run_folder / "visualization.json"
+        plan_file.write_text(json.dumps(make_plan(rig.visualization, rig.arms, rig.transforms)), encoding="utf-8")
+        command = module("act_tools.visualization.node", str(plan_file), *in_namespace)
+        processes.append(Process("visualization", command, "do_without", 0))
     return processes
 
 

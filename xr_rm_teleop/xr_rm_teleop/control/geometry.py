@@ -95,6 +95,12 @@ def from_rpy_deg(roll: float, pitch: float, yaw: float) -> Array:
     return about_z @ about_y @ about_x
 
 
+def rotation_from_z(direction: Array) -> Array:
+    """A rotation that turns the z axis to `direction`."""
+    x, y, z = direction.tolist()
+    return from_rpy_deg(0, math.degrees(math.atan2(math.hypot(x, y), z)), math.degrees(math.atan2(y, x)))
+
+
 def to_rpy_deg(rotation: Array) -> tuple[float, float, float]:
     """The inverse of `from_rpy_deg`, also at a pitch of 90 degrees, where roll makes up for whatever yaw is."""
     (xx, xy, xz), (yx, yy, yz), (zx, _, _) = rotation.tolist()

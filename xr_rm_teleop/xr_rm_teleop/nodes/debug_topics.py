@@ -10,6 +10,7 @@ from geometry_msgs.msg import PointStamped, PoseStamped, TwistStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
+from act_lifecycle.interfaces.frames import BASE_LINK, arm_frame
 from act_lifecycle.process import Stop
 from xr_rm_teleop.control.cycle import Outcome
 from xr_rm_teleop.control.geometry import Array, Pose, to_quaternion
@@ -46,6 +47,7 @@ class DebugTopics:
                 "gripper/state_feedback": (PointStamped, self._new_measurement),
             }
         self._topics = [(node.create_publisher(kind, name, 10), build) for name, (kind, build) in topics.items()]
+        self._frame_id = arm_frame(settings.side, BASE_LINK)
         self._measured_ns = -1
         self._watched: list[tuple[Any, Callable[[Outcome], Any]]] = []
         self._waiting: queue.Queue[tuple[Outcome, int]] = queue.Queue(maxsize=16)
@@ -68,7 +70,7 @@ class DebugTopics:
     def _publish(self, outcome: Outcome, wall_ns: int) -> None:
         for publisher, build in self._watched:
             if message := build(outcome):
-                message.header.frame_id = "base_link"
+                message.header.frame_id = self._frame_id
                 stamp_ns = wall_ns
                 if build == self._new_measurement:  # stamped with when it was measured
                     stamp_ns -= outcome.control_monotonic_ns - outcome.gripper.measured_ns

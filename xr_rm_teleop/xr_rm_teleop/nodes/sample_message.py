@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from act_lifecycle_msgs.msg import ActControlSample
 
+from act_lifecycle.interfaces.frames import BASE_LINK, arm_frame
 from xr_rm_teleop.control.cycle import ControlCycle, Outcome
 from xr_rm_teleop.control.geometry import Pose, to_quaternion
 from xr_rm_teleop.nodes.controller_topic import set_pose
@@ -36,7 +37,7 @@ class SampleWriter:
             workspace_max=np.array(settings.workspace.max_m),
             input_timeout_s=settings.limits.input_timeout_s,
         )
-        self._sample.header.frame_id = "base_link"
+        self._sample.header.frame_id = arm_frame(settings.side, BASE_LINK)
 
     def fill(self, outcome: Outcome, wall_ns: int) -> ActControlSample:
         """Call before the next cycle runs."""

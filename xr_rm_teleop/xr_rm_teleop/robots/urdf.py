@@ -1,11 +1,16 @@
 """Reads a robot's URDF, and adds the tool to it."""
 
+import math
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from xml.etree import ElementTree
 
 from act_lifecycle.errors import Refusal
+from xr_rm_teleop.robots.shapes import Capsule, Parts
+
+_DEFAULT_RADIUS_M = 0.06
+_SHORTEST_DEFAULT_PART_M = 0.2  # the two neighbours of a shorter part would be too near each other at every bend
 
 
 def packaged_robot(name: str) -> ElementTree.Element:
@@ -38,6 +43,35 @@ def with_tool(robot: ElementTree.Element, flange: str, tool_length_m: float) -> 
     ElementTree.SubElement(tool, "child", link="tcp")
     ElementTree.SubElement(tool, "origin", xyz=f"0 0 {tool_length_m}", rpy="0 0 0")
     return ElementTree.tostring(robot, encoding="unicode")
+
+
+def attribute(joint: ElementTree.Element, tag: str, name: str, default: str = "") -> str:
+    element = joint.find(tag)
+    return default if element is None else element.get(name, default)
+
+
+def vector(joint: ElementTree.Element, tag: str, name: str, default: str = "0 0 0") -> tuple[float, float, float]:
+    x, y, z = map(float, attribute(joint, tag, name, default).split())
+    return x, y, z
+
+
+def chain(tree: ElementTree.Element, link: str) -> list[ElementTree.Element]:
+    """The joints from the base to a link."""
+    joint = tree.find(f"joint/child[@link='{link}']/..")
+    return [] if joint is None else [*chain(tree, attribute(joint, "parent", "link")), joint]
+
+
+def default_parts(tree: ElementTree.Element) -> Parts:
+    """For a robot that describes none: a capsule from each joint to the next, in parts named after their first link."""
+    parts: list[list[Capsule]] = [[]]
+    for joint in chain(tree, "tcp")[:-1]:
+        if sum(math.hypot(*capsule.end_m) for capsule in parts[-1]) >= _SHORTEST_DEFAULT_PART_M:
+            parts.append([])
+        end_m = vector(joint, "origin", "xyz")
+        parts[-1].append(Capsule(attribute(joint, "parent", "link"), (0, 0, 0), end_m, _DEFAULT_RADIUS_M))
+    if len(parts) > 1 and sum(math.hypot(*capsule.end_m) for capsule in parts[-1]) < _SHORTEST_DEFAULT_PART_M:
+        parts[-2:] = [parts[-2] + parts[-1]]
+    return {part[0].link: part for part in parts}
 
 
 def _check_arm(robot: ElementTree.Element, path: Path, flange: str) -> None:

@@ -29,6 +29,9 @@ arms:
     gripper:
       model: dh_ag95
 
+visualization:
+  left_base_m: [0, 0.6, 0]
+
 cameras:
   cam_high:
     serial: SIM-HIGH

@@ -6,13 +6,10 @@ import numpy as np
 
 from act_lifecycle.errors import Refusal
 from xr_rm_teleop.control.collisions.spheres import around_camera, around_capsule, around_tool
-from xr_rm_teleop.control.geometry import Array, length
+from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.control.placo_library import placo
-from xr_rm_teleop.robots.shapes import Capsule, Parts
+from xr_rm_teleop.robots.urdf import attribute, chain, default_parts, vector
 from xr_rm_teleop.settings import TeleopSettings
-
-_DEFAULT_RADIUS_M = 0.06
-_SHORTEST_DEFAULT_PART_M = 0.2  # the two neighbours of a shorter part would be too near each other at every bend
 
 
 class Body:
@@ -25,11 +22,11 @@ class Body:
         tree = ElementTree.fromstring(urdf)
         joints = tree.findall("joint[@type='revolute']")
         self._joint_names = [joint.attrib["name"] for joint in joints]
-        self._links = [_attribute(joint, "child", "link") for joint in joints]
-        axes = np.array([_attribute(joint, "axis", "xyz", "1 0 0").split() for joint in joints], float)
+        self._links = [attribute(joint, "child", "link") for joint in joints]
+        axes = np.array([vector(joint, "axis", "xyz", "1 0 0") for joint in joints])
         self._axes = (axes / np.linalg.norm(axes, axis=1, keepdims=True))[:, :, None]
 
-        links = description.parts or _default_parts(tree)
+        links = description.parts or default_parts(tree)
         parts = {name: [s for capsule in capsules for s in around_capsule(capsule)] for name, capsules in links.items()}
         parts["gripper"] = [*parts.get("gripper", ()), *around_tool(settings.collisions, tool_m)]
         if camera := around_camera(settings.collisions, tool_m):
@@ -82,31 +79,7 @@ def _cross(a: Array, b: Array) -> Array:
     return a.take(_NEXT, 1) * b.take(_PREVIOUS, 1) - a.take(_PREVIOUS, 1) * b.take(_NEXT, 1)
 
 
-def _attribute(joint: ElementTree.Element, tag: str, name: str, default: str = "") -> str:
-    element = joint.find(tag)
-    return default if element is None else element.get(name, default)
-
-
-def _chain(tree: ElementTree.Element, link: str) -> list[ElementTree.Element]:
-    """The joints from the base to a link."""
-    joint = tree.find(f"joint/child[@link='{link}']/..")
-    return [] if joint is None else [*_chain(tree, _attribute(joint, "parent", "link")), joint]
-
-
 def _joints_before(tree: ElementTree.Element, link: str) -> int:
     if link not in (links := [each.attrib["name"] for each in tree.iterfind("link")]):
         raise Refusal(f"the robot's parts name a link {link!r}, which its URDF lacks; use one of {', '.join(links)}")
-    return sum(joint.get("type") == "revolute" for joint in _chain(tree, link))
-
-
-def _default_parts(tree: ElementTree.Element) -> Parts:
-    """For a robot that describes none: a capsule from each joint to the next, in parts named after their first link."""
-    parts: list[list[Capsule]] = [[]]
-    for joint in _chain(tree, "tcp")[:-1]:
-        if sum(length(np.array(capsule.end_m)) for capsule in parts[-1]) >= _SHORTEST_DEFAULT_PART_M:
-            parts.append([])
-        x, y, z = map(float, _attribute(joint, "origin", "xyz", "0 0 0").split())
-        parts[-1].append(Capsule(_attribute(joint, "parent", "link"), (0, 0, 0), (x, y, z), _DEFAULT_RADIUS_M))
-    if len(parts) > 1 and sum(length(np.array(capsule.end_m)) for capsule in parts[-1]) < _SHORTEST_DEFAULT_PART_M:
-        parts[-2:] = [parts[-2] + parts[-1]]
-    return {part[0].link: part for part in parts}
+    return sum(joint.get("type") == "revolute" for joint in chain(tree, link))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xr_rm_teleop.control.collisions.body import Body
 from xr_rm_teleop.control.collisions.obstacles import ObstacleField
-from xr_rm_teleop.control.collisions.settings import Obstacle
+from xr_rm_teleop.control.collisions.settings import MOUNTING_SURFACE
 from xr_rm_teleop.control.geometry import Array
 from xr_rm_teleop.settings import TeleopSettings
 
@@ -19,7 +19,6 @@ from xr_rm_teleop.settings import TeleopSettings
 PATH_SPACING_M = 0.015
 _PADDING_M = 0.0015
 _BY_CONSTRUCTION_M = 0.008
-_SURFACE = Obstacle(shape="plane", point_m=(0, 0, 0), normal=(0, 0, 1))
 _DIFFERENCE_M = 1e-6
 _DIFFERENCES_M = np.vstack((np.zeros(3), np.eye(3) * _DIFFERENCE_M))
 
@@ -37,8 +36,8 @@ class CollisionModel:
         self.body = body = Body(settings)
         options = settings.collisions
         obstacles = {f"obstacle {name}": obstacle for name, obstacle in settings.obstacles.items()}
-        if settings.workspace.min_m[2] >= 0 if options.mounting_surface is None else options.mounting_surface:
-            obstacles["the mounting surface"] = _SURFACE
+        if settings.has_mounting_surface:
+            obstacles["the mounting surface"] = MOUNTING_SURFACE
         self._field = ObstacleField(obstacles)
         names, part_count = self._field.names, len(body.part_names)
 

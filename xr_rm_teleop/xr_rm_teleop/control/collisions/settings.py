@@ -53,6 +53,9 @@ class Obstacle(Settings):
         return self
 
 
+MOUNTING_SURFACE = Obstacle(shape="plane", point_m=(0, 0, 0), normal=(0, 0, 1))
+
+
 def _check_obstacles(obstacles: dict[str, Obstacle]) -> dict[str, Obstacle]:
     if len(obstacles) > MAX_OBSTACLES:
         raise ValueError(f"there are {len(obstacles)}, limit {MAX_OBSTACLES}; enclose neighbours in one box")
