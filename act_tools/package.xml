@@ -14,8 +14,8 @@
   <exec_depend>act_recorder_lifecycle</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
-  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend version_gte="9.1">python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>

@@ -4,12 +4,11 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test/support"))
-
 from tf2_msgs.msg import TFMessage
 
-from act_lifecycle.dds import use_loopback
 from act_lifecycle.interfaces import qos
+
+sys.path.append(str(Path(__file__).parents[1] / "test" / "support"))
 from isolation import wait_for
 from sim_rig import SimRig
 
@@ -27,7 +26,6 @@ def core_percent(process):
 
 
 def main():
-    use_loopback()
     with SimRig() as rig:
         static = rig.act_up("--mock").peer.collect(TFMessage, "/tf_static", qos.LATCHED_READER)
         wait_for(lambda: static, "/tf_static", 60)
