@@ -16,7 +16,7 @@ def rig_urdf(arms: Mapping[str, TeleopSettings], bases_m: Mapping[str, Sequence[
     """An arm that is not in `bases_m` has a floating joint, which is URDF's way to say that a pose is unknown."""
     rig = Element("robot", name=next(iter(arms.values())).description.name)
     SubElement(rig, "link", name=RIG_FRAME)
-    materials = {}
+    materials: dict[str | None, Element] = {}
     for side, arm in arms.items():
         robot = ElementTree.fromstring(arm.description.urdf(arm.variant, arm.tool_length_m))
         add_visuals(robot, arm)

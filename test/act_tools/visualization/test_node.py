@@ -1,6 +1,7 @@
 """The standard topics of a running rig."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -155,6 +156,10 @@ class TestSimulatedRig:
 
 
 def test_two_mock_arms_have_frames_of_their_own_and_go_on_without_the_visualization():
+    def arms_pairs(samples, prefix):
+        own = [each for each in list(tf) if each.transforms[0].child_frame_id == f"{prefix}link1"]
+        return list(with_their_samples(own, samples))
+
     with SimRig() as rig, Listener(rig, TFMessage, "/tf") as tf:
         static = latched(rig.act_up("--mock", "--arm", "both"), TFMessage, "/tf_static").transforms
         with rig.samples("left") as left, rig.samples("right") as right, Hands(rig.udp_port) as hands:
@@ -164,10 +169,7 @@ def test_two_mock_arms_have_frames_of_their_own_and_go_on_without_the_visualizat
             wait_for(lambda: left[-1].tcp_current.position.z > right[-1].tcp_current.position.z + 0.02, "a move")
             for samples, prefix in ((left, "left_"), (right, "")):
                 assert samples[-1].header.frame_id == f"{prefix}base_link"
-                own = [each for each in list(tf) if each.transforms[0].child_frame_id == f"{prefix}link1"]
-                pairs = list(with_their_samples(own, samples))
-                assert pairs
-                for message, sample in pairs:
+                for message, sample in wait_for(partial(arms_pairs, samples, prefix), f"tf of {prefix}link1"):
                     assert max(tcp_error([*static, *message.transforms], sample, f"{prefix}tcp")) < 1e-4
             assert lookup(static, "rig_origin", "left_base_link")[:3, 3] == pytest.approx((0, 0.6, 0))
 
