@@ -37,7 +37,7 @@ def make_plan(
     return Plan(
         urdf=urdf,
         cameras={transform.child_frame_id: _placement(transform) for transform in transforms},
-        arms=[ArmPlan(side=side, sample_topic=arm.sample_topic) for side, arm in arms.items()],
+        arms=[ArmPlan(side=side, sample_topic=arm.names.sample_topic) for side, arm in arms.items()],
         scene=[shape for arm in arms.values() for shape in scene_shapes(arm)],
         warnings=warnings,
     )

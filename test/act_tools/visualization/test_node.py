@@ -178,3 +178,11 @@ def test_two_mock_arms_have_frames_of_their_own_and_go_on_without_the_visualizat
             count = len(right)
             wait_for(lambda: len(right) > count + 30, "more samples")
         assert rig.interrupt() == 0
+
+
+def test_a_left_arm_alone_under_a_namespace():
+    with SimRig() as rig, Listener(rig, TFMessage, "/rig_a/tf") as tf:
+        rig.act_up("--mock", "--arm", "left", "--namespace", "rig_a")
+        static = latched(rig, TFMessage, "/rig_a/tf_static").transforms
+        moving = wait_for(lambda: tf, "tf under the namespace", 60)[0].transforms
+        assert lookup([*static, *moving], "rig_origin", "left_tcp")[1, 3] == pytest.approx(0.6)
