@@ -102,7 +102,8 @@ def test_an_interpreter_without_the_dependencies_gets_one_line(rig, tmp_path):
 def test_by_default_nothing_is_recorded_and_a_dead_teleop_waits_for_a_person(rig):
     with rig.ros2_launch().samples() as samples:
         assert samples[0].simulated
-    assert re.findall(r"\[(\w+)-\d+\]: process started", rig.log) == ["udp_controller_receiver", "right_arm_teleop"]
+    started = re.findall(r"\[(\w+)-\d+\]: process started", rig.log)
+    assert started == ["udp_controller_receiver", "right_arm_teleop", "visualization"]
 
     rig.process("right_arm_teleop").kill()
     hint = wait_for(lambda: re.search("To restart it: (.*)\n", rig.log), "the hint")[1]
@@ -113,7 +114,7 @@ def test_by_default_nothing_is_recorded_and_a_dead_teleop_waits_for_a_person(rig
         finally:
             by_hand.send_signal(signal.SIGINT)
     assert by_hand.returncode == 0
-    assert rig.log.count("process started") == 2
+    assert rig.log.count("process started") == 3
     assert rig.interrupt() == 0
 
 
