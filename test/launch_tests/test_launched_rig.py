@@ -92,7 +92,7 @@ def test_scenario(rig, scenario, launch_context):
 
 @pytest.mark.launch(fixture=description, shutdown=True)
 def test_shutdown_is_clean_and_in_order(rig):
-    names, statuses = zip(*rig.exits[-5:], strict=True)
+    names, statuses = zip(*rig.exits[-6:], strict=True)
     assert set(statuses) == {0}
     scenarios.the_processes_ended_in_order(names)
     scenarios.the_nodes_went_down_in_reverse(rig)

@@ -115,8 +115,8 @@ def the_processes_ended_in_order(names):
     # The container has no fixed place: it ends by itself once the manager has shut its nodes down.
     assert "container" in names[:-1]
     others = [name for name in names if name != "container"]
-    assert set(others[:2]) == {"right_arm_teleop", "lifecycle_manager"}
-    assert others[2:] == ["udp_controller_receiver", "simulator"]
+    assert set(others[:3]) == {"right_arm_teleop", "lifecycle_manager", "visualization"}
+    assert others[3:] == ["udp_controller_receiver", "simulator"]
 
 
 WHILE_RUNNING = [
