@@ -180,6 +180,13 @@ def test_init_takes_no_home_from_a_controller_that_only_simulates_its_joints(act
     assert not list(tmp_path.iterdir())
 
 
+def test_the_disk_is_not_written_while_a_rig_in_another_namespace_runs(act, monkeypatch, tmp_path, ros_domain):
+    monkeypatch.setenv("ACT_NAMESPACE", "rig_b")
+    with claim_domain(str(ros_domain), namespace="/rig_a"):
+        _, said = act("--sim", "--data-root", tmp_path)
+    assert "skip  devices" in said and "skip  disk speed" in said, said
+
+
 def test_a_bad_config_is_named_and_the_cameras_are_still_listed(act, bus, tmp_path):
     (tmp_path / "rig.yaml").write_text("arms: {right: {adress: 127.0.0.1}}")
     code, said = act("--config", "rig.yaml")

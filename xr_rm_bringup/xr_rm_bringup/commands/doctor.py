@@ -17,7 +17,7 @@ from act_lifecycle.dds import current_domain, parse_domain, rig_location
 from act_lifecycle.environment.import_check import require_imports
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import RECORDER_NODE
-from act_lifecycle.namespace import choose_namespace, given_namespace
+from act_lifecycle.namespace import choose_namespace, given_namespace, running_namespaces
 from act_tools.doctor.cameras import camera_drivers, check_cameras, check_found
 from act_tools.doctor.imports import HEADSET_SDK, check_imports
 from act_tools.doctor.line import Line
@@ -167,7 +167,8 @@ def _rig_checks(rig: Rig, measure_s: float) -> Iterator[Line]:
     if bytes_per_s is None:
         yield Line("skip", "disk", "needs settings that can record")
     else:
-        yield from check_disk(rig.recorder, bytes_per_s, write=idle)
+        alone = not running_namespaces(parse_domain(current_domain()))  # another rig may be recording to this disk
+        yield from check_disk(rig.recorder, bytes_per_s, write=idle and alone)
 
 
 def _device_checks(rig: Rig, measure_s: float, *, can_record: bool) -> Generator[Line, None, bool]:
