@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from act_camera_lifecycle.settings import CameraSettings
+from act_lifecycle.environment.remembered import remembered_file
 from act_recorder_lifecycle.settings import RecorderSettings
 from act_tools.doctor.arm import check_arm, check_home
 from act_tools.doctor.cameras import check_cameras
@@ -159,6 +160,16 @@ def test_init_needs_no_camera_and_the_doctor_then_says_what_to_fill_in(act, bus,
     high, wrist = check_cameras(rig.cameras, 1.0)
     assert_line(high, "FAIL", "serial is not set", "cameras.cam_high", HIGH)
     assert_line(wrist, "FAIL", "serial is not set", WRIST)
+
+
+def test_a_second_rigs_file_is_not_remembered_and_the_next_command_names_that_rig(act, monkeypatch):
+    monkeypatch.setenv("ACT_NAMESPACE", "rig_b")
+    monkeypatch.setattr("act_tools.doctor.init.find_cameras", lambda _drivers: [])
+    with Rm75Controller(HOME_DEG) as controller:
+        typed = ["1", "", "later", "0 0 0", "dh_ag95", "", "0.16", "0.3 -0.2 0.2", "0.6 0.2 0.5", ""]
+        _, said = act("--init", "--address", "127.0.0.1", "--port", controller.port, typed=typed)
+    assert said.endswith("Next: act doctor --namespace rig_b --config my_rig.yaml\n"), said
+    assert not remembered_file().exists()
 
 
 def test_init_refuses_a_singular_home_and_never_guesses_an_address(act, tmp_path):

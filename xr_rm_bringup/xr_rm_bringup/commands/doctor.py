@@ -17,7 +17,7 @@ from act_lifecycle.dds import current_domain, parse_domain, rig_location
 from act_lifecycle.environment.import_check import require_imports
 from act_lifecycle.errors import Refusal
 from act_lifecycle.interfaces.names import RECORDER_NODE
-from act_lifecycle.namespace import choose_namespace, given_namespace, running_namespaces
+from act_lifecycle.namespace import choose_namespace, given_namespace, namespace_options, running_namespaces
 from act_tools.doctor.cameras import camera_drivers, check_cameras, check_found
 from act_tools.doctor.imports import HEADSET_SDK, check_imports
 from act_tools.doctor.line import Line
@@ -105,8 +105,8 @@ def _init(options: RigOptions, given: Namespace) -> int:
     write_config(path, given, options.description.robot, packaged, lambda draft: _load(replace(options, config=draft)))
     rig = "" if options.rig == DEFAULT_RIG else f" --rig {options.rig}"
     print(f"Wrote {path}")
-    if given_namespace():  # a second rig must not take the first one's place
-        print(f"Next: act doctor{rig} --config {shlex.quote(str(path))}")
+    if namespace := given_namespace():  # a second rig must not take the first one's place
+        print(f"Next: act doctor{rig} {namespace_options([namespace])} --config {shlex.quote(str(path))}")
     else:
         print(f"{remember_settings(options.rig, path)}\nNext: act doctor{rig}")
     return 0
