@@ -46,7 +46,7 @@ def add_calibrate(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
     )
     patterns = (CHARUCO, CHESSBOARD, MARKER)
     step.add_argument("--pattern", choices=patterns, default=CHARUCO, help=f"(default: {CHARUCO})")
-    step.add_argument("--arm", choices=("left", "right"), default="right", help="with --live (default: right)")
+    step.add_argument("--arm", choices=("left", "right"), default="right", help="whose poses (default: right)")
     step.add_argument("--poses", type=Path, metavar="FILE", help="the tool's poses (default: FOLDER/poses.csv)")
     step.add_argument("--intrinsics", type=Path, metavar="FILE", help="(default: FOLDER/camera.yaml)")
     step.add_argument("--frame-id", metavar="NAME", help="the parent frame (default: base_link, or tcp in the hand)")

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from act_lifecycle.errors import Refusal
+from act_lifecycle.interfaces.frames import BASE_LINK, arm_frame
 from act_lifecycle.settings import validate
 from act_tools.calibration.board import Board, Pattern, write_pdf
 from act_tools.calibration.choices import CHESSBOARD, EYE_IN_HAND, MARKER
@@ -77,8 +78,9 @@ def hand_eye(arguments: Namespace) -> None:
     fit = fit_hand_eye(posed, poses, lens, arguments.mounting, board.square_mm)
     _print_dropped(fit.dropped)
 
+    mount = "tcp" if arguments.mounting == EYE_IN_HAND else BASE_LINK
     fields = {
-        "frame_id": arguments.frame_id or ("tcp" if arguments.mounting == EYE_IN_HAND else "base_link"),
+        "frame_id": arguments.frame_id or arm_frame(arguments.arm, mount),
         "child_frame_id": arguments.child_frame_id or lens.frame_id or "camera_color_optical_frame",
         "translation_m": fit.camera_in_mount[:3, 3].round(6).tolist(),
         "quaternion_xyzw": Rotation.from_matrix(fit.camera_in_mount[:3, :3]).as_quat(canonical=True).round(7).tolist(),

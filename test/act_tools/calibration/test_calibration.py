@@ -105,8 +105,9 @@ def test_the_simulated_camera_is_recovered_within_2_mm_and_a_fifth_of_a_degree(r
     render_folder(lens_file.parent, mounting, hand_held=True)
     assert "excellent" in calibrate("intrinsics", lens_file.parent)
     assert read_lens(lens_file).matrix == pytest.approx(true_lens.matrix, abs=1.0)
-    calibrate("hand-eye", views, "--mounting", mounting, "--out", out, "--intrinsics", lens_file)
+    calibrate("hand-eye", views, "--mounting", mounting, "--out", out, "--intrinsics", lens_file, "--arm", "left")
     assert_recovered(out, truth)
+    assert read_transform(out).frame_id == {"eye-to-hand": "left_base_link", "eye-in-hand": "left_tcp"}[mounting]
 
 
 def test_wrong_poses_and_bad_images_are_dropped_by_name(rendered, folder, calibrate):
