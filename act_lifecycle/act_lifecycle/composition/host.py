@@ -124,8 +124,6 @@ class ComponentHost:
 
     def _check_parameters(self, entry: Entry, parameters: Mapping[str, Any]) -> None:
         """Refuses what the node's own settings would let through."""
-        if parameters.get("use_sim_time", False) is not False:
-            raise Refusal("use_sim_time must be false, because the rig runs on this computer's clock; leave it out")
         for key in self._classes[entry.plugin].code_parameters & parameters.keys():
             if ":" in (value := str(parameters[key])) and value not in self._code_in_use:
                 raise Refusal(f"{key} is {value!r:.80}, but a load request cannot name code; set it in the config file")

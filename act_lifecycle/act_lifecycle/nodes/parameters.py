@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from act_lifecycle.errors import Refusal
 from act_lifecycle.settings import BadSetting, S, Settings, nest, nested_model, validate
 
 _OWNED_BY_ROS = ("use_sim_time", "start_type_description_service")
@@ -31,6 +32,8 @@ def read_settings(node: Node, model: type[S], changes: Mapping[str, Any] | None 
     """The node's parameters, with any changes laid over them, validated."""
     values = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
     values.update(changes or {})
+    if values.get("use_sim_time", False) is not False:
+        raise Refusal("use_sim_time must be false, because the rig runs on this computer's clock; leave it out")
     given = {
         name: list(value) if isinstance(value, array.array) else value
         for name, value in values.items()

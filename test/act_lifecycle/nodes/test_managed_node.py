@@ -63,6 +63,7 @@ def test_parameters_change_only_when_the_change_can_take_effect(peer, probe):
     assert peer.transition("probe", "configure")
     assert "clean it up first" in peer.set_parameter("probe", "topic", "/third").reason
     assert "activate_s: got 'soon'" in peer.set_parameter("probe", "activate_s", "soon").reason
+    assert "use_sim_time must be false" in peer.set_parameter("probe", "use_sim_time", True).reason
     assert peer.set_parameter("probe", "activate_s", 0).successful
     assert peer.set_parameter("probe", "label", "second").successful
     assert peer.transition("probe", "activate")
