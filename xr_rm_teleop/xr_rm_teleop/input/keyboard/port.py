@@ -11,7 +11,7 @@ from act_lifecycle.interfaces.names import RECEIVER_NODE
 from act_lifecycle.process import Stop
 from act_lifecycle.services import ask
 
-_DISCOVERY_S, _ANSWER_S = 10.0, 1.0
+_DISCOVERY_S = 10.0
 
 
 def receiver_port(node: Node, stop: Stop) -> int | None:
@@ -20,8 +20,7 @@ def receiver_port(node: Node, stop: Stop) -> int | None:
     request = GetParameters.Request(names=["port"])
     deadline_s = time.monotonic() + _DISCOVERY_S
     while not stop.is_set():
-        # The reply to a new client's first request can be lost.
-        if client.wait_for_service(0.1) and (reply := ask(client, request, _ANSWER_S, stop.is_set)):
+        if client.wait_for_service(0.1) and (reply := ask(client, request, _DISCOVERY_S, stop.is_set)):
             return int(reply.values[0].integer_value)
         if time.monotonic() > deadline_s:
             raise Refusal(unanswered("controller receiver"))
