@@ -105,7 +105,7 @@ class TestSimulatedRig:
         topics = [value for display in manager["Displays"] for key, value in display.items() if key.endswith("Topic")]
         assert len(topics) == 3
         for topic in topics:
-            [publisher] = rig.peer.node.get_publishers_info_by_topic(topic["Value"])
+            [publisher] = wait_for(partial(rig.peer.node.get_publishers_info_by_topic, topic["Value"]), "a publisher")
             wanted = DurabilityPolicy[topic["Durability Policy"].upper().replace(" ", "_")]
             assert publisher.qos_profile.durability == wanted
 
