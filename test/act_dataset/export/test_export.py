@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -72,6 +73,13 @@ def lines(path):
 def contents(out):
     files = (path for path in out.rglob("*") if path.is_file() and ".act-export" not in path.parts)
     return {path.relative_to(out): path.read_bytes() for path in files}
+
+
+def same_content(name, one, other):
+    """A Parquet file's bytes name the version of PyArrow that wrote it."""
+    if name.suffix == ".parquet":
+        return pq.read_table(io.BytesIO(one)).equals(pq.read_table(io.BytesIO(other)), check_metadata=True)
+    return one == other
 
 
 @pytest.mark.parametrize(("layout", "version"), list(zip(WRITERS, VERSIONS * 2, strict=False)))
@@ -343,7 +351,7 @@ def test_a_released_export_and_released_marks_are_kept_and_added_to(export, rele
     task.mkdir()
     assert "0 encoded, 3 reused" in export("--format", version, status=1)
     # Without the hidden folder, the images' statistics come from the videos.
-    changed = {name.name for name, content in before.items() if contents(out)[name] != content}
+    changed = {name.name for name, content in before.items() if not same_content(name, content, contents(out)[name])}
     assert changed == ({"stats.json"} if version == "v2.0" else set())
     stats = [
         json.loads(each[Path("meta/stats.json")])["observation.images.cam_high"] for each in (before, contents(out))
