@@ -76,7 +76,9 @@ def contents(out):
 
 
 def same_content(name, one, other):
-    """A Parquet file's bytes name the version of PyArrow that wrote it."""
+    """A Parquet file names the PyArrow that wrote it, and the last bit of a mean depends on NumPy's version."""
+    if name.name == "stats.json":
+        one, other = (json.loads(each, parse_float=lambda text: round(float(text), 12)) for each in (one, other))
     if name.suffix == ".parquet":
         return pq.read_table(io.BytesIO(one)).equals(pq.read_table(io.BytesIO(other)), check_metadata=True)
     return one == other
