@@ -116,9 +116,9 @@ def test_unloading_ends_an_episode_outlasts_respawns_and_is_undone_by_loading(ri
     assert RECORDER not in rig.ros2("node", "list")
     rig.ros2("component", "unload", CONTAINER, "1", "2", "4")
 
-    container = process(rig, "act_lifecycle.container")
+    container, manager = process(rig, "act_lifecycle.container"), process(rig, "act_lifecycle.management.manager")
     container.kill()
-    process(rig, "act_lifecycle.management.manager").kill()
+    manager.kill()
     wait_for(lambda: not container.is_running(), "the container to end")
     shown = wait_for_status(rig, "UNAVAILABLE: cam_high was unloaded by hand")
     respawned = process(rig, "act_lifecycle.container")

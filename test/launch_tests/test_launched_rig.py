@@ -51,6 +51,8 @@ def rig():
         patch.setenv("ROS_DOMAIN_ID", str(rig.domain_id))
         patch.setenv("ROS_LOG_DIR", str(rig.folder))
         patch.setenv("XDG_STATE_HOME", str(rig.folder))
+        # The launch file sets this in our process. Left set, it would keep later rigs from starting their log relay.
+        patch.setenv("_ACT_LOG_FILE", "")
         notices = logging.Handler()
         notices.emit = lambda record: rig.printed.append(record.getMessage() + "\n")
         launch.logging.get_logger("launch.user").addHandler(notices)
